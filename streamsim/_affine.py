@@ -1,0 +1,69 @@
+"""The learned map from raw features to the space where plain cosine is the learned similarity."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ._types import Floats, State
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Rows at length 1, at any finite scale. A zero row stays zero."""
+    largest = np.abs(rows).max(axis=1, keepdims=True, initial=0.0)
+    rows = rows / np.where(largest > 0, largest, 1)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    rows /= np.where(lengths > 0, lengths, 1)
+    return rows
+
+
+def square_root(A: Floats) -> Floats:
+    """The symmetric root. Unlike other factors, it moves little when A moves little."""
+    values, vectors = np.linalg.eigh(A)
+    root: Floats = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    return root
+
+
+@dataclass(frozen=True)
+class AffineMap:
+    """x ↦ L·[(x − centre)·gain, constant], with L a full matrix or I + UᵀV."""
+
+    centre: Floats
+    gain: Floats
+    constant: float | None
+    factor: Floats | tuple[Floats, Floats]
+
+    def state(self) -> State:
+        factor = np.array(self.factor)
+        return {"centre": self.centre, "gain": self.gain, "constant": self.constant, "L": factor}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        factor = state["L"] if state["L"].ndim == 2 else (state["L"][0], state["L"][1])
+        return cls(state["centre"], state["gain"], state["constant"], factor)
+
+    def embed(self, rows: Floats) -> Floats:
+        """Unit rows whose dot products are the similarities.
+
+        NaN marks a missing feature. Features that came after the map was made are ignored.
+        """
+        with np.errstate(over="ignore"):
+            scaled = (rows[:, : len(self.gain)] - self.centre) * self.gain
+        np.nan_to_num(scaled, copy=False, posinf=1e300, neginf=-1e300)
+        if self.constant is not None:
+            scaled = np.column_stack([scaled, np.full(len(rows), self.constant)])
+        return unit_rows(self._apply(unit_rows(scaled)))
+
+    def _apply(self, scaled: Floats) -> Floats:
+        if isinstance(self.factor, tuple):
+            U, V = self.factor
+            return scaled + (scaled @ V.T) @ U
+        return scaled @ self.factor.T
+
+    def weight_and_bias(self) -> tuple[Floats, Floats]:
+        """The same map as `weight @ x + bias`."""
+        p = len(self.gain)
+        L = self._apply(np.eye(p + (self.constant is not None))).T
+        weight = L[:, :p] * self.gain
+        bias = -weight @ self.centre
+        return weight, bias if self.constant is None else bias + L[:, p] * self.constant

@@ -1,0 +1,82 @@
+"""The forms that a batch of pairs can take."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from . import _checks
+from ._features import Features, widen
+from ._names import find_sides
+from ._types import Floats, Item
+
+
+def _is_table(side: Any) -> bool:
+    return hasattr(side, "columns") or not isinstance(side, Mapping)
+
+
+def _frame_sides(frame: Any) -> tuple[Any, Any]:
+    columns = list(frame.columns)
+    if "left" in columns and "right" in columns:
+        return list(frame["left"]), list(frame["right"])
+    names = [".".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in columns]
+    sides = find_sides(names)
+    if sides is None:
+        raise ValueError(
+            "a data frame of pairs has columns such as left.a and right.a, or left and right; "
+            f"this one has {_checks.brief(names)}"
+        )
+    left, right = (
+        _Columns(frame, {name: columns[j] for name, j in side.items() if name.lower() != "id"})
+        for side in sides
+    )
+    return left, right
+
+
+class _Columns:
+    """Some columns of a data frame, under their features' names."""
+
+    def __init__(self, frame: Any, columns: dict[str, Any]) -> None:
+        self.columns = list(columns)
+        self.to_numpy = frame[list(columns.values())].to_numpy
+
+
+def two_tables(X: Any) -> tuple[Any, Any]:
+    """The left items and the right items of a batch."""
+    if hasattr(X, "columns"):
+        return _frame_sides(X)
+    if isinstance(X, tuple | list) and len(X) == 2 and all(map(_is_table, X)):
+        return X[0], X[1]
+    raise ValueError(
+        "a batch of pairs is (left items, right items) or a data frame, not " + _checks.brief(X)
+    )
+
+
+def pair_rows(features: Features, X: Any) -> tuple[Features, Floats, Floats]:
+    """Validate a batch. Return the features with any new ones, and each side's rows."""
+    sides = two_tables(X)
+    # As in learn_one, new features are ordered by the record that first shows them.
+    for record in zip(*map(_first_items, sides), strict=False):
+        features = features.extended(record)
+    features, left = features.table(sides[0])
+    features, right = features.table(sides[1])
+    if len(left) != len(right):
+        raise ValueError(f"there are {len(left)} left items but {len(right)} right items")
+    return features, widen(left, features.width), right
+
+
+def _first_items(side: Any) -> list[Item]:
+    if hasattr(side, "columns"):
+        return [dict.fromkeys(side.columns)]
+    return list(side) if isinstance(side, list | tuple) else []
+
+
+def item_pairs(X: Any) -> list[tuple[Item, Item]]:
+    """A batch as single pairs."""
+    left, right = (
+        [dict(zip(side.columns, row, strict=True)) for row in side.to_numpy().tolist()]
+        if hasattr(side, "columns")
+        else list(side)
+        for side in two_tables(X)
+    )
+    if len(left) != len(right):
+        raise ValueError(f"there are {len(left)} left items but {len(right)} right items")
+    return list(zip(left, right, strict=True))

@@ -1,0 +1,126 @@
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from river import base, compose, preprocessing
+
+from . import _checks
+from ._batches import item_pairs
+from ._types import Pair
+
+
+class BothSides(base.Transformer):
+    """Apply one River transformer to both items of a pair.
+
+    Both sides share the transformer, so an item stays identical to itself. It learns from the left
+    item, then from the right. Both are validated first, because one NaN ruins a scaler for good.
+
+    Parameters
+    ----------
+    transformer
+        An unsupervised transformer, or a pipeline or union of them. It is given dicts: an array
+        becomes `{0: …, 1: …}`.
+
+    Examples
+    --------
+    >>> from river import preprocessing
+    >>> from streamsim import BothSides
+    >>> scaler = BothSides(preprocessing.StandardScaler())
+    >>> pair = {"left": {"size": 10}, "right": {"size": 30}, "note": "kept"}
+    >>> scaler.learn_one(pair)
+    >>> scaler.transform_one(pair)
+    {'left': {'size': -1.0}, 'right': {'size': 1.0}, 'note': 'kept'}
+
+    """
+
+    def __init__(self, transformer: Any) -> None:
+        if not hasattr(transformer, "transform_one") or transformer._supervised:
+            raise TypeError(f"BothSides takes an unsupervised transformer, not {transformer}")
+        self.transformer = transformer
+        self._length: int | None = None
+        self._accepted: set[tuple[Any, type]] = set()
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"transformer": preprocessing.StandardScaler()}
+
+    def __str__(self) -> str:
+        return f"BothSides({self.transformer})"
+
+    def __or__(self, other: Any) -> compose.Pipeline:
+        steps = other.steps.items() if isinstance(other, compose.Pipeline) else [other]
+        return PairPipeline(self, *steps)
+
+    def learn_one(self, x: Pair) -> None:
+        items, self._length = self._items(x)
+        for item in items:
+            self.transformer.learn_one(item)
+
+    def transform_one(self, x: Pair) -> dict[Any, Any]:
+        left, right = map(self.transformer.transform_one, self._items(x)[0])
+        return {**(x if isinstance(x, Mapping) else {}), "left": left, "right": right}
+
+    def _items(self, pair: Pair) -> tuple[list[Any], int | None]:
+        """Both items, valid and ready for the transformer, and the length that vectors have."""
+        items: list[Any] = list(_checks.pair_sides(pair))
+        length = self._length
+        for side, item in enumerate(items):
+            if type(item) is dict or isinstance(item, Mapping):
+                self._check_values(item)
+            elif isinstance(item, str):
+                self._try_out(item, {(None, str)})
+            else:
+                items[side] = dict(enumerate(_checks.vector(item)))
+                length = length or len(item)
+                _checks.length(len(item), length)
+        return items, length
+
+    def _check_values(self, item: Mapping[Any, Any]) -> None:
+        try:
+            if math.hypot(*item.values()) <= _checks.LARGEST:
+                return
+        except (TypeError, OverflowError):
+            pass
+        others = set()
+        for name, value in item.items():
+            if isinstance(value, int | float | np.number):
+                _checks.feature_value(name, value)
+            else:
+                others.add((name, type(value)))
+        self._try_out(item, others)
+
+    def _try_out(self, item: Any, kinds: set[tuple[Any, type]]) -> None:
+        """Text suits an encoder but not a scaler, so a new kind of value meets a clone first."""
+        if kinds <= self._accepted:
+            return
+        clone = self.transformer.clone()
+        try:
+            clone.learn_one(item)
+            result = clone.transform_one(item)
+        except (TypeError, AttributeError) as error:
+            names = sorted(str(name) for name, _ in kinds - self._accepted if name is not None)
+            what = f"feature {', '.join(map(repr, names))}" if names else _checks.brief(item)
+            raise ValueError(f"{what} is not a number, which {self.transformer} needs") from error
+        if all(isinstance(value, int | float | np.number) for value in result.values()):
+            self._accepted |= kinds
+
+
+class PairPipeline(compose.Pipeline):
+    """What `BothSides(…) | learner` makes: a pipeline that checks a label before any step learns."""
+
+    def learn_one(self, x: Pair, y: Any = None, **params: Any) -> None:
+        if getattr(self._last_step, "_sides", None) == 2:
+            _checks.pair_label(y)
+        super().learn_one(x, y, **params)  # type: ignore[arg-type]
+
+    def learn_many(self, X: Any, y: Any = None, **params: Any) -> None:
+        """Learn pair by pair, so that the result is that of the same `learn_one` calls."""
+        pairs = item_pairs(X)
+        labels = _checks.pair_labels(y, len(pairs)).tolist()
+        checker = copy.copy(self[0])
+        for pair in pairs:
+            checker._length = checker._items(pair)[1]
+        for pair, label in zip(pairs, labels, strict=True):
+            self.learn_one(pair, label, **params)

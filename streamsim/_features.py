@@ -1,0 +1,103 @@
+"""From items to rows of floats, in a learner's column order."""
+
+import math
+import struct
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from . import _checks
+from ._checks import LARGEST
+from ._names import natural_key
+from ._types import Floats, Item
+
+
+class Features:
+    """An immutable order of feature names. In the rows that it makes, NaN means missing."""
+
+    def __init__(self, names: Iterable[Hashable] = ()) -> None:
+        self.names = tuple(names)
+        self.width = len(self.names)
+        self.column = {name: j for j, name in enumerate(self.names)}
+        self._values = itemgetter(*self.names) if self.width > 1 else None
+        self._pack = struct.Struct(f"{self.width}d").pack
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Features, (self.names,)
+
+    def encode(self, items: Sequence[Item]) -> tuple["Features", bytes]:
+        """Validate one record's items. Return these features plus any new ones, and the rows."""
+        try:
+            return self, b"".join(map(self._pack_complete, items))
+        except (TypeError, KeyError, OverflowError, struct.error):
+            pass
+        features = self.extended(items)
+        return features, b"".join(map(features._pack_any, items))
+
+    def _pack_complete(self, item: Any) -> bytes:
+        """The common case, quickly: every known feature, no other, and every value usable."""
+        kind = type(item)
+        if kind is dict and len(item) == self.width and self._values:
+            values = self._values(item)
+        elif kind is list:
+            values = item
+        elif kind is np.ndarray:
+            values = item.tolist()
+        else:
+            raise TypeError
+        if not (values and math.hypot(*values) <= LARGEST):
+            raise OverflowError
+        return self._pack(*values)
+
+    def extended(self, items: Sequence[Any]) -> "Features":
+        new: set[Hashable] = set()
+        for item in items:
+            if isinstance(item, Mapping):
+                new |= item.keys() - self.column.keys()
+            elif not self.width and not new:
+                new.update(range(len(_checks.vector(item))))
+        return Features([*self.names, *sorted(new, key=natural_key)]) if new else self
+
+    def _pack_any(self, item: Any) -> bytes:
+        if not isinstance(item, Mapping):
+            row = _checks.vector(item)
+            _checks.length(len(row), self.width)
+        else:
+            row = [math.nan] * self.width
+            for name, value in item.items():
+                plain = type(value) is float and -LARGEST <= value <= LARGEST
+                row[self.column[name]] = value if plain else _checks.feature_value(name, value)
+        return self._pack(*row)
+
+    def table(self, X: Any) -> tuple["Features", Floats]:
+        """Validate many items: a 2-D array, a data frame, or a sequence of items."""
+        if hasattr(X, "columns"):
+            return self.columns(list(X.columns), _checks.matrix(X.to_numpy()))
+        if isinstance(X, list | tuple) and (not X or isinstance(X[0], Mapping)):
+            features = self.extended(X)
+            packed = bytearray().join(features.encode([item])[1] for item in X)
+            return features, np.frombuffer(packed).reshape(len(X), features.width)
+        rows = _checks.matrix(X)
+        features = self if self.width else Features(range(rows.shape[1]))
+        _checks.length(rows.shape[1], features.width)
+        return features, rows
+
+    def columns(self, names: Sequence[Hashable], values: Floats) -> tuple["Features", Floats]:
+        """Put named columns in order."""
+        if len(set(names)) < len(names):
+            raise ValueError("two columns have the same name")
+        features = self.extended([dict.fromkeys(names)])
+        rows = np.full((len(values), features.width), np.nan)
+        rows[:, [features.column[name] for name in names]] = values
+        return features, rows
+
+
+def widen(rows: Floats, width: int) -> Floats:
+    """Add missing features at the end of each row."""
+    if rows.shape[-1] == width:
+        return rows
+    wider = np.full((*rows.shape[:-1], width), np.nan)
+    wider[..., : rows.shape[-1]] = rows
+    return wider

@@ -1,0 +1,1 @@
+"""The Relative Similarity graph, and what is read from it."""

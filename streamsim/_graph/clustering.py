@@ -1,0 +1,87 @@
+"""Clusters of a graph that may be tiny, or in many pieces, with or without a given number."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from .._types import Floats, Ints
+from . import spectral
+from .paths import Paths
+
+MOST_CHOSEN = 12
+_LEAST_MEAN_SIZE = 5
+
+
+def partitions(S: Any, points: Floats, counts: Sequence[int], by_path: bool) -> Iterator[Ints]:
+    """A partition for each count of clusters, all from one eigendecomposition."""
+    linked = np.flatnonzero(np.diff(S.indptr))
+    if len(linked) < 2:
+        yield from (np.arange(len(points)) % count for count in counts)
+        return
+    core = S if len(linked) == len(points) else S[linked][:, linked]
+    pieces, component = connected_components(core, directed=False)
+    most = min(max(counts), len(linked))
+    if pieces < most:
+        multiply: Callable[[Floats], Floats] = Paths(core).multiply if by_path else core.dot
+        vectors = spectral.leading_eigenvectors(multiply, component, most)
+    for count in counts:
+        if pieces >= min(count, most):
+            groups = _join_pieces(points[linked], component, count)
+        else:
+            groups = spectral.assign(vectors[:, :count])
+        if len(linked) < len(points):  # A point whose edges were all deleted joins the nearest.
+            everyone = spectral.nearest_centre(points, spectral.means(points[linked], groups))
+            everyone[linked] = groups
+            groups = everyone
+        yield groups
+
+
+def _join_pieces(points: Floats, component: Ints, count: int) -> Ints:
+    """Group whole components by their centres, starting from the largest ones."""
+    sizes = np.bincount(component)
+    if len(sizes) <= count:
+        return component.astype(np.int64)
+    centres = spectral.means(points, component)
+    seeds = np.argsort(-sizes, kind="stable")[:count]
+    start = spectral.nearest_centre(centres, centres[seeds])
+    return spectral.k_means(centres, start, sizes.astype(float))[component]
+
+
+def silhouette(points: Floats, groups: Ints) -> float:
+    """The mean silhouette on squared distances, which needs only centres and spreads."""
+    if groups.max() == 0:
+        return 0.0
+    centres, norms = spectral.means(points, groups), np.einsum("ij,ij->i", points, points)
+    sizes, rows = np.bincount(groups), np.arange(len(points))
+    mean_squares = norms[:, None] - 2 * points @ centres.T + np.bincount(groups, norms) / sizes
+    own = mean_squares[rows, groups] * (sizes / np.maximum(sizes - 1, 1))[groups]
+    mean_squares[rows, groups] = np.inf
+    other = mean_squares.min(axis=1)
+    scores = (other - own) / np.maximum(np.maximum(own, other), 1e-300)
+    return float(np.where(sizes[groups] > 1, scores, 0).mean())
+
+
+def pair_agreement(must_link: Ints, cannot_link: Ints, groups: Ints) -> float:
+    """The share of must-links kept together, less the share of cannot-links put together."""
+    together = [(groups[a] == groups[b]).mean() for a, b in (must_link.T, cannot_link.T)]
+    return float(together[0] - together[1])
+
+
+def choose(S: Any, points: Floats, by_path: bool, must_link: Ints, cannot_link: Ints) -> Ints:
+    """The partition that best agrees with the labelled pairs, or else has the best silhouette."""
+    most = min(MOST_CHOSEN, len(points) // _LEAST_MEAN_SIZE)
+    if most < 2:
+        return np.zeros(len(points), np.int64)
+    if min(len(must_link), len(cannot_link)) >= 20:
+        quality = partial(pair_agreement, must_link, cannot_link)
+    else:
+        quality = partial(silhouette, points - points.mean(axis=0))
+    return max(partitions(S, points, range(2, most + 1), by_path), key=quality)
+
+
+def by_size(groups: Ints) -> Ints:
+    """Renumber, so that cluster 0 is the largest."""
+    return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]

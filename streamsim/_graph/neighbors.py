@@ -1,0 +1,36 @@
+"""Exact nearest neighbours, at the speed of float32 matrix products."""
+
+import numpy as np
+
+from .._kernels.nearest import scan_tile
+from .._types import Floats, Ints
+
+_TILE = 512
+
+
+def rescaled(points: Floats) -> Floats:
+    """Points scaled by a power of two, so exactly, until squares can't overflow or vanish."""
+    exponent = np.frexp(max(points.max(initial=0), -points.min(initial=0)))[1]
+    return np.ascontiguousarray(points if abs(exponent) < 8 else np.ldexp(points, -exponent))
+
+
+def nearest_neighbors(points: Floats, k: int) -> tuple[Ints, Floats]:
+    """Each point's k nearest others, nearest first, and their squared distances. k < n."""
+    n, d = points.shape
+    indices, distances = np.full((n, k), n), np.full((n, k), np.inf)
+    if k == 0:
+        return indices, distances
+    # Centring keeps float32 useful when all the points are close together.
+    centred = np.subtract(points, points.mean(axis=0), out=np.empty((n, d), np.float32))
+    # Understating the norms by the worst rounding error turns each product into a lower bound.
+    norms = np.einsum("ij,ij->i", centred, centred)[:, None] * (1 - (d + 8) * 2.0**-22) - 1e-30
+    ones = np.ones_like(norms)
+    others = np.hstack([-2 * centred, ones, norms])
+    reach = np.full(n, np.inf, np.float32)
+    for row in range(0, n, _TILE):
+        rows = slice(row, row + _TILE)
+        own = np.hstack([centred[rows], norms[rows], ones[rows]])
+        for column in range(0, row + 1, _TILE):
+            bounds = own @ others[column : column + _TILE].T
+            scan_tile(points, bounds, row, column, reach, distances, indices)
+    return indices, distances

@@ -1,0 +1,89 @@
+"""A snapshot: the RS graph of a window, with its clusters, as it is kept and saved."""
+
+import io
+import json
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from .. import _format
+from .._types import Array, Ints, State
+from .tracking import Event
+
+_ARRAYS = ("ids", "neighbors", "neighbor_similarities", "clusters", "classes")
+_CSR = ("data", "indices", "indptr")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Snapshot:
+    """The window's graph at one moment. Arrays have one entry a node.
+
+    Attributes
+    ----------
+    number
+        1 for the first snapshot, and so on.
+    learned, time
+        The records learned by then, and the newest event time if they had one.
+    model_sha256
+        The fingerprint of the model that it was taken with.
+    ids
+        The nodes' ids, as text.
+    similarity
+        S, as a sparse array. A node equal to another has one edge, of weight 1, to that one.
+    neighbors, neighbor_similarities
+        Each node's nearest distinct nodes, and the learned similarity to each.
+    clusters
+        Cluster ids, which last from one snapshot to the next.
+    classes
+        For labelled items, each node's class as text. For pairs, empty text.
+    events
+        Births, deaths, splits and merges since the last snapshot, each `{"kind", "from", "to"}`.
+
+    """
+
+    number: int
+    learned: int
+    time: float | None
+    model_sha256: str
+    ids: Array
+    similarity: Any
+    neighbors: Array
+    neighbor_similarities: Array
+    clusters: Ints
+    classes: Array
+    events: list[Event]
+
+    def __repr__(self) -> str:
+        clusters = len(np.unique(self.clusters))
+        return f"<Snapshot {self.number}: {len(self.ids)} nodes in {clusters} clusters>"
+
+    def _state(self) -> State:
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        similarity = state.pop("similarity")
+        return state | {name: getattr(similarity, name) for name in _CSR}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        n = len(state["ids"])
+        similarity = sparse.csr_array(tuple(state[name] for name in _CSR), shape=(n, n))
+        similarity.check_format(full_check=True)
+        rest = {name: value for name, value in state.items() if name not in _CSR}
+        return cls(similarity=similarity, **rest)
+
+    def _to_bytes(self) -> bytes:
+        """A file that `scipy.sparse.load_npz` opens as S."""
+        state = self._state()
+        arrays = {name: state.pop(name) for name in _ARRAYS + _CSR}
+        header = json.dumps({"format": _format.VERSION, "state": state})
+        buffer = io.BytesIO()
+        extras = {"format": b"csr", "shape": self.similarity.shape, "_is_array": True}
+        np.savez(buffer, header=np.frombuffer(header.encode(), np.uint8), **arrays, **extras)
+        return buffer.getvalue()
+
+    @classmethod
+    def _from_bytes(cls, data: bytes, origin: object) -> Self:
+        with _format.opening(origin):
+            header, arrays = _format.read_archive(data, origin)
+            return cls._from_state(header["state"] | {n: arrays[n] for n in _ARRAYS + _CSR})

@@ -1,0 +1,1 @@
+"""Compiled numerical code. Kernels take arrays and return numbers; they validate nothing."""

@@ -1,0 +1,43 @@
+"""How kernels are compiled and cached."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Numba notices a change to a kernel's own file, but not to a kernel that it calls. Naming each
+# cache entry after all the sources keeps an upgrade from running stale code.
+_SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def _compile(function: F, **options: Any) -> F:
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    options = {"error_model": "numpy", "fastmath": False, **options}
+    try:
+        return cast(F, numba.njit(function, cache=True, **options))
+    except RuntimeError:  # Neither the install nor the home folder is writable.
+        return cast(F, numba.njit(function, **options))
+
+
+def kernel(function: F) -> F:
+    """Compile with strict IEEE arithmetic."""
+    return _compile(function)
+
+
+def simd_kernel(function: F) -> F:
+    """Compile with leave to reorder sums, which lets loops use vector instructions."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def threaded_kernel(function: F) -> F:
+    """Compile a kernel that releases the GIL, so that threads can run it side by side."""
+    return _compile(function, nogil=True)
+
+
+def template(function: F) -> F:
+    """Compile into each caller, so that it can take kernels as arguments and still be cached."""
+    return _compile(function, inline="always")
