@@ -1,0 +1,60 @@
+"""The command line. Exit status 0 is success, 2 is bad usage or unusable input, 1 is the rest."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+from streamsim._errors import FormatError, SettingsError
+
+from .._errors import InputError, RunError
+from .._text import printable
+from . import learning, using
+
+log = logging.getLogger("streamsim")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        return level + printable(record.getMessage())
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        handler = logging.StreamHandler()
+        handler.setFormatter(_Formatter())
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (InputError, FormatError, SettingsError) as error:
+            log.error("%s", error)
+            ctx.exit(2)
+        except OSError as error:
+            log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+            ctx.exit(1)
+        except (RunError, OverflowError) as error:
+            log.error("%s", error)
+            ctx.exit(1)
+        finally:
+            log.handlers.clear()
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="streamsim")
+def main() -> None:
+    """Learn what "similar" means from a stream of labelled pairs."""
+
+
+for module in learning, using:
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)

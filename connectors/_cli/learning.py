@@ -1,0 +1,188 @@
+"""The commands that learn. Each imports its work only when run, which keeps `--help` quick."""
+
+import json
+import logging
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamsim._settings import SETTINGS
+
+from .._errors import InputError
+from .._policy import Policy
+from .._reading import Reading
+from . import options as shared
+from .options import FOLDER, take
+
+if TYPE_CHECKING:
+    from .._job import Job
+    from .._session import Session
+
+log = logging.getLogger("streamsim")
+
+job_options = shared.together(
+    click.option(
+        "--state", type=FOLDER, metavar="DIR", help="Keep the model here, and resume from it."
+    ),
+    shared.config_option,
+    shared.json_option,
+    shared.skip_option,
+    shared.settings_options(SETTINGS),
+    shared.policy_options,
+    shared.reading_options,
+)
+
+
+def _job(options: dict[str, Any]) -> "Job":
+    from .._job import Job
+
+    settings, reading = take(options, SETTINGS), take(options, fields(Reading))
+    policy = Policy(**take(options, fields(Policy)))
+    return Job(settings, reading, policy, options.pop("state"), options.pop("skip"))
+
+
+def show(summary: dict[str, Any], as_json: bool) -> None:
+    from .._describe import summary_lines
+
+    click.echo(json.dumps(summary) if as_json else "\n".join(summary_lines(summary)))
+
+
+def _conclude(session: "Session", as_json: bool) -> None:
+    from .._describe import warnings_about
+
+    for warning in warnings_about(session):
+        log.warning("%s", warning)
+    show(session.summary(), as_json)
+
+
+@click.command()
+@shared.files_argument
+@click.option("--follow", is_flag=True, help="Keep reading the last file as it grows.")
+@click.option(
+    "--shuffle", type=int, metavar="SEED", help="Read everything, then learn in random order."
+)
+@click.option("--reread", is_flag=True, help="Learn a file that was replaced, keeping the model.")
+@job_options
+def replay(as_json: bool, **options: Any) -> None:
+    """Learn from files, folders, globs, a journal, or - for standard input."""
+    from .._replay import replay
+
+    _conclude(replay(_job(options), **options), as_json)
+
+
+@click.command()
+@shared.kafka_options()
+@click.option("--topic", multiple=True, required=True, help="A topic to read. Repeat it for more.")
+@click.option(
+    "--partition",
+    multiple=True,
+    type=click.IntRange(0),
+    help="Read only this partition. Repeat it for more.",
+)
+@click.option("--stop-at-end", is_flag=True, help="Stop after the records that are there now.")
+@click.option(
+    "--accept-gaps", is_flag=True, help="Go on when records were deleted before they were read."
+)
+@click.option("--output-topic", help="Publish the score of each unlabelled record here.")
+@click.option("--snapshot-topic", help="Announce each snapshot and its model here.")
+@click.option("--rejected-topic", help="Publish rejected records here too.")
+@shared.threshold_option
+@click.option(
+    "--journal/--no-journal",
+    default=None,
+    help="Record what is applied, for replay. It is remembered.",
+)
+@click.option(
+    "--journal-bytes",
+    type=click.IntRange(1),
+    default=1 << 30,
+    help="The journal's bound. Default: 1 GiB.",
+)
+@click.option(
+    "--items-wait",
+    type=click.FloatRange(0),
+    default=5.0,
+    show_default=True,
+    help="Seconds to wait for an id to appear in --items.",
+)
+@click.option(
+    "--group", help="Commit offsets to this group; with --state-topic, share the work in it."
+)
+@click.option("--state-topic", help="Keep one model for each partition in this compacted topic.")
+@click.option(
+    "--metrics-port", type=click.IntRange(1, 65535), help="Serve /metrics and /health on this port."
+)
+@click.option(
+    "--metrics-host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address that they are served on.",
+)
+@job_options
+def consume(
+    as_json: bool, journal: bool | None, journal_bytes: int, state_topic: str | None, **options: Any
+) -> None:
+    """Learn from Kafka topics, each record exactly once."""
+    from .._kafka.clients import Clients
+    from .._kafka.daemon import Daemon, consume
+    from .._kafka.outputs import Topics
+
+    daemon = Daemon(
+        _job(options),
+        Clients(options.pop("bootstrap"), options.pop("kafka")),
+        list(dict.fromkeys(name for names in options.pop("topic") for name in names.split(","))),
+        Topics(*(options.pop(f"{kind}_topic") for kind in Topics._fields)),
+        options.pop("partition"),
+        **options,
+    )
+    if not state_topic:
+        _conclude(consume(daemon, journal, journal_bytes), as_json)
+        return
+    if not daemon.group or journal or daemon.partitions:
+        raise InputError(
+            "--state-topic needs --group, and goes with neither --journal nor --partition"
+        )
+    from .._kafka.worker import work
+
+    show(work(daemon, state_topic), as_json)
+
+
+@click.command()
+@shared.files_argument
+@shared.kafka_options()
+@click.option("--topic", required=True, help="A topic that exists.")
+@click.option("--partition", type=click.IntRange(0), help="Send everything to this partition.")
+@shared.config_option
+@shared.json_option
+@shared.reading_options
+def produce(as_json: bool, bootstrap: str, kafka: dict[str, str], **options: Any) -> None:
+    """Load files into a Kafka topic."""
+    from .._kafka.clients import Clients
+    from .._kafka.produce import produce
+
+    reading = Reading(**take(options, fields(Reading)))
+    counts = produce(reading=reading, clients=Clients(bootstrap, kafka), **options)
+    click.echo(
+        json.dumps(counts) if as_json else "{sent:,} sent, {rejected:,} rejected".format(**counts)
+    )
+
+
+@click.command()
+@click.argument("state", type=FOLDER, metavar="DIR")
+@click.option(
+    "--to",
+    metavar="TIME|COUNT",
+    help="The last checkpoint at or before this time, or count learned.",
+)
+@click.option("--undo", is_flag=True, help="Take the last rollback back.")
+@shared.skip_option
+@shared.json_option
+def rollback(state: Path, to: str | None, undo: bool, skip: tuple[str, ...], as_json: bool) -> None:
+    """Return a state to an earlier checkpoint."""
+    from .._rollback import rollback
+
+    if undo == (to is not None):
+        raise click.UsageError("give either --to or --undo")
+    show(rollback(state, to, skip).summary(), as_json)

@@ -1,0 +1,150 @@
+"""Flags, made from the declarations of settings, reading options and policy."""
+
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from streamsim._settings import Setting, flag
+
+from .._policy import Policy
+from .._reading import Reading
+
+Decorator: TypeAlias = Callable[[Any], Any]
+
+FOLDER = click.Path(path_type=Path)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def settings_options(settings: Iterable[Setting]) -> Decorator:
+    return together(
+        *(
+            click.option(
+                flag(s.name),
+                type=click.Choice(s.kind) if isinstance(s.kind, tuple) else s.kind,
+                help=s.help,
+            )
+            for s in settings
+        )
+    )
+
+
+reading_options = together(
+    *(
+        click.option(
+            flag(f.name),
+            type=f.metadata.get("type", str),
+            multiple=f.default == (),
+            help=f.metadata["help"],
+        )
+        for f in fields(Reading)
+    )
+)
+
+policy_options = together(
+    *(
+        click.option(
+            flag(f.name),
+            type=(click.IntRange if f.type is int else click.FloatRange)(f.metadata["least"]),
+            default=f.default,
+            show_default=True,
+            help=f.metadata["help"],
+        )
+        for f in fields(Policy)
+    )
+)
+
+
+def take(options: dict[str, Any], declared: Iterable[Any]) -> dict[str, Any]:
+    """Remove a group of options, and return those that were given."""
+    values = {entry.name: options.pop(entry.name, None) for entry in declared}
+    return {name: value for name, value in values.items() if value is not None and value != ()}
+
+
+def _read_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path is None:
+        return
+    try:
+        config = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"{path}: {error}") from None
+    root = context.find_root().command
+    everywhere = {
+        o for c in getattr(root, "commands", {}).values() for p in c.params for o in p.opts
+    }
+    own = {option: parameter for parameter in context.command.params for option in parameter.opts}
+    context.default_map = {}
+    for key, value in config.items():
+        if flag(key) not in everywhere:
+            raise click.BadParameter(f"{path}: there is no option called {key}")
+        if parameter := own.get(flag(key)):
+            if isinstance(value, dict):
+                value = [f"{name}={setting}" for name, setting in value.items()]
+            values = [str(part) for part in (value if isinstance(value, list) else [value])]
+            context.default_map[str(parameter.name)] = (
+                values if parameter.multiple else ",".join(values)
+            )
+    context.meta["kafka"] = context.default_map.pop("kafka", [])
+
+
+def _kafka_settings(
+    context: click.Context, _: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    pairs = [value.partition("=") for value in (*context.meta.get("kafka", ()), *values)]
+    if not all(equals for _, equals, _ in pairs):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return {name.strip(): value for name, _, value in pairs}
+
+
+config_option = click.option(
+    "--config",
+    type=FOLDER,
+    is_eager=True,
+    expose_value=False,
+    callback=_read_config,
+    help="A TOML file of options, named as the flags are. Flags win.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+files_argument = click.argument("files", nargs=-1, required=True)
+skip_option = click.option(
+    "--skip",
+    multiple=True,
+    metavar="RANGE",
+    help="Leave out [[TOPIC:]PARTITION:]FIRST..LAST, or TIME..TIME. It is remembered.",
+)
+threshold_option = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    default=0.5,
+    show_default=True,
+    help="Call a pair similar above this probability.",
+)
+
+
+def kafka_options(required: bool = True) -> Decorator:
+    return together(
+        click.option(
+            "--bootstrap",
+            required=required,
+            metavar="HOST:PORT",
+            help="Brokers, separated by commas.",
+        ),
+        click.option(
+            "--kafka",
+            multiple=True,
+            metavar="NAME=VALUE",
+            callback=_kafka_settings,
+            help="A kafka-python setting. Give secrets as STREAMSIM_KAFKA_NAME or STREAMSIM_KAFKA_NAME_FILE.",
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Recordings: finding files, telling their format, and reading them."""

@@ -1,0 +1,159 @@
+"""JSON: a value a line, one array, values spread over lines, or the console consumer's output."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from streamsim._engine import Record
+
+from .._errors import InputError
+from .._records import wire
+from .._records.decoder import Decoder
+from .._records.roles import plain
+from .chunks import Chunks
+from .entries import Entries, Reader
+from .sampling import first_entries
+from .text import ASIDE, lines
+
+_BETWEEN_BRACKETS = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
+_SCALAR = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s,]++', re.DOTALL)
+_STARTS_ARRAY = re.compile(rb'\[\s*(?:\]|\{|\[\s*[\[{"])|\[[ \t]*[\r\n]')
+_CONSOLE = re.compile(
+    rb"(?:[^\t]*\t)*?(?:\x00.{4})?[\[{]|(?:Create|LogAppend)Time:|Partition:\d|Offset:\d", re.DOTALL
+)
+_CONSOLE_TIME = re.compile(rb"(?:Create|LogAppend)Time:(\d{1,18})\t")
+_SURVEYED = 200
+
+
+def _value(line: bytes) -> Any:
+    with suppress(ValueError):
+        return wire.parse(line, len(line))
+    return None
+
+
+def _is_record(value: Any) -> bool:
+    """Whether a list is [left, right, label], and not a list of records."""
+    if not isinstance(value, list) or len(value) not in (2, 3):
+        return False
+    if len(value) == 3:
+        return not isinstance(value[2], list | dict)
+    first = value[0]
+    if isinstance(first, list):
+        return not any(isinstance(part, list | dict | str) for part in first)
+    return not isinstance(first, dict) or not any(
+        isinstance(cell, list | dict) or re.search("left|label|payload", plain(key))
+        for key, cell in first.items()
+    )
+
+
+def shape_of(head: bytes) -> str | None:
+    """How a JSON file is laid out: "lines", "array" or "values". None if it is not JSON."""
+    found = [line for line in head.splitlines()[:200] if not ASIDE.match(line)][:20]
+    if not found:
+        return None
+    whole = [
+        _value(line)
+        for line in found
+        if line.startswith((b"{", b"[")) and line.rstrip()[-1:] != b","
+    ]
+    if len(found) > 1 and 2 * sum(isinstance(v, dict) or _is_record(v) for v in whole) >= len(
+        found
+    ):
+        if found[0].strip() != b"[":
+            return "lines"
+    start = head[head.index(found[0]) :].lstrip()
+    if _STARTS_ARRAY.match(start) and not _is_record(_value(found[0])):
+        return "array"
+    if re.match(rb"\{[ \t]*[\r\n]+[ \t]+\"", start):
+        return "values"
+    # In a table, only the rows under the header can look like JSON.
+    looks = [bool(_CONSOLE.match(line.lstrip())) for line in found]
+    if looks[0] and not re.match(rb"\[[A-Za-z]", start):
+        return "lines"
+    return "lines" if 2 * sum(looks) > len(looks) and b"\t" not in found[0] and any(whole) else None
+
+
+def read(chunks: Chunks, shape: str, reader: Reader, decoder: Decoder) -> Entries:
+    limit = decoder.reading.max_record_bytes
+    if shape == "lines":
+        entries = _record_lines(lines(chunks, reader, limit))
+    else:
+        reader.unit = "record"
+        entries = _values(chunks, reader, limit, inside_array=shape == "array")
+    sample, entries = yield from first_entries(entries)
+    values = (_value(_console_value(raw)) for _, raw, _ in sample[:_SURVEYED] if len(raw) <= limit)
+    own = decoder.for_objects(reader.origin, values)
+
+    def decode(line: bytes) -> Record | str:
+        if b"\t" not in line or shape != "lines":
+            return own.from_bytes(line)
+        value, time = _console_value(line), _CONSOLE_TIME.match(line)
+        return own.from_bytes(None if value == b"null" else value, time and int(time[1]) / 1000)
+
+    reader.decode = decode
+    yield from entries
+
+
+def _console_value(line: bytes) -> bytes:
+    """The console consumer prints the value last, after tabs."""
+    if b"\t" not in line or _value(line) is not None:
+        return line
+    framed = re.search(rb"(?:^|\t)(\x00.{4}[\[{].*)", line, re.DOTALL)
+    return framed[1] if framed else line.rpartition(b"\t")[2]
+
+
+def _record_lines(entries: Entries) -> Entries:
+    held = b""
+    for entry in entries:
+        if not entry or (entry[1].startswith(b"{") and not held):
+            yield entry
+        elif not held and re.search(rb"(?:^|\t)\x00{4}$", entry[1]):  # Schema id 10 is a line end.
+            held = entry[1] + b"\n"
+        elif held or not ASIDE.match(entry[1]):
+            yield entry[0], held + entry[1], entry[2]
+            held = b""
+
+
+def _values(chunks: Chunks, reader: Reader, limit: int, inside_array: bool) -> Entries:
+    """Split at brackets, so that one large array is read in constant memory."""
+    buffer, start, position, depth, number = b"", 0, 0, 0, 0
+    floor = int(inside_array)
+    for chunk in chunks:
+        if not chunk:
+            yield chunk
+        buffer, position, start = buffer[start:] + chunk, position - start, 0
+        while True:
+            end = _end_of(_BETWEEN_BRACKETS.match(buffer, position))
+            bracket = buffer[end : end + 1]
+            if bracket in (b"", b'"'):
+                break
+            found: Iterator[bytes] = iter(())
+            if depth <= floor:
+                found, start = _strays(buffer[position:end]), end
+            depth += 1 if bracket in b"[{" else -1 if depth else 0
+            position = end + 1
+            if depth == floor and bracket in b"]}":
+                found = iter([buffer[start:position]])
+            if depth <= floor:
+                start = position
+            for raw in found:
+                number += 1
+                yield number, raw, reader
+        if len(buffer) - start > limit:
+            raise InputError(f"{reader.origin}, record {number + 1}: {wire.too_large(limit)}")
+    if depth or next(_strays(buffer[start:]), None):
+        raise InputError(
+            f"{reader.origin} is truncated after record {number}; those before are kept"
+        )
+
+
+def _end_of(match: re.Match[bytes] | None) -> int:
+    return match.end() if match else 0
+
+
+def _strays(text: bytes) -> Iterator[bytes]:
+    """Values between records that are not records."""
+    return iter(
+        _SCALAR.findall(b" ".join(line for line in text.splitlines() if not ASIDE.match(line)))
+    )

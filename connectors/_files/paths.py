@@ -1,0 +1,50 @@
+"""From arguments to files: folders and globs, in natural order."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from streamsim._names import natural_key
+from streamsim._saving import CHECKPOINT
+
+from .._errors import InputError
+from .chunks import STDIN
+
+_NOT_DATA = {".md", ".crc", ".tmp", ".py", ".toml", ".html", ".pdf", ".png"}
+
+
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: [natural_key(part) for part in path.parts])
+
+
+def _inside(folder: Path) -> list[Path]:
+    """Data files at any depth. Hidden files, markers such as _SUCCESS and states are passed over."""
+    if (folder / CHECKPOINT).exists() or (folder / ".lock").exists():
+        return []
+    found = []
+    for path in _in_order(folder.iterdir()):
+        if not path.name.startswith((".", "_", "~$", "README")):
+            found += _inside(path) if path.is_dir() else [] if path.suffix in _NOT_DATA else [path]
+    return found
+
+
+def expand(arguments: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for argument in arguments:
+        path = Path(argument)
+        if path == STDIN or path.exists():
+            matches = [path]
+        elif not (matches := _in_order(map(Path, glob.glob(str(path), recursive=True)))):  # noqa: PTH207
+            raise InputError(f"{argument}: no such file")
+        found = [
+            file for match in matches for file in (_inside(match) if match.is_dir() else [match])
+        ]
+        if not found:
+            hint = (
+                "; to replay its journal, name that folder" if (path / CHECKPOINT).exists() else ""
+            )
+            raise InputError(f"{argument} holds no files to read{hint}")
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    return list(files.values())

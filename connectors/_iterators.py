@@ -1,0 +1,128 @@
+"""Files and topics as the plain (x, y) streams that River takes."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from streamsim._engine import Record
+from streamsim._features import Features
+
+from ._files.paths import expand
+from ._files.source import FileSource
+from ._reading import Reading
+from ._rejections import where
+from ._session import decoder_for
+from ._source import Batch
+
+log = logging.getLogger("streamsim")
+
+
+def iter_file(
+    *paths: str | os.PathLike[str], strict: bool = False, follow: bool = False, **reading: Any
+) -> Iterator[tuple[Any, Any]]:
+    """Yield `(pair, y)` from anything that `streamsim replay` reads.
+
+    A pair is `{"left": item, "right": item}`, with `left_id`, `right_id` and `time` if the record
+    has them. `y` is a bool, or None without a label. A file of single items yields `(item, class)`.
+
+    Parameters
+    ----------
+    paths
+        Files, folders or globs.
+    strict
+        Raise `ValueError` at a record that can't be used. By default it is logged and passed over.
+    follow
+        Keep reading the last file as it grows.
+    reading
+        The command line's reading flags, such as `label="verdict"` or `items="items.parquet"`.
+
+    """
+    decoder = decoder_for(Reading(**reading), labels="needed")
+    source = FileSource(expand(paths), lambda path: decoder, {}, follow)
+    return examples(source.batches(), strict)
+
+
+def iter_kafka(
+    bootstrap: str,
+    topic: str | Sequence[str],
+    *,
+    partitions: Sequence[int] = (),
+    stop_at_end: bool = False,
+    strict: bool = False,
+    kafka: Mapping[str, Any] | None = None,
+    **reading: Any,
+) -> Iterator[tuple[Any, Any]]:
+    """Yield `(pair, y)` from the start of one or more topics, as `iter_file` does from files.
+
+    It waits out broker restarts, but keeps no position: `streamsim consume` is the one that
+    resumes.
+
+    Parameters
+    ----------
+    bootstrap
+        The brokers, as `"host:port"`, separated by commas.
+    topic, partitions
+        What to read. By default, every partition.
+    stop_at_end
+        Stop at the records that were there at the start.
+    kafka
+        kafka-python's settings, such as `{"security_protocol": "SSL"}`.
+    strict, reading
+        As for `iter_file`.
+
+    """
+    from ._kafka.clients import Clients
+    from ._kafka.source import TopicSource
+
+    topics = [topic] if isinstance(topic, str) else list(topic)
+    decoder = decoder_for(Reading(**reading))
+    source = TopicSource(
+        Clients(bootstrap, kafka or {}), topics, decoder, {}, partitions, stop_at_end
+    )
+    with closing(source):
+        source.connect()
+        yield from examples(source.batches(), strict)
+
+
+def usable(
+    batches: Iterable[Batch], strict: bool, rejected: list[str] | None = None
+) -> Iterator[Record]:
+    """The records that a learner would take. The others are logged, and their reasons kept."""
+    features = Features()
+    for batch in batches:
+        for record, raw in zip(batch.records, batch.raws, strict=True):
+            try:
+                if isinstance(record, str):
+                    raise ValueError(record)
+                if not features.width or not all(isinstance(item, dict) for item in record.items):
+                    features = features.encode([_numeric(item) for item in record.items])[0]
+            except ValueError as error:
+                message = f"{where(batch.position(raw))}: {error}"
+                if strict:
+                    raise ValueError(message) from None
+                if rejected is not None:
+                    rejected.append(message)
+                if rejected is None or len(rejected) <= 5:
+                    log.warning("rejected %s", message)
+            else:
+                yield record
+
+
+def _numeric(item: Any) -> Any:
+    """Only vectors can still be wrong, in length. A dict may hold categories."""
+    return dict.fromkeys(item, 0.0) if isinstance(item, dict) else item
+
+
+def as_pair(record: Record) -> dict[str, Any]:
+    extras = zip(
+        ("left_id", "right_id", "time"), (*(record.ids or (None, None)), record.time), strict=True
+    )
+    pair = {"left": record.items[0], "right": record.items[1]}
+    return pair | {name: value for name, value in extras if value is not None}
+
+
+def examples(batches: Iterable[Batch], strict: bool) -> Iterator[tuple[Any, Any]]:
+    for record in usable(batches, strict):
+        yield as_pair(record) if len(record.items) == 2 else record.items[0], record.label

@@ -1,0 +1,148 @@
+"""Making and closing kafka-python's clients, and asking the cluster about topics."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka.consumer.fetcher import Fetcher
+
+from .._errors import InputError
+from .._source import BATCH
+from .settings import client_settings
+
+PATIENCE_MS = 5000
+
+
+class _LastComplaint(logging.Handler):
+    """kafka-python logs why a connection failed, and then raises only a timeout."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.msg == "Connection failed: %s":
+            self.cause = record.getMessage()
+
+
+_complaint = _LastComplaint()
+logging.getLogger("kafka").addHandler(_complaint)
+
+
+class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    """Compaction can empty a control batch, on which kafka-python 3.0 would fail for ever."""
+
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        try:
+            return bool(super()._contains_abort_marker(batch))
+        except StopIteration:
+            return False
+
+
+class Topic(NamedTuple):
+    id: str | None
+    partitions: list[int]
+
+
+class MissingTopic(InputError):
+    pass
+
+
+def close(client: Any) -> None:
+    """Close without waiting for a broker that may be gone."""
+    with suppress(Exception):
+        if isinstance(client, KafkaConsumer):
+            client.close(autocommit=False, timeout_ms=1000)
+        elif isinstance(client, KafkaProducer):
+            client.close(timeout=0)
+        elif client:
+            client.close()
+
+
+def explain(error: BaseException) -> str:
+    text = " ".join(str(error).split())
+    return text if type(error).__name__ in text else f"{type(error).__name__}: {text}"
+
+
+class Clients:
+    def __init__(self, bootstrap: str, settings: Mapping[str, Any]) -> None:
+        self.bootstrap, self.settings = bootstrap, client_settings(settings)
+        self._admin: Any = None
+
+    def _make(self, kind: Any, defaults: dict[str, Any], **fixed: Any) -> Any:
+        defaults = {
+            "client_id": "streamsim",
+            "bootstrap_timeout_ms": PATIENCE_MS,
+            "reconnect_backoff_max_ms": 1000,
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+            **defaults,
+        }
+        known = {k: v for k, v in (defaults | self.settings).items() if k in kind.DEFAULT_CONFIG}
+        client = kind.__new__(kind)
+        try:
+            client.__init__(bootstrap_servers=self.bootstrap.split(","), **known | fixed)
+        except BaseException:
+            with suppress(Exception):  # Its I/O thread would otherwise outlive it.
+                client._client.close()
+            raise
+        return client
+
+    def consumer(self, group: str | None = None, isolation_level: str = "read_committed") -> Any:
+        consumer = self._make(
+            KafkaConsumer,
+            {"max_poll_records": BATCH, "fetch_max_bytes": 8 << 20},
+            group_id=group,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level=isolation_level,
+        )
+        consumer._fetcher.PartitionRecords = _PartitionRecords
+        return consumer
+
+    def producer(self, **fixed: Any) -> Any:
+        defaults = {"linger_ms": 5, "batch_size": 1 << 17, "max_block_ms": 2 * PATIENCE_MS}
+        return self._make(KafkaProducer, defaults, **fixed)
+
+    @property
+    def admin(self) -> Any:
+        self._admin = self._admin or self._make(
+            KafkaAdminClient, {}, request_timeout_ms=PATIENCE_MS
+        )
+        return self._admin
+
+    def close(self) -> None:
+        close(self._admin)
+        self._admin = None
+
+    def describe(self, names: Sequence[str]) -> dict[str, Topic]:
+        topics = {}
+        for topic in self.admin.describe_topics(list(names)):
+            error = errors.for_code(topic["error_code"])
+            if error in (errors.UnknownTopicOrPartitionError, errors.InvalidTopicError):
+                raise MissingTopic(f"there is no topic {topic['name']!r} at {self.bootstrap}")
+            if error is not errors.NoError:
+                raise error(topic["name"])
+            identity = str(topic.get("topic_id") or "").strip("0-") and str(topic["topic_id"])
+            partitions = sorted(partition["partition_index"] for partition in topic["partitions"])
+            topics[topic["name"]] = Topic(identity or None, partitions)
+        return topics
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """At the start, a failure is most likely a mistake, so it is reported and not waited out."""
+        _complaint.cause = ""
+        try:
+            yield
+        except InputError:
+            raise
+        except errors.SaslAuthenticationFailedError:
+            raise InputError(
+                f"authentication failed at {self.bootstrap}: check the user name, the password and "
+                "the SASL mechanism"
+            ) from None
+        except errors.KafkaTimeoutError as error:
+            cause = " ".join(_complaint.cause.split()) or explain(error)
+            raise InputError(f"cannot reach Kafka at {self.bootstrap} ({cause})") from None
+        except (errors.KafkaError, ValueError, OSError) as error:
+            raise InputError(f"Kafka at {self.bootstrap}: {explain(error)}") from None

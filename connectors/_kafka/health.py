@@ -1,0 +1,23 @@
+"""Whether the broker is answering."""
+
+import logging
+
+from .clients import explain
+
+log = logging.getLogger("streamsim")
+
+
+class Health:
+    def __init__(self) -> None:
+        self.trouble: str | None = "starting"
+        self.lag: dict[tuple[str, int], int] = {}
+
+    def failing(self, error: BaseException) -> None:
+        if self.trouble in (None, "starting"):
+            log.warning("unhealthy: waiting for Kafka (%s)", explain(error))
+        self.trouble = explain(error)
+
+    def working(self) -> None:
+        if self.trouble not in (None, "starting"):
+            log.info("healthy again: Kafka is answering")
+        self.trouble = None

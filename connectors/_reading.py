@@ -1,0 +1,63 @@
+"""The options that say how to read records. Flags and `iter_file`'s keywords derive from these."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+
+def _option(help: str, default: Any = None, *, of_file: bool = False, **extra: Any) -> Any:
+    return field(default=default, metadata={"help": help, "of_file": of_file, **extra})
+
+
+def _names(help: str, *, of_file: bool = False) -> Any:
+    return _option(help + " Separate several with commas.", (), of_file=of_file)
+
+
+@dataclass(frozen=True)
+class Reading:
+    left: str | None = _option("The left item: a column, a dotted path, or columns such as 'a_*'.")
+    right: str | None = _option("The right item, likewise.")
+    label: str | None = _option("The column or dotted path of a pair's label.")
+    left_id: str | None = _option("The column or dotted path of the left item's id.")
+    right_id: str | None = _option("The column or dotted path of the right item's id.")
+    time: str | None = _option("The column or dotted path of the event time.")
+    positive: tuple[str, ...] = _names("Further labels that mean similar.")
+    negative: tuple[str, ...] = _names("Further labels that mean dissimilar.")
+    target: str | None = _option("Read single items, whose class is in this column.")
+    id: str | None = _option("The id column of single items, or of the --items table.")
+    features: tuple[str, ...] = _names("Use only these features, whatever they look like.")
+    ignore: tuple[str, ...] = _names("Leave these features out.")
+    categorical: tuple[str, ...] = _names("One-hot encode these features.")
+    items: str | None = _option("A table of vectors, for pairs that give only ids.")
+    max_record_bytes: int = _option("Reject larger records. Default: 8 MiB.", 8 << 20, type=int)
+    delimiter: str | None = _option("A table's separator, such as ';' or tab.", of_file=True)
+    decimal: str | None = _option("A table's decimal mark: '.' or ','.", of_file=True)
+    encoding: str | None = _option(
+        "A file's encoding, if not Unicode or Windows-1252.", of_file=True
+    )
+    header_line: int | None = _option("The line of a table's header.", of_file=True, type=int)
+    columns: tuple[str, ...] = _names("Column names, for a table with no header.", of_file=True)
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            if option.default == ():
+                given = getattr(self, option.name)
+                parts = (
+                    p
+                    for text in ([given] if isinstance(given, str) else given)
+                    for p in str(text).split(",")
+                )
+                object.__setattr__(self, option.name, tuple(p.strip() for p in parts if p.strip()))
+
+    def remembered(self) -> dict[str, Any]:
+        """What a state keeps: how to read a record, but not how one file was saved."""
+        values = asdict(self)
+        return {
+            option.name: values[option.name]
+            for option in fields(self)
+            if not option.metadata["of_file"] and values[option.name] != option.default
+        }
+
+    def paths(self) -> list[str]:
+        """The options that may be dotted paths into a nested record."""
+        named = self.left, self.right, self.label, self.left_id, self.right_id, self.time
+        return [p for p in (*named, self.target, self.id, *self.features) if p and "." in p]

@@ -1,0 +1,1 @@
+"""From whatever a record looks like to the one shape that the engine takes."""

@@ -1,0 +1,166 @@
+"""Single values as people and spreadsheets write them: numbers, vectors, labels and times."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
+from typing import Any
+
+import msgspec
+
+from streamsim._checks import brief
+
+from .._reading import Reading
+
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "<na>", "\\n", "?", "-", "–", "—"}
+_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_POSITIVE = "1,true,t,yes,y,match,matched,similar,same,duplicate,positive,pos"
+_NEGATIVE = (
+    "0,-1,false,f,no,n,nomatch,nonmatch,notmatch,mismatch,unmatched,dissimilar,notsimilar,"
+    "different,distinct,notduplicate,nonduplicate,negative,neg"
+)
+_CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
+_UNIT = re.compile(r".*\d\s+([^\d\s]{1,8}[23]?)")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{2,3})*[, '’]\d{3}(?:\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
+}
+
+
+def is_missing(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _MISSING)
+
+
+def number(cell: str, decimal: str = ".") -> float | None:
+    """The number that a cell shows, or None if it shows none."""
+    text = _CURRENCY.sub("", unicodedata.normalize("NFKC", cell).replace("−", "-")).strip()
+    if text.casefold() in _TRUTHS:
+        return _TRUTHS[text.casefold()]
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    exponent = "e-2" if text.endswith("%") else ""
+    text = text.removesuffix("%").rstrip()
+    if _GROUPED[decimal].fullmatch(text):
+        text = re.sub(rf"[^\d{decimal}+-]", "", text)
+    if "_" in text or (decimal == "," and "." in text):
+        return None
+    try:
+        return float(text.replace(decimal, ".") + exponent)
+    except ValueError:
+        return None
+
+
+def unit_of(cells: Iterable[Any]) -> str:
+    """The unit that follows the number in every cell, as in "12 kg", or empty text."""
+    matches = (_UNIT.fullmatch(str(cell).strip()) for cell in cells if not is_missing(cell))
+    units = {match and match[1] for match in matches}
+    return (units.pop() or "") if len(units) == 1 else ""
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[Counter[str], str | None]:
+    """How many cells are numbers under only one decimal mark, and a cell that reads two ways."""
+    votes, ambiguous = Counter[str](), None
+    for cell in cells:
+        if "," in cell or "." in cell:
+            point, comma = number(cell, "."), number(cell, ",")
+            if point is not None and comma is not None:
+                ambiguous = ambiguous or cell
+            elif point is not None or comma is not None:
+                votes["," if point is None else "."] += 1
+    return votes, ambiguous
+
+
+def whole_item(cell: Any) -> Any:
+    """The vector or dict that a cell holds, as itself or as text; None if it holds neither."""
+    if isinstance(cell, list | dict):
+        return cell
+    if not isinstance(cell, str):
+        return None
+    text = cell.strip()
+    if text.startswith("{") and ":" in text:
+        try:
+            return msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            return None
+    bracketed = text[:1] + text[-1:] in ("[]", "()", "{}")
+    parts = re.split(r"\s*[,;]\s*|\s+", text[1:-1].strip() if bracketed else text)
+    if len(parts) < 2 and not text.startswith("["):
+        return None
+    try:
+        return list(map(float, parts))
+    except ValueError:
+        return None
+
+
+def _word(label: Any) -> str:
+    """One spelling for all of TRUE and true, 1.0 and +1, no-match and No Match."""
+    text = str(label).strip().casefold()
+    value = None if text in _TRUTHS else number(text, "," if "," in text else ".")
+    return re.sub(r"[\s_-]+", "", text) if value is None else f"{value + 0:.17g}"
+
+
+class Labels:
+    """The words for similar and dissimilar."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._meanings = {
+            _word(word): meaning
+            for meaning, words in (
+                (True, _POSITIVE.split(",")),
+                (False, _NEGATIVE.split(",")),
+                (True, reading.positive),
+                (False, reading.negative),
+            )
+            for word in words
+        }
+        self._seen: dict[tuple[type, Any], bool | None] = {}
+
+    def __call__(self, label: Any) -> bool | None:
+        try:
+            return self._seen[type(label), label]
+        except (KeyError, TypeError):
+            meaning = None if label is None else self._meanings.get(_word(label))
+        if meaning is None and not is_missing(label):
+            raise ValueError(
+                f"unknown label {brief(label)}; --positive and --negative say what a label means"
+            )
+        if len(self._seen) < 100:
+            self._seen[type(label), label] = meaning
+        return meaning
+
+
+def class_name(cell: Any) -> Any:
+    """An item's class, the same whether it came as 3, 3.0 or "3"."""
+    if cell is None or (isinstance(cell, str) and not cell.strip()):
+        return None
+    if isinstance(cell, str):
+        text = unicodedata.normalize("NFC", cell.strip())
+        whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?", text)
+        return int(whole[1]) if whole else text
+    if isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell)):
+        return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    raise ValueError(f"a class is text or a number, not {brief(cell)}")
+
+
+def seconds(cell: Any) -> float | None:
+    """A time in ISO 8601 (UTC unless it says otherwise) or since the epoch; None if it is neither."""
+    if isinstance(cell, str):
+        try:
+            cell = float(cell)
+        except ValueError:
+            try:
+                cell = datetime.fromisoformat(cell.strip())
+            except ValueError:
+                return None
+    if isinstance(cell, date):
+        moment = cell if isinstance(cell, datetime) else datetime(cell.year, cell.month, cell.day)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if isinstance(cell, bool) or not isinstance(cell, int | float) or not abs(cell) < 1e20:
+        return None
+    while abs(cell) >= 1e11:  # Beyond the year 5000, so in milli-, micro- or nanoseconds.
+        cell /= 1000
+    return float(cell)

@@ -1,0 +1,208 @@
+"""The one decoder of record shapes, for files and topics alike."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from streamsim._checks import brief
+from streamsim._engine import Record
+from streamsim._types import Item
+
+from .._errors import InputError
+from .._reading import Reading
+from . import cells, wire
+from .layout import Layout
+from .roles import Expect, Sample
+
+log = logging.getLogger("streamsim")
+
+_MOST_LAYOUTS = 1000
+_MOST_ANNOUNCED = 5
+
+
+def _no_catalogue(name: str) -> Item:
+    raise ValueError("the pair has ids but no features; give the vectors with --items")
+
+
+@dataclass
+class Decoder:
+    """Turns values into records. What can't be used comes out as text: the reason."""
+
+    reading: Reading
+    expect: Expect = Expect.ANYTHING
+    labels: str = "optional"  # Or "needed", or "ignored".
+    look_up: Callable[[str], Item] = _no_catalogue
+    origin: str = "records"
+    surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
+    sample: Sample = field(default_factory=dict)
+    announced: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._layouts: dict[tuple[str, ...], Layout | None] = {}
+        self._paths = self.reading.paths()
+
+    def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
+        try:
+            value = wire.parse(data, self.reading.max_record_bytes)
+        except ValueError as error:
+            return str(error)
+        return self.from_value(value, time)
+
+    def from_value(self, value: Any, time: float | None = None) -> Record | str:
+        try:
+            carried = None
+            while True:
+                if type(value) is not dict or self._paths:
+                    value = self._as_columns(value)
+                keys = tuple(value)
+                if layout := self._layouts.get(keys) or self._new_layout(keys):
+                    break
+                milliseconds = value.get("ts", value.get("timestamp"))
+                if type(milliseconds) is int and 0 <= milliseconds < 1 << 63:
+                    time = milliseconds / 1000
+                carried = value.get("items", carried)
+                value = wire.unwrap(value, self.reading.max_record_bytes)
+            record = self._complete(layout.record(list(value.values())), carried)
+        except ValueError as error:
+            return str(error)
+        return record._replace(time=time) if time is not None and record.time is None else record
+
+    def from_row(self, layout: Layout, row: Sequence[Any]) -> Record | str:
+        try:
+            return self._complete(layout.record(row), None)
+        except ValueError as error:
+            return str(error)
+
+    def _complete(self, record: Record, carried: Any) -> Record:
+        """Fill in items given by id. A journal carries the vectors that the daemon looked up."""
+        if None not in record.items:
+            return record
+        items = []
+        for item, name in zip(record.items, record.ids or [None] * 2, strict=False):
+            if item is None and name is None:
+                raise ValueError("an item has neither features nor an id")
+            if item is None:
+                known = isinstance(carried, dict) and name in carried
+                item = carried[name] if known else self.look_up(str(name))
+            items.append(item)
+        return record._replace(items=tuple(items))
+
+    def _as_columns(self, value: Any) -> dict[str, Any]:
+        if isinstance(value, list) and len(value) in (2, 3):
+            if self.reading.target or self.expect is Expect.ITEMS:
+                return {"features": value[0], self.reading.target or "label": value[1]}
+            names = self.reading.left, self.reading.right, self.reading.label
+            return {
+                n or d: v for n, d, v in zip(names, ("left", "right", "label"), value, strict=False)
+            }
+        if not isinstance(value, dict):
+            raise ValueError(f"a record is an object or [left, right, label], not {brief(value)}")
+        found = {path: _follow(value, path) for path in self._paths if path not in value}
+        found = {path: inner for path, inner in found.items() if inner is not None}
+        roots = {path.split(".")[0] for path in found} - {"left", "right"}
+        return {key: inner for key, inner in value.items() if key not in roots} | found
+
+    def _new_layout(self, keys: tuple[str, ...]) -> Layout | None:
+        """The layout of a record with these keys, or None for an envelope."""
+        if wire.is_envelope(keys):
+            return None
+        # With no sample to go by, one stray record must not turn a stream of pairs into items.
+        undecided = self.expect is Expect.ANYTHING
+        layout = Layout(keys, self.reading, Expect.PAIRS if undecided else self.expect, self.sample)
+        if len(self._layouts) >= _MOST_LAYOUTS:
+            self._layouts.clear()
+        self._layouts[keys] = layout
+        if self.labels == "ignored":
+            layout.roles.label = None
+        if not self.sample:
+            self._announce(layout)
+        return layout
+
+    def _announce(self, layout: Layout) -> None:
+        description = layout.describe()
+        if description not in self.announced and len(self.announced) < _MOST_ANNOUNCED:
+            self.announced.add(description)
+            log.info("%s: %s", self.origin, description)
+
+    def for_table(
+        self, origin: str, columns: Sequence[str], sample: Sample, decimal: str
+    ) -> Layout:
+        """A file's layout, announced. Raises InputError if no row could be used."""
+        try:
+            layout = Layout(columns, self.reading, self.expect, sample, decimal)
+            self._check(layout, columns, sample)
+        except ValueError as error:
+            raise InputError(f"{origin}: {error}") from None
+        if self.labels == "ignored":
+            layout.roles.label = None
+        replace(self, origin=origin)._announce(layout)
+        return layout
+
+    def for_objects(self, origin: str, values: Iterable[Any]) -> "Decoder":
+        """A decoder for one file, which has seen its first values."""
+        if not self.surveys:
+            return self
+        sample: dict[str, list[Any]] = {}
+        for value in values:
+            with suppress(ValueError):
+                while wire.is_envelope(tuple(value := self._as_columns(value))):
+                    value = wire.unwrap(value, self.reading.max_record_bytes)
+                for key, cell in value.items():
+                    sample.setdefault(key, []).append(cell)
+        most = max(map(len, sample.values()), default=0)
+        usual = [key for key, cells_ in sample.items() if 10 * len(cells_) >= most]
+        decoder = replace(self, origin=origin, sample=sample)
+        try:
+            layout = Layout(usual, self.reading, self.expect, sample)
+        except ValueError:  # Each record will be rejected with the reason.
+            return decoder
+        if decoder.expect is Expect.ANYTHING:
+            decoder.expect = Expect.PAIRS if layout.is_pair else Expect.ITEMS
+        try:
+            self._check_features(layout, usual, sample)
+        except ValueError as error:
+            raise InputError(f"{origin}: {error}") from None
+        decoder._announce(layout)
+        return decoder
+
+    def _check(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
+        self._check_features(layout, columns, sample)
+        if self.reading.time and layout.roles.time is None:
+            raise ValueError(f"--time {self.reading.time} is not among {brief(list(columns))}")
+        if layout.roles.label is None and self.labels == "needed":
+            flag = "--label" if layout.is_pair else "--target"
+            if named := self.reading.target or self.reading.label:
+                raise ValueError(f"{flag} {named} is not among {brief(list(columns))}")
+            if likely := [
+                name for name in layout.unused if len(set(sample.get(name, ())) - {""}) == 2
+            ]:
+                raise ValueError(f"no column is named as a label; is it {flag} {likely[-1]!r}?")
+
+    def _check_features(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
+        if layout.has_features or self.reading.items or not any(sample.values()):
+            return
+        for side in layout.roles.sides:
+            values = sample.get(columns[side], ()) if isinstance(side, int) else ()
+            if any(isinstance(cells.whole_item(value), list) for value in values):
+                return
+        if (
+            all(isinstance(side, int) for side in layout.roles.sides)
+            and len(sample[columns[0]]) < 3
+        ):
+            return  # Too little to tell a file of text from a bad record.
+        raise ValueError(
+            "no column holds numbers. Give pairs of ids their vectors with --items, and encode "
+            "categories with --categorical. Text needs a sentence encoder first: see "
+            "examples/text_search.py"
+        )
+
+
+def _follow(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        if isinstance(value, list) and key.isdigit() and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            value = value.get(key) if isinstance(value, Mapping) else None
+    return value

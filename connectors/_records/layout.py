@@ -1,0 +1,257 @@
+"""From a row of cells to a record."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
+from streamsim import _checks
+from streamsim._engine import Record
+from streamsim._settings import MOST_LOW_RANK_FEATURES
+
+from .._reading import Reading
+from . import cells
+from .roles import Expect, Guesser, Sample, is_row_number, pattern_of, plain, suspect
+
+_MOST_LISTED = 12
+_MOST_DEPTH = 8
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = [name if name.isprintable() else repr(name) for name in names]
+    rest = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + rest
+
+
+def item_id(cell: Any) -> str | None:
+    if isinstance(cell, dict | list):
+        raise ValueError(f"an id is text or a number, not {_checks.brief(cell)}")
+    if isinstance(cell, str):
+        if not cell.isascii():
+            cell = unicodedata.normalize("NFC", cell).encode("utf-8", "replace").decode()
+        cell = cell.strip() or None
+        if cell and cell.endswith(".0") and cell[:-2].isdigit():  # As pandas saves whole ids.
+            cell = cell[:-2]
+    return _checks.identifier(cell)
+
+
+class Layout:
+    """What a set of columns means. A side given only by id comes out as None."""
+
+    def __init__(
+        self,
+        columns: Sequence[str],
+        reading: Reading,
+        expect: Expect,
+        sample: Sample,
+        decimal: str = ".",
+    ) -> None:
+        self._columns, self._reading, self._decimal = columns, reading, decimal
+        guesser = Guesser(columns, reading, sample)
+        self.roles = roles = guesser.roles(expect)
+        self.is_pair = len(roles.sides) == 2
+        self._label = cells.Labels(reading) if self.is_pair else cells.class_name
+        self._has_ids = any(index is not None for index in roles.ids)
+        self._units: dict[str, str] = {}
+        self._ordinary: set[str] = set()  # Features that are plain numbers.
+        self._categorical: set[str] = set()
+        self.left_out: dict[str, str] = {}
+        for name, values in self._feature_samples(sample).items():
+            self._classify(name, values)
+        used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
+        self.unused = {name: index for index, name in guesser.free.items() if index not in used}
+        self._readers = [self._reader(side) for side in roles.sides]
+
+    def _feature_samples(self, sample: Sample) -> dict[str, list[Any]]:
+        found: dict[str, list[Any]] = {}
+        for side in self.roles.sides:
+            if isinstance(side, dict):
+                for name, index in side.items():
+                    found.setdefault(name, []).extend(sample.get(self._columns[index], ()))
+                continue
+            for item in map(cells.whole_item, sample.get(self._columns[side], ())):
+                for name, value in item.items() if isinstance(item, dict) else ():
+                    found.setdefault(name, []).append(value)
+        return found
+
+    def _classify(self, name: str, values: Sequence[Any] = ()) -> None:
+        """Decide, once for each name, whether it is a feature."""
+
+        def among(patterns: Sequence[str]) -> bool:
+            return any(
+                plain(p) == plain(name) if "*" not in p else re.fullmatch(pattern_of(p), name, re.I)
+                for p in patterns
+            )
+
+        reading = self._reading
+        if among(reading.categorical):
+            self._categorical.add(name)
+            return
+        reason = None
+        if among(reading.ignore) or (reading.features and not among(reading.features)):
+            reason = "as asked"
+        elif not reading.features:
+            reason = suspect(name) or self._by_values(name, values)
+        if reason:
+            self.left_out[name] = reason
+        else:
+            self._ordinary.add(name)
+
+    def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
+        if not self.is_pair and is_row_number(name, values):
+            return "a row number"
+        shown = [value for value in values if not cells.is_missing(value)]
+        if len(shown) > 100:
+            shown = shown[:: len(shown) // 50]
+        if unit := cells.unit_of(shown):
+            self._units[name] = unit
+        usable = sum(self._number(name, v) is not None or bool(cells.whole_item(v)) for v in shown)
+        if 2 * usable >= len(shown):
+            return None
+        return "a date" if cells.seconds(shown[0]) is not None else "text"
+
+    def _number(self, name: str, cell: Any) -> Any:
+        if isinstance(cell, str):
+            return cells.number(cell.strip().removesuffix(self._units.get(name, "")), self._decimal)
+        return cell if hasattr(cell, "__float__") else None
+
+    def describe(self) -> str:
+        """Which columns are used, and which are left out."""
+        roles, name = self.roles, self._columns.__getitem__
+        whole = [name(side) for side in roles.sides if isinstance(side, int)]
+        features = sorted(self._ordinary | self._categorical)
+        parts = (
+            [f"{'pairs' if self.is_pair else 'items'} in {' and '.join(whole)}"] if whole else []
+        )
+        if features:
+            parts.append(f"{len(features)} features ({_listed(features)})")
+        parts += [
+            f"{role} {name(i)}"
+            for role, i in (("label", roles.label), ("time", roles.time))
+            if i is not None
+        ]
+        if ids := [name(index) for index in roles.ids if index is not None]:
+            parts.append(f"ids {_listed(ids)}")
+        out = [f"{n or 'unnamed'} ({why})" for n, why in self.left_out.items()]
+        out += [f"{n} (on neither side)" for n in self.unused if n]
+        return "using " + "; ".join(parts) + (f". Leaving out {_listed(out)}" if out else "")
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self._ordinary or self._categorical)
+
+    def record(self, row: Sequence[Any]) -> Record:
+        roles = self.roles
+        items = [read(row) for read in self._readers]
+        ids = None
+        if self._has_ids:
+            ids = [None if index is None else item_id(row[index]) for index in roles.ids]
+        if self._own_ids:
+            ids = ids or [None] * len(items)
+            for position, side in enumerate(roles.sides):
+                if ids[position] is None and isinstance(side, int):
+                    cell = row[side]
+                    own = (
+                        cell
+                        if items[position] is None
+                        else isinstance(cell, dict) and cell.get("id")
+                    )
+                    ids[position] = None if own is False else item_id(own)
+        label = None if roles.label is None else self._label(row[roles.label])
+        time = None if roles.time is None else cells.seconds(row[roles.time])
+        return Record(tuple(items), label, ids and tuple(ids), time)
+
+    @property
+    def _own_ids(self) -> bool:
+        """Whether a side's cell may be, or hold, its id."""
+        return self._reading.items is not None or "id" in self.left_out
+
+    def _reader(self, side: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
+        if isinstance(side, int):
+            return lambda row: self._whole(row[side])
+        kept = {name: index for name, index in side.items() if name not in self.left_out}
+        if not kept:
+            return lambda row: None
+        pick = itemgetter(*kept.values(), 0)  # The 0 makes even a single column a tuple.
+        quick = self._decimal == "." and not self._categorical
+
+        def read(row: Sequence[Any]) -> Any:
+            chosen = pick(row)[:-1]
+            try:
+                if quick and math.hypot(*(values := list(map(float, chosen)))) <= _checks.LARGEST:
+                    return dict(zip(kept, values, strict=False))
+            except (TypeError, ValueError, OverflowError):
+                pass
+            if (
+                len(kept) == 1
+                and self._number(*kept, *chosen) is None
+                and cells.whole_item(*chosen)
+            ):
+                return self._whole(*chosen)
+            return self._cleaned(zip(kept, chosen, strict=True))
+
+        return read
+
+    def _whole(self, cell: Any) -> Any:
+        item = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
+        if item is None:
+            if self._reading.items and not cells.is_missing(cell):
+                return None
+            raise ValueError(
+                f"an item is a dict of numbers or a vector, not {_checks.brief(cell)}; "
+                "for ids, give their vectors with --items"
+            )
+        if len(item) > MOST_LOW_RANK_FEATURES:
+            raise ValueError(
+                f"{len(item):,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}"
+            )
+        try:
+            if type(item) is list:
+                if math.hypot(*item) <= _checks.LARGEST:
+                    return item
+            elif item.keys() <= self._ordinary and math.hypot(*item.values()) <= _checks.LARGEST:
+                return item
+        except (TypeError, OverflowError):
+            pass
+        if type(item) is list:
+            return [self._value(j, value) for j, value in enumerate(item)]
+        return self._cleaned(item.items())
+
+    def _cleaned(self, named: Iterable[tuple[str, Any]], depth: int = 0) -> dict[str, Any]:
+        item: dict[str, Any] = {}
+        for name, cell in named:
+            if not (name in self._ordinary or name in self.left_out or name in self._categorical):
+                if len(self._ordinary) + len(self.left_out) > 4 * MOST_LOW_RANK_FEATURES:
+                    self._ordinary.clear()  # Junk must not fill the memory of a long run.
+                self._classify(name)
+            if name in self.left_out or cells.is_missing(cell):
+                continue
+            if name in self._categorical:
+                item[name] = str(cells.class_name(cell))
+            elif (
+                self._number(name, cell) is None
+                and depth < _MOST_DEPTH
+                and (inner := self._nested(cell))
+            ):
+                item |= self._cleaned(((f"{name}.{key}", value) for key, value in inner), depth + 1)
+            else:
+                item[name] = self._value(name, cell)
+        return item
+
+    @staticmethod
+    def _nested(cell: Any) -> list[tuple[Any, Any]]:
+        if isinstance(cell, str) and not cell.lstrip().startswith(("[", "{")):
+            return []
+        inner = cells.whole_item(cell) or []
+        return list(inner.items() if isinstance(inner, dict) else enumerate(inner))
+
+    def _value(self, name: Any, cell: Any) -> float:
+        value = self._number(name, cell)
+        if value is None and isinstance(name, str):
+            raise ValueError(
+                f"feature {_checks.brief(name)} is not a number: {_checks.brief(cell)}; "
+                "--ignore leaves a feature out, and --categorical encodes it"
+            )
+        return _checks.feature_value(name, cell if value is None else value)

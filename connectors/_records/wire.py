@@ -1,0 +1,111 @@
+"""From a message's bytes to a JSON value, and out of the envelopes that tools wrap it in."""
+
+import base64
+import codecs
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from streamsim._checks import brief
+
+MOST_NESTING = 64
+WINDOWS_FALLBACK = "streamsim-cp1252"
+
+_decode = msgspec.json.Decoder().decode
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_BRACKET = re.compile(rb"[\[\]{}]")
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(WINDOWS_FALLBACK, _as_windows_1252)
+
+
+def _check_nesting(data: bytes) -> None:
+    depth = 0
+    for bracket in _BRACKET.finditer(_STRING.sub(b"", data)):
+        depth += 1 if bracket[0] in b"[{" else -1
+        if depth > MOST_NESTING:
+            raise ValueError(f"the record is nested deeper than the limit of {MOST_NESTING}")
+
+
+def too_large(limit: int) -> str:
+    return f"the record is over the limit of {limit:,} bytes (--max-record-bytes)"
+
+
+def parse(data: bytes | None, limit: int) -> Any:
+    """The JSON value in a message or a line."""
+    if not data:
+        raise ValueError("a tombstone: the value is null" if data is None else "the value is empty")
+    if len(data) > limit:
+        raise ValueError(too_large(limit))
+    if data.count(b"[") + data.count(b"{") > MOST_NESTING:
+        _check_nesting(data)
+    try:
+        return _decode(data)
+    except ValueError:
+        return _parse_leniently(data)
+
+
+def _parse_leniently(data: bytes) -> Any:
+    if data.startswith(b"\x00") and len(data) > 5:  # Confluent's header: a zero, then a schema id.
+        data = data[5:]
+        if not data.lstrip().startswith((b'{"', b"{ ", b"{\n", b"[")):
+            raise ValueError(
+                "the value has a Schema Registry header and a binary body, so it is Avro or "
+                "Protobuf; streamsim reads only JSON"
+            )
+    if data.startswith(b"Obj\x01"):
+        raise ValueError("the value is Avro; streamsim reads only JSON")
+    text = data.removeprefix(codecs.BOM_UTF8).decode("utf-8", WINDOWS_FALLBACK)
+    try:  # Unlike msgspec, this reads NaN, so that the reason can name the feature.
+        return json.loads(text.strip().removesuffix(","))
+    except ValueError as error:
+        if re.search(r"[\x00-\x08\x0e-\x1f\ufffd]", text[:200]):
+            raise ValueError(
+                "the record is binary, not JSON; Avro and Protobuf are not supported"
+            ) from None
+        raise ValueError(f"malformed JSON: {error}") from None
+
+
+def is_envelope(keys: tuple[str, ...]) -> bool:
+    """Whether keys are those of Kafka Connect, or of a message recorded by kcat, rpk or a journal."""
+    names = set(keys)
+    recorded = {"topic", "offset"} <= names and names <= _RECORDED
+    return recorded or names == {"schema", "payload"}
+
+
+_RECORDED = {
+    *("topic", "partition", "offset", "ts", "tstype", "timestamp", "broker", "headers", "key"),
+    *("payload", "payload_base64", "value", "key_schema_id", "value_schema_id", "items", "refused"),
+}
+
+
+def unwrap(envelope: dict[str, Any], limit: int) -> Any:
+    """The value inside an envelope."""
+    if "refused" in envelope:
+        raise ValueError(str(envelope["refused"]))
+    if isinstance(envelope.get("payload_base64"), str):
+        return parse(base64.b64decode(envelope["payload_base64"]), limit)
+    value = envelope.get("payload", envelope.get("value", ""))
+    if isinstance(value, str):
+        value = value[5:] if value.startswith("\x00") and value[5:6] in ("{", "[") else value
+        return parse(value.encode("utf-8", "replace"), limit)
+    if value is None:
+        return parse(None, limit)
+    if not isinstance(value, dict | list):
+        raise ValueError(f"the payload is not a record: {brief(value)}")
+    return value
+
+
+def shown(name: str, data: bytes | None) -> dict[str, str | None]:
+    """Bytes as a JSON field that loses nothing: text if they are UTF-8, and base64 if not."""
+    try:
+        return {name: None if data is None else data.decode()}
+    except UnicodeDecodeError:
+        return {f"{name}_base64": base64.b64encode(data or b"").decode()}
