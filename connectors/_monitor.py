@@ -37,7 +37,7 @@ class _Figures(Collector):
         yield lag
         families: dict[str, Any] = {}
 
-        def add(kind: Any, name: str, help: str, value: float, **labels: str) -> None:
+        def add(kind: Any, name: str, help: str, value: float, /, **labels: str) -> None:
             family = families.setdefault(name, kind(f"streamsim_{name}", help, labels=list(labels)))
             family.add_metric(list(labels.values()), value)
 

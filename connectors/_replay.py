@@ -36,12 +36,12 @@ def replay(
     paths = journal.segments if journal else expand(files)
 
     with stop_signals() as stop, job.folder() as folder, progress(paths) as on_read:
-        saved = folder and folder.saved
+        saved = folder.saved if folder else None
         if journal and saved and not any(str(path.resolve()) in saved.files for path in paths):
             raise InputError(
                 f"a journal brings its own starting state, and {job.state} has another"
             )
-        session = job.session(saved or (journal and journal.first_state()))
+        session = job.session(saved or (journal.first_state() if journal else None))
         decoder_for: Callable[[Path], Decoder]
         if journal:
             journal.attach(session)

@@ -60,10 +60,17 @@ class AffineMap:
             return scaled + (scaled @ V.T) @ U
         return scaled @ self.factor.T
 
+    def _matrix(self) -> Floats:
+        return self._apply(np.eye(len(self.gain) + (self.constant is not None))).T
+
+    def spread(self) -> Floats:
+        """LLᵀ: the covariance of the images of white noise."""
+        L = self._matrix()
+        return L @ L.T
+
     def weight_and_bias(self) -> tuple[Floats, Floats]:
         """The same map as `weight @ x + bias`."""
-        p = len(self.gain)
-        L = self._apply(np.eye(p + (self.constant is not None))).T
+        p, L = len(self.gain), self._matrix()
         weight = L[:, :p] * self.gain
         bias = -weight @ self.centre
         return weight, bias if self.constant is None else bias + L[:, p] * self.constant

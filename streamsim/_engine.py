@@ -56,8 +56,9 @@ def make_learner(settings: Mapping[str, Any]) -> Any:
     for setting in LEARNER_SETTINGS[1:]:
         if setting.name in settings and (setting.argument or setting.name) not in accepted:
             raise SettingsError(f"{flag(setting.name)} does not apply to the {name} learner")
+    arguments: dict[str, Any] = {"scale": "standard"} | _arguments(settings, LEARNER_SETTINGS[1:])
     try:
-        return LEARNERS[name](**{"scale": "standard"} | _arguments(settings, LEARNER_SETTINGS[1:]))
+        return LEARNERS[name](**arguments)
     except ValueError as error:
         raise SettingsError(str(error)) from error
 

@@ -69,12 +69,16 @@ def read_archive(data: bytes, origin: object) -> tuple[State, dict[str, Array]]:
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
         arrays = dict(archive)
     header = json.loads(arrays.pop("header").tobytes())
-    if header["format"] > VERSION:
+    check_version(header["format"], origin)
+    return header, arrays
+
+
+def check_version(version: int, origin: object) -> None:
+    if version > VERSION:
         raise FormatError(
-            f"{origin} has format version {header['format']}, newer than the {VERSION} that this "
+            f"{origin} has format version {version}, newer than the {VERSION} that this "
             "streamsim reads; upgrade streamsim"
         )
-    return header, arrays
 
 
 @contextmanager

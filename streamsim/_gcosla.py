@@ -1,5 +1,7 @@
 from collections.abc import Callable
 
+import numpy as np
+
 from . import _checks
 from ._kernels import gcosla
 from ._kernels.dense import INVERSE
@@ -81,3 +83,8 @@ class GCosLA(PairLearner):
         matrices = super()._identity(size)
         matrices[INVERSE] /= 1 + self._get("sigma")
         return matrices
+
+    def _set_matrix(self, A: Floats) -> None:
+        super()._set_matrix(A)
+        shifted = self.current_matrix + self._get("sigma") * np.eye(len(A))
+        self._matrices[INVERSE] = np.tril(np.linalg.inv(shifted))

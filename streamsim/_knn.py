@@ -84,7 +84,9 @@ class KNNClassifier(ItemLearner, base.Classifier):
         )
         return [
             Neighbor(self._item(slot), classes[self._codes[slot]], 1 - distance / 2)
-            for distance, slot in sorted(zip(best.ravel().tolist(), slots.flat, strict=True))
+            for distance, slot in sorted(
+                zip(best.ravel().tolist(), slots.ravel().tolist(), strict=True)
+            )
             if distance < np.inf
         ]
 

@@ -151,18 +151,25 @@ class Learner(base.Estimator):
     def _factor(self) -> Floats | tuple[Floats, Floats]:
         return square_root(self.matrix)
 
+    def _scaling(self) -> tuple[Floats, Floats, float | None]:
+        """Each feature's centre and gain, and the constant coordinate if there is one."""
+        p = self._features.width
+        gain = np.ones(p)
+        if self.scale == "standard":
+            spread = np.sqrt(self._scaler[VARIANCE])
+            gain = np.divide(1, spread, out=np.zeros(p), where=spread > 0)
+        constant = self._get("constant") * math.sqrt(p) if self._get("constant") else None
+        return self._scaler[MEAN].copy(), gain, constant
+
+    def _set_matrix(self, A: Floats) -> None:
+        """Make A both the iterate and the average."""
+        self._matrices[[ITERATE, AVERAGE]] = np.tril(A + A.T) / 2
+
     def _map(self) -> AffineMap:
         """The map as it is now. Later learning leaves it unchanged."""
         cached, seen = self._cached_map, self._get("seen")
         if cached is None or cached[0] != seen:
-            p = self._features.width
-            gain = np.ones(p)
-            if self.scale == "standard":
-                spread = np.sqrt(self._scaler[VARIANCE])
-                gain = np.divide(1, spread, out=np.zeros(p), where=spread > 0)
-            constant = self._get("constant") * math.sqrt(p) if self._get("constant") else None
-            centre = self._scaler[MEAN].copy()
-            cached = seen, AffineMap(centre, gain, constant, self._factor())
+            cached = seen, AffineMap(*self._scaling(), self._factor())
             self._cached_map = cached
         return cached[1]
 

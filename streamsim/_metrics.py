@@ -81,6 +81,13 @@ class Metrics(abc.ABC):
         self._curve[-1] += np.where(known, figures, 0), known
         self.stretches += 1
 
+    def absorb(self, other: "Metrics") -> None:
+        """Add another's totals to these. The curve is that of the longest stream."""
+        totals = {name: self._totals[name] + total for name, total in other.totals().items()}
+        if other.stretches > self.stretches:
+            self.restore(other.state() | {"open": self._open, "curve": other._curve.copy()})
+        self._totals = totals
+
     def totals(self) -> dict[str, Array]:
         totals = {name: total.copy() for name, total in self._totals.items()}
         self._tally(totals, self._open)

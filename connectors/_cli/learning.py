@@ -186,3 +186,67 @@ def rollback(state: Path, to: str | None, undo: bool, skip: tuple[str, ...], as_
     if undo == (to is not None):
         raise click.UsageError("give either --to or --undo")
     show(rollback(state, to, skip).summary(), as_json)
+
+
+@click.command()
+@click.argument("sources", nargs=-1, type=FOLDER, metavar="[SOURCE]...")
+@click.option(
+    "--state", type=FOLDER, metavar="DIR", required=True, help="The folder for the merged state."
+)
+@click.option("--state-topic", help="Merge the partitions in this topic.")
+@click.option("--group", help="Whose partitions, if several groups share the topic.")
+@shared.kafka_options(required=False)
+@shared.config_option
+@shared.json_option
+def merge(
+    sources: tuple[Path, ...],
+    state: Path,
+    state_topic: str | None,
+    group: str | None,
+    bootstrap: str | None,
+    kafka: dict[str, str],
+    as_json: bool,
+) -> None:
+    """Merge state folders, or a group's state topic, into one state."""
+    from .._folder import read_session
+    from .._merging import merge_into
+
+    if bool(state_topic) != bool(bootstrap) or not (sources or state_topic):
+        raise click.UsageError("name state folders, or give --bootstrap and --state-topic")
+    shards = {
+        str(source): read_session(source) for source in {s.resolve(): s for s in sources}.values()
+    }
+    if bootstrap and state_topic:
+        from .._kafka.clients import Clients
+        from .._kafka.state_topic import stored_sessions
+
+        shards |= stored_sessions(Clients(bootstrap, kafka), state_topic, group)
+    merged = merge_into(state, shards)
+    parts = [{"source": name} | shard.summary() for name, shard in shards.items()]
+    show(merged.summary() | {"shards": parts}, as_json)
+
+
+@click.command()
+@click.option("--state", type=FOLDER, metavar="DIR", help="Keep what is learned here.")
+@click.option(
+    "-o",
+    "--output",
+    type=FOLDER,
+    default="streamsim-demo.html",
+    show_default=True,
+    help="The report to write.",
+)
+@click.option(
+    "--recording",
+    type=FOLDER,
+    metavar="FILE",
+    help="Keep the pairs here, as JSON Lines to try other commands on.",
+)
+@shared.json_option
+def demo(state: Path | None, output: Path, recording: Path | None, as_json: bool) -> None:
+    """Learn from real bundled data, and show what that gained."""
+    from .._demo import demo
+
+    log.info("Learning which image segments show the same thing, from pairs labelled yes or no.")
+    _conclude(demo(state, output, recording), as_json)
+    log.info("Each pair was scored before it was learned. For the full picture, open %s", output)

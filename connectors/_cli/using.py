@@ -7,11 +7,16 @@ from typing import Any
 
 import click
 
+from streamsim._settings import LEARNER_SETTINGS
+
 from .._reading import Reading
+from .._text import printable
 from . import options as shared
 from .options import FOLDER, take
 
 state_argument = click.argument("state", type=FOLDER, metavar="DIR")
+snapshot_option = click.option("--snapshot", type=int, metavar="N", help="Default: the latest.")
+_EVALUATED = [setting for setting in LEARNER_SETTINGS if not setting.name.startswith("knn_")]
 
 
 @click.command()
@@ -37,3 +42,119 @@ def inspect(state: Path, as_json: bool) -> None:
 
     found = details(read_session(state), state)
     click.echo(json.dumps(found) if as_json else "\n".join(detail_lines(found)))
+
+
+@click.command()
+@state_argument
+@click.option(
+    "-o",
+    "--output",
+    type=FOLDER,
+    default="report.html",
+    show_default=True,
+    help="The file to write.",
+)
+def report(state: Path, output: Path) -> None:
+    """Write one HTML page about a state."""
+    from .._report.page import write_report
+
+    write_report(state, output)
+    click.echo(f"wrote {output}", err=True)
+
+
+@click.command()
+@state_argument
+@click.option(
+    "-o",
+    "--output",
+    type=FOLDER,
+    required=True,
+    help="An .npz for the map; a .csv or .graphml for a snapshot.",
+)
+@click.option("--dims", type=click.IntRange(1), help="Keep only the map's leading directions.")
+@click.option(
+    "--factors", is_flag=True, help="Write a low-rank model's factors, which are smaller."
+)
+@snapshot_option
+@click.option(
+    "--nodes", is_flag=True, help="List a snapshot's items and clusters in the .csv, not its edges."
+)
+def export(**options: Any) -> None:
+    """Write the learned map for a vector store, or a snapshot's graph."""
+    from .._export import export
+
+    export(**options)
+    click.echo(f"wrote {options['output']}", err=True)
+
+
+@click.command()
+@state_argument
+@click.argument("item", metavar="ID")
+@snapshot_option
+@shared.json_option
+def neighbors(state: Path, item: str, snapshot: int | None, as_json: bool) -> None:
+    """List the items most like one in a snapshot."""
+    from .._export import neighbors
+
+    found = neighbors(state, item, snapshot)
+    lines = [
+        f"{printable(item)} is in cluster {found['cluster']} of snapshot {found['snapshot']}",
+        "similarity  weight  cluster  id",
+        *(
+            f"{n['similarity']:10.4f}  {n['weight']:6.3f}  {n['cluster']:7}  {printable(n['id'])}"
+            for n in found["neighbors"]
+        ),
+    ]
+    click.echo(json.dumps(found) if as_json else "\n".join(lines))
+
+
+def _grid(
+    context: click.Context, _: click.Parameter, axes: tuple[str, ...]
+) -> dict[str, list[Any]]:
+    options = {p.name: p for p in context.command.params if p.name in {s.name for s in _EVALUATED}}
+    grid = {}
+    for axis in axes:
+        name, equals, values = axis.partition("=")
+        if not equals or (name := name.replace("-", "_")) not in options:
+            raise click.BadParameter(
+                f"write NAME=A,B with a name among {', '.join(map(str, options))}"
+            )
+        grid[name] = [
+            options[name].type.convert(value, options[name], context) for value in values.split(",")
+        ]
+    return grid
+
+
+@click.command()
+@shared.files_argument
+@click.option(
+    "--test",
+    multiple=True,
+    metavar="FILE",
+    help="Measure on these pairs, and learn from all the others.",
+)
+@click.option(
+    "--grid",
+    multiple=True,
+    metavar="NAME=A,B",
+    callback=_grid,
+    help="Settings to choose among, on validation rows.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    help="Seeds the shuffle and the split.",
+)
+@shared.config_option
+@shared.json_option
+@shared.settings_options(_EVALUATED)
+@shared.reading_options
+def evaluate(as_json: bool, **options: Any) -> None:
+    """Find out whether learning helps on some data. Nothing is kept."""
+    from .._evaluate import evaluate, lines
+
+    reading, settings = Reading(**take(options, fields(Reading))), take(options, _EVALUATED)
+    result = evaluate(reading=reading, settings=settings, **options)
+    click.echo(json.dumps(result) if as_json else "\n".join(lines(result)))

@@ -72,7 +72,7 @@ def _npz(file: IO[bytes], decoder: Decoder) -> Rows:
             size = min(step, count - start)
             values = {name: column.take(size) for name, column in columns.items()}
             if decoder.expect is Expect.CATALOGUE and "id" not in values:
-                values["id"] = values.pop("ids", None) or list(range(start, start + size))
+                values["id"] = values.pop("ids", []) or list(range(start, start + size))
             for plural in ("labels", "left_ids", "right_ids"):
                 if plural in values:
                     values.setdefault(plural[:-1], values.pop(plural))

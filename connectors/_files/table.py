@@ -202,7 +202,7 @@ def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Entries:
         j for j, name in enumerate(names) if not re.search(r"(?i)date|time|\bid\b|_id", name)
     ]
     decimal = reading.decimal or _decimal(data, plausible, delimiter, origin)
-    layout = decoder.for_table(origin, names[:least], columns, decimal)
+    layout = decoder.for_table(origin, rows[max(start - 1, 0)][0], names[:least], columns, decimal)
 
     def decode(raw: bytes) -> Record | str:
         if len(raw) > limit:

@@ -88,10 +88,12 @@ class Clients:
             raise
         return client
 
-    def consumer(self, group: str | None = None, isolation_level: str = "read_committed") -> Any:
+    def consumer(
+        self, group: str | None = None, isolation_level: str = "read_committed", **defaults: Any
+    ) -> Any:
         consumer = self._make(
             KafkaConsumer,
-            {"max_poll_records": BATCH, "fetch_max_bytes": 8 << 20},
+            {"max_poll_records": BATCH, "fetch_max_bytes": 8 << 20, **defaults},
             group_id=group,
             enable_auto_commit=False,
             auto_offset_reset="none",

@@ -75,7 +75,7 @@ def consume(daemon: Daemon, journal: bool | None, journal_bytes: int) -> Session
     if journal and not job.state:
         raise InputError("--journal needs --state")
     with stop_signals() as stop, job.folder() as folder, ExitStack() as stack:
-        session = daemon.session(folder and folder.saved)
+        session = daemon.session(folder.saved if folder else None)
         stack.enter_context(daemon.monitoring(lambda: {"": session}))
         source = TopicSource(
             daemon.clients,
@@ -95,7 +95,7 @@ def consume(daemon: Daemon, journal: bool | None, journal_bytes: int) -> Session
         publisher = stack.enter_context(closing(Publisher(daemon.clients, daemon.health, stop)))
         model = {"state": folder and str(folder.path.absolute())}
         sinks: list[Sink] = [
-            Outputs(publisher, daemon.outputs, model, folder and folder.snapshot_path)
+            Outputs(publisher, daemon.outputs, model, folder.snapshot_path if folder else None)
         ]
         if folder and (folder.marks["journal"] if journal is None else journal):
             sinks.append(_journal.Journal(folder.journal, folder.marks, session, journal_bytes))

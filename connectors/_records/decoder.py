@@ -127,14 +127,14 @@ class Decoder:
             log.info("%s: %s", self.origin, description)
 
     def for_table(
-        self, origin: str, columns: Sequence[str], sample: Sample, decimal: str
+        self, origin: str, line: int, columns: Sequence[str], sample: Sample, decimal: str
     ) -> Layout:
         """A file's layout, announced. Raises InputError if no row could be used."""
         try:
             layout = Layout(columns, self.reading, self.expect, sample, decimal)
             self._check(layout, columns, sample)
         except ValueError as error:
-            raise InputError(f"{origin}: {error}") from None
+            raise InputError(f"{origin}, line {line}: {error}") from None
         if self.labels == "ignored":
             layout.roles.label = None
         replace(self, origin=origin)._announce(layout)

@@ -161,7 +161,7 @@ class Layout:
                     ids[position] = None if own is False else item_id(own)
         label = None if roles.label is None else self._label(row[roles.label])
         time = None if roles.time is None else cells.seconds(row[roles.time])
-        return Record(tuple(items), label, ids and tuple(ids), time)
+        return Record(tuple(items), label, tuple(ids) if ids else None, time)
 
     @property
     def _own_ids(self) -> bool:
@@ -195,7 +195,7 @@ class Layout:
         return read
 
     def _whole(self, cell: Any) -> Any:
-        item = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
+        item: Any = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
         if item is None:
             if self._reading.items and not cells.is_missing(cell):
                 return None

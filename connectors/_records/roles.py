@@ -14,8 +14,10 @@ from . import cells
 
 Sample = Mapping[str, Sequence[Any]]  # The first values of each column, where a file offers them.
 
-_LABELS = ("label", "y", "target", "match", "ismatch", "similar", "issimilar", "same", "issame")
-_LABELS += ("duplicate", "isduplicate", "class")
+_LABELS = (
+    *("label", "y", "target", "class", "match", "similar", "same", "duplicate"),
+    *("ismatch", "issimilar", "issame", "isduplicate"),
+)
 _CLASSES = ("label", "class", "target", "species", "variety", "category", "outcome", "y")
 _TIMES = ("time", "timestamp", "eventtime", "ts", "datetime", "date", "createdat")
 _IDS = ("id", "uniqueid", "itemid", "key", "uuid")
@@ -91,7 +93,7 @@ class Guesser:
             )
         roles.time = self._first(_TIMES) if time is None else time
         for side in roles.sides:
-            if isinstance(side, dict) and roles.time in side.values():
+            if roles.time is not None and isinstance(side, dict) and roles.time in side.values():
                 del side[self._columns[roles.time]]
         return roles
 

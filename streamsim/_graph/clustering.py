@@ -11,7 +11,8 @@ from .._types import Floats, Ints
 from . import spectral
 from .paths import Paths
 
-MOST_CHOSEN = 12
+# The second, coarser round is tried only when the best of the first is among its largest.
+_ROUNDS = range(2, 13), (14, 16, 18, 20, 23, 26, 30, 35, 40)
 _LEAST_MEAN_SIZE = 5
 
 
@@ -72,14 +73,19 @@ def pair_agreement(must_link: Ints, cannot_link: Ints, groups: Ints) -> float:
 
 def choose(S: Any, points: Floats, by_path: bool, must_link: Ints, cannot_link: Ints) -> Ints:
     """The partition that best agrees with the labelled pairs, or else has the best silhouette."""
-    most = min(MOST_CHOSEN, len(points) // _LEAST_MEAN_SIZE)
-    if most < 2:
-        return np.zeros(len(points), np.int64)
     if min(len(must_link), len(cannot_link)) >= 20:
         quality = partial(pair_agreement, must_link, cannot_link)
     else:
         quality = partial(silhouette, points - points.mean(axis=0))
-    return max(partitions(S, points, range(2, most + 1), by_path), key=quality)
+    best = np.zeros(len(points), np.int64)
+    for round_ in _ROUNDS:
+        counts = [count for count in round_ if count * _LEAST_MEAN_SIZE <= len(points)]
+        if counts:
+            earlier = [best] if best.any() else []
+            best = max([*earlier, *partitions(S, points, counts, by_path)], key=quality)
+        if best.max() + 1 < round_[-2]:
+            break
+    return best
 
 
 def by_size(groups: Ints) -> Ints:

@@ -9,6 +9,7 @@ from scipy import sparse
 from .._affine import AffineMap
 from .._blas import one_thread
 from .._features import widen
+from .._forest import HierarchyForest
 from .._learner import Learner
 from .._recent import Records
 from .._types import Array, Floats, Ints, State
@@ -71,6 +72,7 @@ class Photographer:
             time,
             learner._sha256(),
             nodes.ids,
+            node[point].astype(np.int32),
             _over_nodes(graph.similarity, point, node),
             node[graph.neighbors[point]].astype(np.int32),
             similarities[point],
@@ -133,7 +135,11 @@ def _links(labels: Array, of_item: Ints, point: Ints) -> tuple[Ints, Ints]:
 
 
 def _graph(points: Floats, must: Ints, cannot: Ints, options: Options) -> RSGraph:
-    return RSGraph.build(points, options.n_neighbors)
+    if options.graph_metric == "cosine" or len(points) <= options.n_neighbors:
+        return RSGraph.build(points, options.n_neighbors)
+    forest = HierarchyForest(seed=0).fit(points, must, cannot)
+    distances, neighbors = forest.kneighbors(n_neighbors=options.n_neighbors)
+    return RSGraph(points, neighbors, distances**2)
 
 
 def _over_nodes(S: Any, point: Ints, node: Ints) -> Any:

@@ -12,7 +12,7 @@ from .. import _format
 from .._types import Array, Ints, State
 from .tracking import Event
 
-_ARRAYS = ("ids", "neighbors", "neighbor_similarities", "clusters", "classes")
+_ARRAYS = ("ids", "stands_for", "neighbors", "neighbor_similarities", "clusters", "classes")
 _CSR = ("data", "indices", "indptr")
 
 
@@ -30,8 +30,10 @@ class Snapshot:
         The fingerprint of the model that it was taken with.
     ids
         The nodes' ids, as text.
+    stands_for
+        The node that stands for each: itself, or another with an equal vector.
     similarity
-        S, as a sparse array. A node equal to another has one edge, of weight 1, to that one.
+        S, as a sparse array. A node that another stands for has one edge, of weight 1, to it.
     neighbors, neighbor_similarities
         Each node's nearest distinct nodes, and the learned similarity to each.
     clusters
@@ -48,6 +50,7 @@ class Snapshot:
     time: float | None
     model_sha256: str
     ids: Array
+    stands_for: Array
     similarity: Any
     neighbors: Array
     neighbor_similarities: Array

@@ -1,17 +1,36 @@
 """How kernels are compiled and cached."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba notices a change to a kernel's own file, but not to a kernel that it calls. Naming each
 # cache entry after all the sources keeps an upgrade from running stale code.
 _SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the pause when a kernel is not in the cache yet."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith(__package__):
+            self.given = True
+            logging.getLogger("streamsim").info("compiling kernels; later runs will start at once")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def _compile(function: F, **options: Any) -> F:

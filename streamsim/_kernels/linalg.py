@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Array, Floats
 from .jit import kernel, simd_kernel
 
 
@@ -137,7 +137,7 @@ def unfold(S: Floats) -> Floats:
 
 
 @kernel
-def fold(full: Floats, S: Floats) -> None:
+def fold(full: Array, S: Floats) -> None:
     """Store the symmetric part of `full` in S."""
     for i in range(len(S)):
         for j in range(i + 1):

@@ -71,8 +71,9 @@ def _lanczos(
             product(M, Q[k - 1], q)
             add_scaled(q, u_weight * dot(Mu, Q[k - 1]), Mu)
         alpha[k - 1] = dot(q, Q[k - 1])
-        for i in range(k - 1, -1, -1):
-            add_scaled(q, -dot(q, Q[i]), Q[i])
+        for _ in range(2):  # One pass leaves errors that the 1/σ in K soon magnifies.
+            for i in range(k - 1, -1, -1):
+                add_scaled(q, -dot(q, Q[i]), Q[i])
         beta[k - 1] = math.sqrt(dot(q, q))
         normalise(q)
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint broker benchmark
+
+demo: $(VENV)/.installed
+	$(BIN)/streamsim demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict streamsim connectors
+
+# Apache Kafka on 127.0.0.1:9092, with the topics pairs, scores and snapshots. Needs Java and Maven.
+broker: $(VENV)/.installed
+	$(BIN)/python tests/broker.py
+
+# make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
+benchmark: .venv-benchmarks/.installed
+	.venv-benchmarks/bin/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ $(VENV)/.installed
+
+.venv-benchmarks/.installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-benchmarks
+	.venv-benchmarks/bin/python -m pip install --quiet --editable ".[parquet]" -r benchmarks/requirements.txt
+	touch $@

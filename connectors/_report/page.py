@@ -1,0 +1,124 @@
+"""The page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from streamsim._atomic import write_atomically
+from streamsim._graph.tracking import Event
+
+from .._describe import decimal, feature_weights, warnings_about
+from .._folder import read_session, read_snapshot, snapshot_files
+from .._session import Session
+from . import charts
+from .svg import Markup, tag
+
+_MOST_EVENTS = 8
+_HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; background: #f4f5f7;
+       max-width: 1120px; margin: 0 auto; padding: 20px }
+h1 { font-size: 24px; margin: 0 } h2 { font-size: 16px; margin: 0 }
+p { color: #57606a; margin: 2px 0 10px; overflow-wrap: anywhere }
+main { display: grid; gap: 14px; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)) }
+section { background: #fff; border-radius: 8px; padding: 14px 18px } .wide { grid-column: 1 / -1 }
+.figures { display: flex; flex-wrap: wrap; gap: 6px 40px } .figures p { margin: 0 }
+.figures strong { display: block; font-size: 24px; color: #1c2128 }
+.warning { background: #fff4d6; color: #5c4400; padding: 8px 14px; border-radius: 8px }
+svg { width: 100%; font-size: 11px; fill: #57606a } line { stroke: #e4e7eb }
+.series { fill: none; stroke-width: 2; stroke-linejoin: round; stroke-linecap: round }
+.edges { stroke: #8a8f98; stroke-opacity: .25; stroke-width: .6 }
+circle { stroke: #fff; stroke-width: .6 } circle:hover { stroke: #000; stroke-width: 2 }
+.legend { margin: 0 } .legend span { margin-right: 16px; white-space: nowrap; display: inline-block }
+.legend i { display: inline-block; width: 10px; height: 10px; border-radius: 5px; margin-right: 6px }
+.bars { width: 100%; table-layout: fixed; font-size: 13px } .bars td:last-child { width: 44px; text-align: right }
+.bars td { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
+.bars b { display: block; height: 12px; background: #2166ac; border-radius: 2px }
+ul { font-size: 13px; margin: 0; padding-left: 18px; columns: 2 }
+</style>"""
+
+
+def _in_words(event: Event) -> str:
+    before, after = (", ".join(map(str, event[end])) for end in ("from", "to"))
+    return {
+        "birth": f"{after} appeared",
+        "death": f"{before} vanished",
+        "split": f"{before} split into {after}",
+        "merge": f"{before} merged into {after}",
+    }[event["kind"]]
+
+
+def _headline(session: Session) -> Markup:
+    summary = session.summary()
+    name, key = (
+        ("ROC AUC", "roc_auc") if session.engine.learner._sides == 2 else ("accuracy", "accuracy")
+    )
+    figures = {
+        f"{name}, learned": decimal(summary[key]),
+        f"{name}, plain cosine": decimal(summary[f"cosine_{key}"]),
+        **{count: f"{summary[count]:,}" for count in ("learned", "rejected", "snapshots")},
+    }
+    return tag(
+        "section",
+        *(tag("p", tag("strong", value), label) for label, value in figures.items()),
+        class_="wide figures",
+    )
+
+
+def _history(state: Path, taken: int) -> list[Markup]:
+    sizes, events = {}, list[str]()
+    for number, file in snapshot_files(state).items():
+        if number <= taken and file.exists():  # A daemon may be writing and pruning meanwhile.
+            snapshot = read_snapshot(file)
+            sizes[number] = Counter(snapshot.clusters.tolist())
+            events += [
+                f"Snapshot {number}: {_in_words(event)}" for event in snapshot.events if number > 1
+            ]
+    chart = charts.clusters_over_time(sizes)
+    return chart and [*chart, tag("ul", *(tag("li", event) for event in events[-_MOST_EVENTS:]))]
+
+
+def _section(title: str, content: Sequence[Markup], wide: bool = False) -> Markup:
+    return tag(
+        "section",
+        tag("h2", title),
+        *(content or [tag("p", "Nothing to show.")]),
+        class_="wide" * wide,
+    )
+
+
+def write_report(state: Path, output: Path, title: str | None = None) -> None:
+    session = read_session(state)
+    engine, photographer = session.engine, session.engine.window._photographer
+    picture = (
+        charts.graph_picture(photographer.last, photographer.points()) if photographer.last else []
+    )
+    title = title or f"What {state.resolve().name} learned"
+    body = tag(
+        "body",
+        tag("h1", title),
+        tag(
+            "p",
+            f"streamsim's {engine.settings['learner']} learner, model {engine.learner._sha256()[:12]}",
+        ),
+        *(
+            tag("p", f"Warning: {text}.", class_="warning")
+            for text in [*warnings_about(session), *engine.alarms.values()]
+        ),
+        tag(
+            "main",
+            _headline(session),
+            _section("Learning curve", charts.learning_curve(engine.metrics)),
+            _section(
+                "Scores of similar and dissimilar pairs", charts.score_histogram(engine.metrics)
+            ),
+            _section("The graph, by cluster", picture, wide=True),
+            _section(
+                "Features that came to matter", charts.feature_bars(feature_weights(engine.learner))
+            ),
+            _section("Clusters over time", _history(state, photographer.taken)),
+        ),
+    )
+    page = tag("html", tag("head", Markup(_HEAD), tag("title", title)), body, lang="en")
+    write_atomically(output, f"<!doctype html>\n{page}\n".encode())

@@ -1,0 +1,201 @@
+"""Workers in a consumer group, on a real broker."""
+
+import json
+import signal
+
+import pytest
+from helpers import error, finish, make_pairs, make_records, summary, wait_until
+from kafka_helpers import at, messages, send
+
+from streamsim import load
+from streamsim.connectors._kafka.clients import Clients
+from streamsim.connectors._kafka.state_topic import Fenced, Shard, StateTopic
+
+pytestmark = pytest.mark.real_broker
+
+QUICK = (
+    "--kafka",
+    "session_timeout_ms=3000",
+    "--kafka",
+    "heartbeat_interval_ms=300",
+    "--checkpoint-seconds",
+    0.3,
+)
+
+
+class Group:
+    def __init__(self, broker, partitions, start, tmp_path):
+        self.broker, self.topic, self._start, self._tmp = (
+            broker,
+            broker.topic(partitions),
+            start,
+            tmp_path,
+        )
+        self.state_topic, self.partitions, self.sent = f"{self.topic}-state", partitions, []
+        self.command = (
+            "consume",
+            *at(broker),
+            "--topic",
+            self.topic,
+            "--group",
+            self.topic,
+            "--state-topic",
+            self.state_topic,
+        )
+
+    def worker(self, *flags):
+        return self._start(*self.command, *QUICK, "--json", *flags)
+
+    def send(self, records):
+        self.sent += records
+        send(self.broker, self.topic, records, self.partitions)
+
+    def members(self):
+        with self.broker.admin() as admin:
+            group = admin.describe_groups([self.topic])[self.topic]
+        return len(group["members"]) if group["group_state"] == "Stable" else None
+
+    def checkpointed(self):
+        with self.broker.admin() as admin:
+            return sum(
+                entry.offset for entry in admin.list_group_offsets(self.topic)[self.topic].values()
+            )
+
+    def caught_up(self):
+        return self.checkpointed() == len(self.sent)
+
+    def merged(self):
+        return summary(
+            "merge",
+            *at(self.broker),
+            "--state-topic",
+            self.state_topic,
+            "--state",
+            self._tmp / "merged",
+        )
+
+    def assert_as_lone_runs(self):
+        shards = self.merged()["shards"]
+        assert len(shards) == self.partitions
+        for partition, shard in enumerate(shards):
+            lone = summary(
+                "consume",
+                *at(self.broker),
+                "--topic",
+                self.topic,
+                "--partition",
+                partition,
+                "--stop-at-end",
+            )
+            assert (shard["learned"], shard["model_sha256"]) == (
+                len(self.sent) // self.partitions,
+                lone["model_sha256"],
+            )
+
+
+@pytest.fixture
+def group(broker, start, tmp_path):
+    return lambda partitions: Group(broker, partitions, start, tmp_path)
+
+
+def test_workers_join_leave_and_are_killed(group, tmp_path):
+    group, batches = group(6), (make_records(1800, seed) for seed in range(9))
+    group.send(next(batches))
+    first = group.worker()
+    wait_until(group.checkpointed)
+    second, third = group.worker(), group.worker("--state", tmp_path / "copy")
+    group.send(next(batches))
+    wait_until(lambda: group.members() == 3)
+    group.send(next(batches))
+    first.kill()
+    group.send(next(batches))
+    wait_until(group.caught_up)
+    group.send(next(batches))
+    assert finish(second, signal.SIGTERM)["partitions"]
+    fourth = group.worker()
+    wait_until(lambda: group.members() == 2 and group.caught_up())
+    group.send(next(batches))
+    for worker in third, fourth:
+        worker.kill()
+    assert finish(group.worker("--stop-at-end"))["learned"] == len(group.sent)
+    group.assert_as_lone_runs()
+    assert load(tmp_path / "merged").predict_one(([1, 5, 0, 0], [1, -1, 1, 0]))
+    assert load(next((tmp_path / "copy").glob(f"{group.topic}-*"))).features
+
+
+def test_a_frozen_worker_that_wakes_changes_nothing(group, broker):
+    group, scores = group(1), broker.topic()
+    group.send([*make_records(500), make_records(1)[0] | {"label": None}])
+    sleeper = group.worker("--checkpoint-seconds", 999, "--output-topic", scores)
+    wait_until(
+        lambda: messages(broker, scores)
+    )  # It now holds 500 pairs that it has not checkpointed.
+    sleeper.send_signal(signal.SIGSTOP)
+    group.send(make_records(500, seed=1))
+    heir = group.worker()
+    wait_until(group.caught_up)
+    before = messages(broker, group.state_topic)
+    sleeper.send_signal(signal.SIGTERM)  # So that its first act on waking is to checkpoint.
+    sleeper.send_signal(signal.SIGCONT)
+    assert "lost" in sleeper.communicate(timeout=90)[1]
+    assert messages(broker, group.state_topic) == before
+    group.send(make_records(100, seed=2))
+    wait_until(group.caught_up)
+    lone = summary("consume", *at(broker), "--topic", group.topic, "--stop-at-end")
+    assert finish(heir, signal.SIGTERM)["partitions"][0]["model_sha256"] == lone["model_sha256"]
+
+
+def test_a_model_of_384_features_fails_over(group, broker):
+    group = group(1)
+    records = [
+        list(parts) for parts in zip(*(part.tolist() for part in make_pairs(300, 384)), strict=True)
+    ]
+    group.send(records[:200])
+    first = group.worker()
+    wait_until(group.caught_up)
+    first.kill()
+    assert json.loads(messages(broker, group.state_topic)[-1].value)["chunks"] > 1
+    group.send(records[200:])
+    heir = group.worker("--stop-at-end")
+    assert "at offset 200" in heir.communicate(timeout=90)[1]
+    group.assert_as_lone_runs()
+
+
+def test_a_new_writer_fences_the_old_and_a_smaller_checkpoint_replaces_a_larger(broker):
+    clients, shard = Clients(broker.address, {}), Shard("a/group", "topic", 3)
+    topic = StateTopic(clients, broker.topic(2, cleanup_policy="compact", max_message_bytes=5000))
+    topic.open()
+    old, large = topic.writer(shard), make_pairs(3000)[0].tobytes()
+    old.write(large, 1)
+    assert topic.read(shard).checkpoint == large
+    new = topic.writer(shard)
+    new.chunks = topic.read(shard).chunks
+    with pytest.raises(Fenced):
+        old.write(b"stale", 2)
+    new.write(b"small", 3)
+    assert topic.read_all() == {shard: (b"small", 1, 3)}
+    live = {message.key: message.value for message in messages(broker, topic.name)}
+    assert sum(value is not None for value in live.values()) == 2
+    for client in old, new, clients:
+        client.close()
+
+
+def test_the_state_topic_is_created_right_or_refused(group, broker, tmp_path):
+    group = group(2)
+    group.send(make_records(20))
+    assert summary(*group.command, "--stop-at-end")["learned"] == 20
+    assert "contradicts" in error(*group.command, "--stop-at-end", "--margin", 0.1)
+    assert "cleanup.policy=delete" in error(*group.command, "--state-topic", broker.topic())
+    assert "needs --group" in error(
+        "consume", *at(broker), "--topic", group.topic, "--state-topic", "s"
+    )
+    assert "no checkpoint of group" in error(
+        "merge",
+        *at(broker),
+        "--state-topic",
+        group.state_topic,
+        "--group",
+        "other",
+        "--state",
+        tmp_path / "m",
+    )
