@@ -57,7 +57,9 @@ class Session:
 
     def decoder(self, labels: str = "optional", catalogue: Catalogue | None = None) -> Decoder:
         kinds = {1: Expect.ITEMS, 2: Expect.PAIRS if self.engine.learned else Expect.ANYTHING}
-        return decoder_for(self.reading, kinds[self.engine.learner._sides], labels, catalogue)
+        decoder = decoder_for(self.reading, kinds[self.engine.learner._sides], labels, catalogue)
+        decoder.for_engine = not self.reading.items
+        return decoder
 
     def apply(self, batch: Batch, learn: bool = True) -> tuple[Batch, Outcome]:
         """Return the batch less what was skipped, and what came of it."""

@@ -37,10 +37,16 @@ def pair_label(y: Any) -> bool:
 
 
 def pair_labels(y: Any, count: int) -> Array:
-    values = y.tolist() if hasattr(y, "tolist") else list(y)
+    values = np.asarray(y) if hasattr(y, "__array__") else np.fromiter(y, object)
     if len(values) != count:
         raise ValueError(f"there are {count} pairs but {len(values)} labels")
-    return np.fromiter(map(pair_label, values), bool, count)
+    if (
+        values.ndim == 1
+        and values.dtype.kind in "biuf"
+        and ((values == 0) | (abs(values) == 1)).all()
+    ):
+        return values > 0
+    return np.fromiter(map(pair_label, values.tolist()), bool, count)
 
 
 def identifier(name: Any) -> str | None:

@@ -7,11 +7,21 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from . import _checks
 from ._checks import LARGEST
 from ._names import natural_key
 from ._types import Floats, Item
+
+
+class Checked(Struct):
+    """An item whose fields are its features, made by a JSON decoder that checked their values."""
+
+
+def _as_dict(item: Any) -> dict[str, Any]:
+    return dict(zip(item.__struct_encode_fields__, astuple(item), strict=True))
 
 
 class Features:
@@ -22,6 +32,8 @@ class Features:
         self.width = len(self.names)
         self.column = {name: j for j, name in enumerate(self.names)}
         self._values = itemgetter(*self.names) if self.width > 1 else None
+        self.pair = np.empty((1, 2, self.width))  # Where `learn_one` stages its rows.
+        self.pair_bytes = self.pair.reshape(-1).view(np.uint8).data
         self._pack = struct.Struct(f"{self.width}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -33,6 +45,7 @@ class Features:
             return self, b"".join(map(self._pack_complete, items))
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
+        items = [_as_dict(item) if isinstance(item, Checked) else item for item in items]
         features = self.extended(items)
         return features, b"".join(map(features._pack_any, items))
 
@@ -41,6 +54,10 @@ class Features:
         kind = type(item)
         if kind is dict and len(item) == self.width and self._values:
             values = self._values(item)
+        elif isinstance(item, Checked):
+            if item.__struct_encode_fields__ == self.names:
+                return self._pack(*astuple(item))
+            return self._pack_complete(_as_dict(item))
         elif kind is list:
             values = item
         elif kind is np.ndarray:

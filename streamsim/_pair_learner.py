@@ -16,8 +16,9 @@ from ._learner import Learner
 from ._types import Array, Floats, Item, Pair
 
 _ONE_LABEL = np.array([False]), np.array([True])
+_UNREAD = np.empty((1, 3))
 _CHUNK_VALUES = 1 << 16  # Values in one kernel call: they stay in cache, and Ctrl-C is heard.
-_UNTHREADED_WIDTH = 32  # No BLAS splits so small a matrix between threads.
+_UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
 
 
 class PairLearner(Learner, base.Classifier):
@@ -66,9 +67,12 @@ class PairLearner(Learner, base.Classifier):
 
     def learn_one(self, x: Pair, y: Any) -> None:
         """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar."""
-        packed, label = self._admit(_checks.pair_sides(x), y)
-        pair = np.ndarray((1, 2, self._features.width), buffer=bytearray(packed))
-        self._learn(pair, _ONE_LABEL[label])
+        label = _checks.pair_label(y)
+        features, packed = self._features.encode(_checks.pair_sides(x))
+        if features is not self._features:
+            self._grow(features)
+        features.pair_bytes[:] = packed
+        self._run(features.pair, _ONE_LABEL[label], _UNREAD)
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn from pairs in order, as the same calls of `learn_one` would.
@@ -136,15 +140,18 @@ class PairLearner(Learner, base.Classifier):
     def _learn(self, pairs: Floats, labels: Array) -> Floats:
         """Learn from valid pairs. Return the scores that each had before its label was seen."""
         scores = np.empty((len(pairs), 3))
+        self._run(pairs, labels, scores)
+        return scores
+
+    def _run(self, pairs: Floats, labels: Array, scores: Floats) -> None:
         arguments = self._scalars, self._scaler, self._matrices, pairs, labels, scores
-        if self._calls_lapack and max(self._matrices.shape) > _UNTHREADED_WIDTH:
+        if self._calls_lapack and self._matrices.size > _UNTHREADED_SIZE:
             with one_thread:
                 finite = self._learn_kernel()(*arguments)
         else:
             finite = self._learn_kernel()(*arguments)
         if not finite:
             raise OverflowError("the published rule's matrix overflowed; use the corrected rule")
-        return scores
 
 
 def _chunks(left: Floats, right: Floats, start: int = 0) -> Iterator[tuple[slice, Floats]]:

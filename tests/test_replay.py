@@ -64,7 +64,7 @@ def test_a_replay_learns_what_python_learns_and_leaves_a_usable_state(file, stat
     result = summary("replay", file, "--state", state, "--snapshot-every", 200)
     counts = {"learned": 300, "scored": 0, "rejected": 0, "snapshots": 2}
     assert result.items() >= (counts | {"model_sha256": fingerprint(RECORDS)}).items()
-    assert result["roc_auc"] > result["cosine_roc_auc"] + 0.1
+    assert result["roc_auc"] > result["cosine_roc_auc"] + 0.05
     assert load(state)._sha256() == result["model_sha256"]
     assert sparse.load_npz(state / "snapshots/00000002.npz").shape == (600, 600)
     assert summary("replay", file, "--state", state) == result

@@ -42,6 +42,8 @@ def test_each_step_matches_the_reference(kind, dense, seed, p, margin, max_step,
     settings |= {"slack": margin / 2 * (seed % 2)} if kind is GCosLA else {}
     model, expected = kind(**settings), dense(p, **settings)
     for x, z, y in awkward_pairs(seed, p, 250, positive_rate):
+        if abs(y * (expected.b - reference.similarity(expected.A, x, z)) + margin) < 1e-9:
+            continue  # The loss is at its hinge, where rounding decides if there is a step.
         model.learn_one((x, z), y)
         expected.learn(x, z, y)
         assert np.abs(model.current_matrix - expected.A).max() < 1e-8

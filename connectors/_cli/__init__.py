@@ -1,5 +1,6 @@
 """The command line. Exit status 0 is success, 2 is bad usage or unusable input, 1 is the rest."""
 
+import gc
 import logging
 import os
 import sys
@@ -28,6 +29,9 @@ class _Commands(click.Group):
         handler.setFormatter(_Formatter())
         log.addHandler(handler)
         log.setLevel(logging.INFO)
+        # Batches make many short-lived containers, and Numba leaves a large heap to scan for each.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
@@ -43,6 +47,7 @@ class _Commands(click.Group):
             ctx.exit(1)
         finally:
             log.handlers.clear()
+            gc.set_threshold(*thresholds)
 
 
 @click.group(

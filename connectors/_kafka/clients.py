@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.consumer.fetcher import Fetcher
 
+from streamsim._errors import FormatError
+
 from .._errors import InputError
 from .._source import BATCH
 from .settings import client_settings
@@ -18,11 +20,15 @@ PATIENCE_MS = 5000
 class _LastComplaint(logging.Handler):
     """kafka-python logs why a connection failed, and then raises only a timeout."""
 
-    cause = ""
+    cause: BaseException | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.msg == "Connection failed: %s":
-            self.cause = record.getMessage()
+        # A refused password is followed by plain disconnections, which say less.
+        if not isinstance(self.cause, errors.SaslAuthenticationFailedError):
+            found = (part for part in record.args or () if isinstance(part, errors.KafkaError))
+            self.cause = next(
+                (e for e in found if not isinstance(e, errors.KafkaTimeoutError)), self.cause
+            )
 
 
 _complaint = _LastComplaint()
@@ -133,18 +139,18 @@ class Clients:
     @contextmanager
     def starting(self) -> Iterator[None]:
         """At the start, a failure is most likely a mistake, so it is reported and not waited out."""
-        _complaint.cause = ""
+        _complaint.cause = None
         try:
             yield
-        except InputError:
+        except (InputError, FormatError):
             raise
-        except errors.SaslAuthenticationFailedError:
-            raise InputError(
-                f"authentication failed at {self.bootstrap}: check the user name, the password and "
-                "the SASL mechanism"
-            ) from None
-        except errors.KafkaTimeoutError as error:
-            cause = " ".join(_complaint.cause.split()) or explain(error)
-            raise InputError(f"cannot reach Kafka at {self.bootstrap} ({cause})") from None
         except (errors.KafkaError, ValueError, OSError) as error:
-            raise InputError(f"Kafka at {self.bootstrap}: {explain(error)}") from None
+            timed_out = isinstance(error, errors.KafkaTimeoutError)
+            cause = _complaint.cause or error if timed_out else error
+            if isinstance(cause, errors.SaslAuthenticationFailedError):
+                raise InputError(
+                    f"authentication failed at {self.bootstrap}: check the user name, the password "
+                    "and the SASL mechanism"
+                ) from None
+            what = "cannot reach Kafka" if timed_out else "cannot use Kafka"
+            raise InputError(f"{what} at {self.bootstrap} ({explain(cause)})") from None

@@ -15,6 +15,7 @@ from .._reading import Reading
 from . import cells, wire
 from .layout import Layout
 from .roles import Expect, Sample
+from .typed import typed_decoder
 
 log = logging.getLogger("streamsim")
 
@@ -35,6 +36,7 @@ class Decoder:
     labels: str = "optional"  # Or "needed", or "ignored".
     look_up: Callable[[str], Item] = _no_catalogue
     origin: str = "records"
+    for_engine: bool = False  # Items may then be structs, which only the engine reads.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
     announced: set[str] = field(default_factory=set)
@@ -42,13 +44,30 @@ class Decoder:
     def __post_init__(self) -> None:
         self._layouts: dict[tuple[str, ...], Layout | None] = {}
         self._paths = self.reading.paths()
+        self._typed: Callable[[Any, float | None], Record] | None = None
+        self._untyped = 0
 
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
+        if self._typed and data and len(data) <= self.reading.max_record_bytes:
+            try:
+                return self._typed(data, time)
+            except ValueError:
+                pass
         try:
             value = wire.parse(data, self.reading.max_record_bytes)
         except ValueError as error:
             return str(error)
-        return self.from_value(value, time)
+        record = self.from_value(value, time)
+        if (
+            self.for_engine
+            and not self._paths
+            and type(value) is dict
+            and not isinstance(record, str)
+        ):
+            self._untyped += 1
+            if self._untyped.bit_count() == 1 and (layout := self._layouts.get(tuple(value))):
+                self._typed = typed_decoder(value, layout)  # Ever more rarely, if shapes vary.
+        return record
 
     def from_value(self, value: Any, time: float | None = None) -> Record | str:
         try:
@@ -64,10 +83,9 @@ class Decoder:
                     time = milliseconds / 1000
                 carried = value.get("items", carried)
                 value = wire.unwrap(value, self.reading.max_record_bytes)
-            record = self._complete(layout.record(list(value.values())), carried)
+            return self._complete(layout.record(list(value.values()), time), carried)
         except ValueError as error:
             return str(error)
-        return record._replace(time=time) if time is not None and record.time is None else record
 
     def from_row(self, layout: Layout, row: Sequence[Any]) -> Record | str:
         try:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -142,31 +142,35 @@ class Layout:
     def has_features(self) -> bool:
         return bool(self._ordinary or self._categorical)
 
-    def record(self, row: Sequence[Any]) -> Record:
-        roles = self.roles
-        items = [read(row) for read in self._readers]
-        ids = None
-        if self._has_ids:
-            ids = [None if index is None else item_id(row[index]) for index in roles.ids]
-        if self._own_ids:
-            ids = ids or [None] * len(items)
-            for position, side in enumerate(roles.sides):
-                if ids[position] is None and isinstance(side, int):
-                    cell = row[side]
-                    own = (
-                        cell
-                        if items[position] is None
-                        else isinstance(cell, dict) and cell.get("id")
-                    )
-                    ids[position] = None if own is False else item_id(own)
-        label = None if roles.label is None else self._label(row[roles.label])
-        time = None if roles.time is None else cells.seconds(row[roles.time])
-        return Record(tuple(items), label, tuple(ids) if ids else None, time)
+    def are_numbers(self, item: Mapping[str, Any]) -> bool:
+        """Whether all of an item's names are known as plain features."""
+        return item.keys() <= self._ordinary
 
-    @property
-    def _own_ids(self) -> bool:
-        """Whether a side's cell may be, or hold, its id."""
-        return self._reading.items is not None or "id" in self.left_out
+    def record(self, row: Sequence[Any], time: float | None = None) -> Record:
+        record = self.with_items(tuple([read(row) for read in self._readers]), row, time)
+        if self._reading.items is None and "id" not in self.left_out:
+            return record
+        ids = list(record.ids or [None] * len(record.items))
+        for position, side in enumerate(
+            self.roles.sides
+        ):  # A side's cell may be its id, or hold it.
+            if ids[position] is None and isinstance(side, int):
+                if record.items[position] is None:
+                    ids[position] = item_id(row[side])
+                elif isinstance(row[side], dict):
+                    ids[position] = item_id(row[side].get("id"))
+        return record._replace(ids=tuple(ids))
+
+    def with_items(self, items: tuple[Any, ...], row: Sequence[Any], time: float | None) -> Record:
+        """Add a row's label, ids and time to its items. `time` serves if the row has none."""
+        roles, ids = self.roles, None
+        if self._has_ids:
+            ids = tuple([None if index is None else item_id(row[index]) for index in roles.ids])
+        if roles.time is not None and (own := cells.seconds(row[roles.time])) is not None:
+            time = own
+        return Record(
+            items, None if roles.label is None else self._label(row[roles.label]), ids, time
+        )
 
     def _reader(self, side: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
         if isinstance(side, int):
@@ -211,7 +215,7 @@ class Layout:
             if type(item) is list:
                 if math.hypot(*item) <= _checks.LARGEST:
                     return item
-            elif item.keys() <= self._ordinary and math.hypot(*item.values()) <= _checks.LARGEST:
+            elif self.are_numbers(item) and math.hypot(*item.values()) <= _checks.LARGEST:
                 return item
         except (TypeError, OverflowError):
             pass

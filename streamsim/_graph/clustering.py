@@ -27,7 +27,9 @@ def partitions(S: Any, points: Floats, counts: Sequence[int], by_path: bool) -> 
     most = min(max(counts), len(linked))
     if pieces < most:
         multiply: Callable[[Floats], Floats] = Paths(core).multiply if by_path else core.dot
-        vectors = spectral.leading_eigenvectors(multiply, component, most)
+        # Among many counts, the vectors that converge last serve only the largest.
+        tolerance = 1e-7 if len(counts) == 1 else 1e-3
+        vectors = spectral.leading_eigenvectors(multiply, component, most, tolerance)
     for count in counts:
         if pieces >= min(count, most):
             groups = _join_pieces(points[linked], component, count)

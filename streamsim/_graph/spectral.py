@@ -6,13 +6,14 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
+from .._kernels.k_means import lloyd
 from .._types import Floats, Ints
 
 _DENSE_BELOW = 200
 
 
 def leading_eigenvectors(
-    multiply: Callable[[Floats], Floats], component: Ints, count: int
+    multiply: Callable[[Floats], Floats], component: Ints, count: int, tolerance: float
 ) -> Floats:
     """The leading eigenvectors of D^-½·A·D^-½, at least one for each component.
 
@@ -35,15 +36,15 @@ def leading_eigenvectors(
     if n < max(_DENSE_BELOW, 3 * wanted):
         vectors = linalg.eigh(np.array([deflated(x) for x in np.eye(n)]))[1][:, -wanted:]
     else:
-        vectors = _lanczos(LinearOperator((n, n), deflated, dtype=float), wanted)
+        vectors = _lanczos(LinearOperator((n, n), deflated, dtype=float), wanted, tolerance)
     return np.hstack([known_vectors, vectors[:, ::-1]])
 
 
-def _lanczos(operator: LinearOperator, count: int) -> Floats:
+def _lanczos(operator: LinearOperator, count: int, finest: float) -> Floats:
     n = operator.shape[0]
     start = np.random.default_rng(0).normal(size=n)
     # Where eigenvalues crowd together, any vector among them cuts about as well as the best.
-    for tolerance, restarts in (1e-7, 30), (1e-4, 60), (1e-2, None):
+    for tolerance, restarts in (finest, 30), (1e-3, 60), (1e-2, None):
         try:
             basis = min(n, max(30, 2 * count + 10))
             vectors: Floats = eigsh(
@@ -56,11 +57,10 @@ def _lanczos(operator: LinearOperator, count: int) -> Floats:
     return vectors
 
 
-def means(rows: Floats, groups: Ints, weights: Floats | None = None) -> Floats:
+def means(rows: Floats, groups: Ints) -> Floats:
     """The mean row of each group, where groups are numbered from 0 with no gaps."""
-    weights = np.ones(len(rows)) if weights is None else weights
-    members = sparse.csc_array((weights, groups, np.arange(len(rows) + 1)))
-    result: Floats = (members @ rows) / np.bincount(groups, weights)[:, None]
+    members = sparse.csc_array((np.ones(len(rows)), groups, np.arange(len(rows) + 1)))
+    result: Floats = (members @ rows) / np.bincount(groups)[:, None]
     return result
 
 
@@ -69,19 +69,11 @@ def nearest_centre(rows: Floats, centres: Floats) -> Ints:
     return nearest
 
 
-def without_gaps(groups: Ints) -> Ints:
+def k_means(rows: Floats, groups: Ints, weights: Floats) -> Ints:
+    """Improve a first grouping, and number the groups that remain from 0."""
+    lloyd(np.ascontiguousarray(rows.T), weights, groups)
     renumbered: Ints = (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
     return renumbered
-
-
-def k_means(rows: Floats, groups: Ints, weights: Floats | None = None) -> Ints:
-    """Lloyd's algorithm, from a first grouping."""
-    for _ in range(300):
-        previous = without_gaps(groups)
-        groups = nearest_centre(rows, means(rows, previous, weights))
-        if (groups == previous).all():
-            break
-    return without_gaps(groups)
 
 
 def assign(vectors: Floats) -> Ints:
@@ -89,4 +81,6 @@ def assign(vectors: Floats) -> Ints:
     pivots = linalg.qr(vectors.T, pivoting=True, mode="r", check_finite=False)[1]
     u, _, vt = np.linalg.svd(vectors[pivots[: vectors.shape[1]]].T)
     lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
-    return k_means(vectors / lengths, np.abs(vectors @ (u @ vt)).argmax(axis=1))
+    return k_means(
+        vectors / lengths, np.abs(vectors @ (u @ vt)).argmax(axis=1), np.ones(len(vectors))
+    )

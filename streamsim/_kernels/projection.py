@@ -71,26 +71,21 @@ def _lanczos(
             product(M, Q[k - 1], q)
             add_scaled(q, u_weight * dot(Mu, Q[k - 1]), Mu)
         alpha[k - 1] = dot(q, Q[k - 1])
-        for _ in range(2):  # One pass leaves errors that the 1/σ in K soon magnifies.
-            for i in range(k - 1, -1, -1):
-                add_scaled(q, -dot(q, Q[i]), Q[i])
+        for i in range(k - 1, -1, -1):
+            add_scaled(q, -dot(q, Q[i]), Q[i])
         beta[k - 1] = math.sqrt(dot(q, q))
         normalise(q)
 
-        if not _solve(alpha, beta, k, mu - sigma, t, scratch):
-            return _UNDECIDED
-        if mu == _TAU and rho * t[0] <= 1:
-            if rho * (t[0] + (t[k] * sigma) ** 2 / _TAU) <= 1:
-                return 0.0
-            continue
-        for _ in range(50):  # Newton's method, which climbs to the root from below.
-            change = (rho * t[0] - 1) * t[0] / dot(t[: k + 1], t[: k + 1])
-            mu += change
-            if not (mu > 0 and _solve(alpha, beta, k, mu - sigma, t, scratch)):
+        for _ in range(50):  # Newton's method, from the last iteration's μ.
+            if not _solve(alpha, beta, k, mu - sigma, t, scratch):
                 return _UNDECIDED
-            if abs(change) <= 1e-13 * mu:
+            previous, mu = mu, max(_TAU, mu + (rho * t[0] - 1) * t[0] / dot(t[:k], t[:k]))
+            if abs(mu - previous) <= 1e-15 + 1e-13 * mu:
                 break
-        if abs((mu - sigma) * t[k]) < 1e-10 * math.sqrt(dot(t[: k + 1], t[: k + 1])):
+        if mu == _TAU:
+            if rho * (t[0] + (t[k] * sigma) ** 2 / _TAU) <= 1:  # A bound that holds for any k.
+                return 0.0
+        elif abs((mu - sigma) * t[k]) < 1e-10 * math.sqrt(dot(t[: k + 1], t[: k + 1])):
             v[:] = 0.0
             for i in range(k + 1):
                 add_scaled(v, t[i], Q[i])

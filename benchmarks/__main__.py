@@ -1,0 +1,35 @@
+"""python -m benchmarks [--data FOLDER] [NAME ...]"""
+
+import argparse
+import importlib
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from . import common
+
+NEED_DATA = ["accuracy", "endurance", "peers", "knn", "tables", "clusters", "forest", "merging"]
+NEED_NONE = ["projection", "speed", "replay", "graph", "daemon"]
+
+parser = argparse.ArgumentParser(description="Run streamsim's benchmarks.")
+parser.add_argument("--data", type=Path, help="the folder that docs/benchmarks.md describes")
+parser.add_argument("names", nargs="*", help=f"any of {', '.join(NEED_DATA + NEED_NONE)}")
+arguments = parser.parse_args()
+names = arguments.names or (NEED_DATA if arguments.data else []) + NEED_NONE
+for name in set(names) - set(NEED_NONE):
+    if name not in NEED_DATA or not arguments.data:
+        parser.error(
+            f"{name} needs --data" if name in NEED_DATA else f"there is no benchmark {name}"
+        )
+
+common.DATA = arguments.data
+libraries = ", ".join(
+    f"{name} {version(name)}" for name in ("numpy", "numba", "river", "scikit-learn")
+)
+print(
+    f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
+)
+for name in names:
+    print(f"\n## {name}", flush=True)
+    importlib.import_module(f"benchmarks.{name}").run()

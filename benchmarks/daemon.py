@@ -1,0 +1,104 @@
+"""The daemon beside a bare consumer, and one worker beside two, on a local Apache Kafka."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from confluent_kafka import Producer
+
+from tests.broker import Broker
+
+from .common import COMMAND, json_records, measured, synthetic, table
+
+BARE_LOOP = """
+import sys
+from kafka import KafkaConsumer
+address, topic, count = sys.argv[1:]
+consumer, left = KafkaConsumer(topic, bootstrap_servers=address, auto_offset_reset="earliest"), int(count)
+while left:
+    left -= sum(map(len, consumer.poll(100, max_records=2000).values()))
+"""
+
+
+def filled(broker, count, partitions):
+    topic, producer = broker.topic(partitions), Producer({"bootstrap.servers": broker.address})
+    for i, record in enumerate(json_records(synthetic(count, 16))):
+        producer.produce(topic, record, partition=i % partitions)
+        if i % 50_000 == 0:
+            producer.flush()
+    producer.flush()
+    return topic
+
+
+def idle_cpu(command):
+    """The share of a core that an idle daemon takes, from Linux's /proc."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
+        used = []
+        for _ in range(2):
+            time.sleep(10)
+            used.append(sum(map(int, Path(f"/proc/{daemon.pid}/stat").read_text().split()[13:15])))
+        daemon.terminate()
+    return (used[1] - used[0]) / os.sysconf("SC_CLK_TCK") / 10
+
+
+def alone(broker, topic, folder):
+    consume = COMMAND, "consume", "--bootstrap", broker.address, "--topic"
+    small = filled(broker, 100_000, 4)
+    measured(*consume, small, "--stop-at-end")
+    small_peak = measured(*consume, small, "--stop-at-end", "--state", folder / "small")[1]
+    bare = min(
+        measured(sys.executable, "-c", BARE_LOOP, broker.address, topic, 1_000_000)[0]
+        for _ in range(2)
+    )
+    yield "kafka-python, polling only", f"{1e6 / bare:,.0f}", ""
+    for name, flags in (
+        ("`consume --state`", ["--state", folder / "a"]),
+        ("with `--journal`", ["--state", folder / "b", "--journal"]),
+    ):
+        ours, peak = measured(*consume, topic, "--stop-at-end", *flags)
+        yield (
+            name,
+            f"{1e6 / ours:,.0f}",
+            f"{bare / ours:.2f}× the bare loop; peak {peak:.0f} MB, {peak / small_peak:.2f}× that of 100,000",
+        )
+    yield "idle", 0, f"{idle_cpu([*consume, topic, '--state', folder / 'a']):.1%} of a core"
+
+
+def in_a_group(broker, topic):
+    times = []
+    for count in 1, 2:
+        group = "--group", f"g{count}", "--state-topic", f"s{count}", "--stop-at-end"
+        start, quiet = (
+            time.perf_counter(),
+            {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL},
+        )
+        workers = [
+            subprocess.Popen(
+                [COMMAND, "consume", "--bootstrap", broker.address, "--topic", topic, *group],
+                **quiet,
+            )
+            for _ in range(count)
+        ]
+        if any([worker.wait() for worker in workers]):  # noqa: C419
+            raise RuntimeError("a worker failed")
+        times.append(time.perf_counter() - start)
+        yield count, f"{1e6 / times[-1]:,.0f}", f"{times[0] / times[-1]:.2f}×"
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder, closing(Broker(folder).start()) as broker:
+        topic = filled(broker, 1_000_000, 4)
+        table(
+            "A million records of 16 features, start-up included",
+            ["Consumer", "Records a second", ""],
+            alone(broker, topic, Path(folder)),
+        )
+        table(
+            "The same topic, in a group",
+            ["Workers", "Records a second", "Ratio"],
+            in_a_group(broker, topic),
+        )
