@@ -9,7 +9,17 @@ from pathlib import Path
 
 from . import common
 
-NEED_DATA = ["accuracy", "endurance", "peers", "knn", "tables", "clusters", "forest", "merging"]
+NEED_DATA = [
+    "accuracy",
+    "departures",
+    "endurance",
+    "peers",
+    "knn",
+    "tables",
+    "clusters",
+    "forest",
+    "merging",
+]
 NEED_NONE = ["projection", "speed", "replay", "graph", "daemon"]
 
 parser = argparse.ArgumentParser(description="Run streamsim's benchmarks.")

@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
 from streamsim import GCosLA, RSGraph
+from streamsim._affine import unit_rows
 from streamsim._kernels.max_margin import fit_split
 from streamsim._splits import sample_pairs
 
@@ -32,7 +33,7 @@ def with_outliers(seed):
 
 
 def unsupervised():
-    seeds = range(10)
+    seeds, digits = range(40), datasets.load_digits()
     sets = {
         "moons, noise .12": [
             datasets.make_moons(1000, noise=0.12, random_state=seed) for seed in seeds
@@ -41,8 +42,12 @@ def unsupervised():
         "circles, noise .08": [
             datasets.make_circles(1000, noise=0.08, factor=0.5, random_state=seed) for seed in seeds
         ],
-        **{name: [(scaled(X), y)] for name in ("wine", "wdbc") for X, y in [labelled(name)]},
-        "digits": [datasets.load_digits(return_X_y=True)],
+        **{
+            name: [(unit_rows(scaled(X)), y)]
+            for name in ("wine", "wdbc")
+            for X, y in [labelled(name)]
+        },
+        "digits": [(unit_rows(digits.data - digits.data.mean(axis=0)), digits.target)],
     }
     for name, draws in sets.items():
         found = []
@@ -89,7 +94,7 @@ def by_spreading(X, y, train):
 
 
 def by_max_margin(X, y, train):
-    """One split of all the points, guided by pairs of training rows. Each side takes their majority."""
+    """One split of all points, guided by training pairs. Each side takes its majority."""
     pairs, points = (
         sample_pairs(train, y, 2000, np.random.default_rng(0)),
         np.column_stack([X, np.ones(len(X))]),

@@ -18,7 +18,8 @@ BARE_LOOP = """
 import sys
 from kafka import KafkaConsumer
 address, topic, count = sys.argv[1:]
-consumer, left = KafkaConsumer(topic, bootstrap_servers=address, auto_offset_reset="earliest"), int(count)
+consumer = KafkaConsumer(topic, bootstrap_servers=address, auto_offset_reset="earliest")
+left = int(count)
 while left:
     left -= sum(map(len, consumer.poll(100, max_records=2000).values()))
 """
@@ -63,7 +64,8 @@ def alone(broker, topic, folder):
         yield (
             name,
             f"{1e6 / ours:,.0f}",
-            f"{bare / ours:.2f}× the bare loop; peak {peak:.0f} MB, {peak / small_peak:.2f}× that of 100,000",
+            f"{bare / ours:.2f}× the bare loop; "
+            f"peak {peak:.0f} MB, {peak / small_peak:.2f}× that of 100,000",
         )
     yield "idle", 0, f"{idle_cpu([*consume, topic, '--state', folder / 'a']):.1%} of a core"
 

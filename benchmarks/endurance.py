@@ -20,7 +20,7 @@ def aged(data, pairs, model):
 
 
 def recovery(data, pairs, model):
-    """After 200,000 pairs the features change places. Count the pairs until a fresh learner is no better."""
+    """After 200,000 pairs the features swap places. Count pairs until a new model is no better."""
     scaled = (data.items - data.items.mean(axis=0)) / np.maximum(data.items.std(axis=0), 1e-9)
     before, after = data._replace(items=scaled), data._replace(items=scaled[:, ::-1].copy())
     old, fresh = before.teach(model.clone(), pairs[:200_000]), model.clone()

@@ -64,8 +64,9 @@ def in_snapshots(name):
                 {"left": data.items[i], "right": data.items[j], "left_id": i, "right_id": j}, y
             )
         elapsed = seconds(window.take_snapshot, 2)
+        truth = classes[window.snapshot.ids.astype(int)]
         cells.append(
-            f"{adjusted_rand_score(classes[window.snapshot.ids.astype(int)], window.snapshot.clusters):.2f} in {elapsed:.2f} s"
+            f"{adjusted_rand_score(truth, window.snapshot.clusters):.2f} in {elapsed:.2f} s"
         )
     return name, *cells
 
@@ -78,14 +79,16 @@ def speed():
         seconds(lambda: RandomForestClassifier(100).fit(X, y)),
     )
     print(
-        f"\nFitting 10,000 × 32 takes {ours:.1f} s, {ours / theirs:.1f}× the time of `RandomForestClassifier(100)`."
+        f"\nFitting 10,000 × 32 takes {ours:.1f} s, "
+        f"{ours / theirs:.1f}× the time of `RandomForestClassifier(100)`."
     )
     forest.kneighbors(X[:1])
     exact = seconds(lambda: found.update(fifth=np.partition(forest.distance(X), 5, axis=1)[:, [5]]))
     approximate = seconds(lambda: found.update(distances=forest.kneighbors()[0]))
     recall = (found["distances"] <= found["fifth"] + 1e-12).mean()
     print(
-        f"Five approximate neighbours each take {approximate:.1f} s: recall {recall:.2f}, {exact / approximate:.1f}× as fast as exact ones."
+        f"Five approximate neighbours each take {approximate:.1f} s: recall {recall:.2f}, "
+        f"{exact / approximate:.1f}× as fast as exact ones."
     )
 
 

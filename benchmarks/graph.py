@@ -49,7 +49,8 @@ def run():
         seconds(lambda: barycenter_kneighbors_graph(X, 10), 3),
     )
     print(
-        f"\n10,000 × 64: {ours:.2f} s, {theirs / ours:.1f}× as fast as `barycenter_kneighbors_graph`."
+        f"\n10,000 × 64: {ours:.2f} s, "
+        f"{theirs / ours:.1f}× as fast as `barycenter_kneighbors_graph`."
     )
     header = [
         "Points",
@@ -63,5 +64,6 @@ def run():
     ]
     table("Seconds for each stage, 64 features", header, map(stages, [10_000, 30_000, 100_000]))
     print(
-        f"\nA process with a window of 100,000 × 64 peaks at {measured(sys.executable, '-c', FULL_WINDOW)[1]:.0f} MB."
+        "\nA process with a window of 100,000 × 64 peaks at "
+        f"{measured(sys.executable, '-c', FULL_WINDOW)[1]:.0f} MB."
     )

@@ -30,7 +30,7 @@ for line in open(sys.argv[1]):
     scaler.learn_one(record["left"])
     scaler.learn_one(record["right"])
     x, z = scaler.transform_one(record["left"]), scaler.transform_one(record["right"])
-    features = {name: x[name] * z[name] for name in x} | {name + "-": abs(x[name] - z[name]) for name in x}
+    features = {n: x[n] * z[n] for n in x} | {n + "-": abs(x[n] - z[n]) for n in x}
     model.predict_proba_one(features)
     model.learn_one(features, record["label"])
 """

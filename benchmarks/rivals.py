@@ -61,7 +61,7 @@ def itml(left, right, labels, gamma):
     with warnings.catch_warnings(action="ignore"):
         model = ITML(gamma=gamma, max_iter=20 if left.shape[1] < 100 else 5)
         model.fit(np.stack([left, right], axis=1)[distinct], np.where(labels[distinct], 1, -1))
-    return lambda left, right: -np.linalg.norm(model.transform(left - right), axis=1)
+    return lambda left, right: -np.linalg.norm((left - right) @ model.components_.T, axis=1)
 
 
 def tuned(method, values, left, right, labels):

@@ -27,13 +27,18 @@ def moment(seconds: float) -> str:
         return f"@{seconds:.0f}"
 
 
+def _compared(summary: dict[str, Any], figure: str) -> str:
+    learned, plain = decimal(summary[figure]), decimal(summary[f"cosine_{figure}"])
+    return f"{learned} learned, {plain} plain cosine"
+
+
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     counts = ("learned", "scored", "rejected", "skipped", "snapshots")
     yield ", ".join(f"{summary[name]:,} {name}" for name in counts if name in summary)
     if summary.get("cosine_accuracy") is not None:
-        yield f"accuracy  {decimal(summary['accuracy'])} learned, {decimal(summary['cosine_accuracy'])} plain cosine"
+        yield f"accuracy  {_compared(summary, 'accuracy')}"
     elif summary.get("accuracy") is not None:
-        yield f"ROC AUC   {decimal(summary['roc_auc'])} learned, {decimal(summary['cosine_roc_auc'])} plain cosine"
+        yield f"ROC AUC   {_compared(summary, 'roc_auc')}"
         yield f"accuracy  {decimal(summary['accuracy'])}"
     if "model_sha256" in summary:
         yield f"model     {summary['model_sha256']}"
@@ -102,7 +107,10 @@ def detail_lines(found: dict[str, Any]) -> Iterator[str]:
             f"{n}: {size:,} items" for n, size in found["clusters"].items()
         ],
         "Read so far": [
-            *(f"{name}: {count:,} records" for name, count in found["files"].items()),
+            *(
+                f"{' '.join(name.splitlines())}: {count:,} records"
+                for name, count in found["files"].items()
+            ),
             *(
                 f"{name} partition {partition}: next offset {offset:,}"
                 for name, offsets in found["topics"].items()

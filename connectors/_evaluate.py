@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamsim import _evaluation
-from streamsim._engine import Record, make_learner
+from streamsim._configure import make_learner
+from streamsim._engine import Record
 from streamsim._features import Features
 from streamsim._graph.nodes import row_keys
 from streamsim._splits import sample_pairs, split_pairs
@@ -38,8 +39,8 @@ def _labelled(files: Sequence[str], decoder: Decoder) -> list[Record]:
         raise InputError(f"most records were rejected. The first: {rejected[0]}")
     if len({record.label for record in records}) < 2:
         raise InputError(
-            f"{', '.join(files)} needs records with two different labels, and has {len(records):,} with "
-            + ("one" if records else "any")
+            f"{', '.join(files)} needs records with two different labels, "
+            f"and has {len(records):,} with " + ("one" if records else "any")
         )
     return records
 
@@ -120,7 +121,10 @@ def evaluate(
 
 def lines(result: dict[str, Any]) -> Iterator[str]:
     drawn = ", drawn from the labelled items" if result["from_items"] else ""
-    yield f"{result['train_pairs']:,} training and {result['test_pairs']:,} test pairs{drawn}; {result['test_positive_rate']:.0%} of test pairs are similar."
+    yield (
+        f"{result['train_pairs']:,} training and {result['test_pairs']:,} test pairs{drawn}; "
+        f"{result['test_positive_rate']:.0%} of test pairs are similar."
+    )
     if shared := result["test_pairs_sharing_an_item"]:
         yield f"{shared:,} test pairs share an item with training, so new items may fare worse."
     else:
@@ -132,7 +136,8 @@ def lines(result: dict[str, Any]) -> Iterator[str]:
         yield f"No test pair shares an item with training{dropped}."
     for rank, entry in enumerate(result["grid"]):
         point = ", ".join(f"{name}={value}" for name, value in entry["settings"].items())
-        yield f"{'Tried ' if rank else 'Chosen'} {point}: validation AUC {entry['validation_roc_auc']:.3f}"
+        area = entry["validation_roc_auc"]
+        yield f"{'Tried ' if rank else 'Chosen'} {point}: validation AUC {area:.3f}"
     yield ""
     yield f"{'':15}{'ROC AUC (95% interval)':26}average precision"
     for scorer in _evaluation.SCORERS:

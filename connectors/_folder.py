@@ -117,7 +117,8 @@ class StateFolder:
         if self._start:
             self.history.add_start(self._start)
             self._start = None
-        now = time.time()
-        write_atomically(self.checkpoint, session.to_bytes(marks=self.marks, written=now))
+        write_atomically(self.checkpoint, session.to_bytes(marks=self.marks))
         newest = session.engine.window._newest
-        self.history.add(self.checkpoint, session.engine.learned, now if newest is None else newest)
+        self.history.add(
+            self.checkpoint, session.engine.learned, time.time() if newest is None else newest
+        )

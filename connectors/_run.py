@@ -16,7 +16,7 @@ from ._errors import InputError
 from ._policy import Policy
 from ._rejections import where
 from ._session import Session
-from ._source import Batch, Source
+from ._source import BATCH, Batch, Source
 
 log = logging.getLogger("streamsim")
 
@@ -78,7 +78,7 @@ class Run:
         """Run until the source ends or a stop is requested."""
         try:
             with suppress(InterruptedError):  # A stop, heard during a wait.
-                for batch in source.batches():
+                for batch in source.batches(self.room):
                     self.apply(batch)
                     if stop.is_set():
                         break
@@ -124,6 +124,11 @@ class Run:
             raise self._too_many()
         self._write(Batch(), Outcome(snapshots=engine.finish()))
 
+    def room(self) -> int:
+        """A batch ends where a checkpoint is due."""
+        every = self._policy.checkpoint_every
+        return min(BATCH, every - self._unsaved % every)
+
     def checkpoint_is_due(self) -> bool:
         waited = time.monotonic() - self._saved_at
         late = self._unsaved and waited >= self._policy.checkpoint_seconds
@@ -148,6 +153,7 @@ class Run:
 
     def _too_many(self) -> MostlyRejected:
         return MostlyRejected(
-            f"most records were rejected ({self._rejected:,} of {self._seen:,}), so the run stopped; "
-            f"--max-rejected 1 lets it go on. The commonest reason: {self._reasons.most_common(1)[0][0]}"
+            f"most records were rejected ({self._rejected:,} of {self._seen:,}), so the run "
+            "stopped; --max-rejected 1 lets it go on. The commonest reason: "
+            + self._reasons.most_common(1)[0][0]
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from streamsim import _format
+from streamsim._configure import reconfigure
 from streamsim._engine import Engine, Outcome
 from streamsim._types import State
 
@@ -42,7 +43,7 @@ class Session:
         if reading.get("target"):
             settings = {"learner": "knn", **settings}
         if saved:
-            saved.engine.resume_with(settings)
+            reconfigure(saved.engine.window, settings)
         session = saved or cls(Engine(settings))
         session.reading = replace(session.reading, **reading)
         if items := reading.get("items"):

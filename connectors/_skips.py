@@ -28,7 +28,8 @@ class Skip(NamedTuple):
             )
         if skip is None or skip.first > skip.last:
             raise InputError(
-                f"--skip {text} is not a range: write [[TOPIC:]PARTITION:]FIRST..LAST for offsets or "
+                f"--skip {text} is not a range: "
+                "write [[TOPIC:]PARTITION:]FIRST..LAST for offsets or "
                 "lines, or TIME..TIME, as in 2026-03-01T09:00..2026-03-01T17:00"
             )
         return skip

@@ -1,11 +1,17 @@
 """What the run loop needs from a file or a topic."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from streamsim._engine import Record
 
 BATCH = 2000
+
+Room: TypeAlias = Callable[[], int]  # How many records the next batch may have.
+
+
+def plenty() -> int:
+    return BATCH
 
 
 class Batch(NamedTuple):
@@ -20,7 +26,7 @@ class Batch(NamedTuple):
 class Source(Protocol):
     """Keeps the `positions` that it was given just after the last batch that it yielded."""
 
-    def batches(self) -> Iterator[Batch]: ...
+    def batches(self, room: Room) -> Iterator[Batch]: ...
 
     def checkpointed(self) -> None:
         """Told when its positions are safe in a checkpoint."""

@@ -132,7 +132,7 @@ class BatchGCosLA(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ig
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Unit rows whose dot products are the similarities. With `"ovr"`, their mean over classes."""
+        """Unit rows whose dot products are the similarities (for `"ovr"`, the classes' mean)."""
         rows = self._query(X, pairs=False)
         return np.hstack([learner.embed(rows) for learner in self.learners_]) / math.sqrt(
             len(self.learners_)

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from . import _checks
 from ._features import Features, widen
 from ._names import find_sides
 from ._types import Floats, Item
-
-
-def _is_table(side: Any) -> bool:
-    return hasattr(side, "columns") or not isinstance(side, Mapping)
 
 
 def _frame_sides(frame: Any) -> tuple[Any, Any]:
@@ -43,10 +41,16 @@ def two_tables(X: Any) -> tuple[Any, Any]:
     """The left items and the right items of a batch."""
     if hasattr(X, "columns"):
         return _frame_sides(X)
-    if isinstance(X, tuple | list) and len(X) == 2 and all(map(_is_table, X)):
+    if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[1] == 2:
+        return X[:, 0], X[:, 1]
+    if isinstance(X, list) and all(isinstance(pair, Mapping | tuple) for pair in X):
+        pairs = list(map(_checks.pair_sides, X))
+        return [left for left, _ in pairs], [right for _, right in pairs]
+    if isinstance(X, tuple | list) and len(X) == 2:
         return X[0], X[1]
     raise ValueError(
-        "a batch of pairs is (left items, right items) or a data frame, not " + _checks.brief(X)
+        "a batch of pairs is (left items, right items), a list of pairs or a data frame, "
+        f"not {_checks.brief(X)}"
     )
 
 

@@ -108,7 +108,7 @@ class BothSides(base.Transformer):
 
 
 class PairPipeline(compose.Pipeline):
-    """What `BothSides(…) | learner` makes: a pipeline that checks a label before any step learns."""
+    """What `BothSides(…) | learner` makes. It checks a label before any step learns."""
 
     def learn_one(self, x: Pair, y: Any = None, **params: Any) -> None:
         if getattr(self._last_step, "_sides", None) == 2:

@@ -1,6 +1,5 @@
 """The stream engine: records in, scores and snapshots out. It does no I/O."""
 
-import inspect
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from . import _alarms
+from ._configure import make_learner, make_window, settings_of
 from ._errors import SettingsError
-from ._estimators import LEARNERS, kind_of, learner_from_state, learner_state
+from ._estimators import learner_from_state, learner_state
 from ._graph.snapshot import Snapshot
 from ._kernels.pairs import PROBABILITY, SIMILARITY
 from ._metrics import ItemMetrics, Metrics, PairMetrics
 from ._recent import Records
-from ._settings import LEARNER_SETTINGS, SNAPSHOT_SETTINGS, WINDOW_SETTINGS, Setting, flag
 from ._types import Floats, Item, State
 from ._window import RSWindow
 
@@ -39,42 +38,6 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-def _arguments(settings: Mapping[str, Any], group: Sequence[Setting]) -> dict[str, Any]:
-    return {s.argument or s.name: settings[s.name] for s in group if s.name in settings}
-
-
-def _values(estimator: Any, group: Sequence[Setting]) -> dict[str, Any]:
-    params = estimator._get_params()
-    return {s.name: params[s.argument or s.name] for s in group if (s.argument or s.name) in params}
-
-
-def make_learner(settings: Mapping[str, Any]) -> Any:
-    name = settings.get("learner") or ("factored" if settings.get("rank") else "gcosla")
-    if "learner" not in settings and _is_for_items(settings):
-        name = "knn"
-    accepted = inspect.signature(LEARNERS[name]).parameters
-    for setting in LEARNER_SETTINGS[1:]:
-        if setting.name in settings and (setting.argument or setting.name) not in accepted:
-            raise SettingsError(f"{flag(setting.name)} does not apply to the {name} learner")
-    arguments: dict[str, Any] = {"scale": "standard"} | _arguments(settings, LEARNER_SETTINGS[1:])
-    try:
-        return LEARNERS[name](**arguments)
-    except ValueError as error:
-        raise SettingsError(str(error)) from error
-
-
-def _is_for_items(settings: Mapping[str, Any]) -> bool:
-    rule = settings.get("rule")
-    return rule in ("standard", "symmetric") or any(name.startswith("knn_") for name in settings)
-
-
-def _make_window(learner: Any, settings: Mapping[str, Any]) -> RSWindow:
-    try:
-        return RSWindow(learner, **_arguments(settings, WINDOW_SETTINGS + SNAPSHOT_SETTINGS))
-    except ValueError as error:
-        raise SettingsError(str(error)) from error
-
-
 class Engine:
     """One model, with its window and its metrics.
 
@@ -90,7 +53,7 @@ class Engine:
 
     def _start(self, settings: Mapping[str, Any], learner: Any) -> None:
         self._given = dict(settings)
-        self.window = _make_window(learner, settings)
+        self.window = make_window(learner, settings)
         self.metrics: Metrics = PairMetrics() if learner._sides == 2 else ItemMetrics()
         # Labelled items are also classified without learning, to show what learning gains.
         self._plain = learner.clone({"step": 0.0}) if learner._sides == 1 else None
@@ -105,26 +68,7 @@ class Engine:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {
-            "learner": kind_of(self.learner),
-            **_values(self.learner, LEARNER_SETTINGS),
-            **_values(self.window, WINDOW_SETTINGS + SNAPSHOT_SETTINGS),
-        }
-
-    def resume_with(self, settings: Mapping[str, Any]) -> None:
-        """Take the settings of a later run. Only those of snapshots may differ from the saved."""
-        saved = self.settings
-        for name in (s.name for s in LEARNER_SETTINGS + WINDOW_SETTINGS if s.name in settings):
-            if settings[name] != saved.get(name):
-                was = (
-                    f"{name} = {saved[name]}" if name in saved else f"learner = {saved['learner']}"
-                )
-                raise SettingsError(
-                    f"{flag(name)} {settings[name]} contradicts the saved setting, {was}; "
-                    "leave it out, or use a new state folder"
-                )
-        _make_window(self.learner, settings)
-        vars(self.window).update(_arguments(settings, SNAPSHOT_SETTINGS))
+        return settings_of(self.window)
 
     def apply(self, records: Sequence[Record | str], learn: bool = True) -> Outcome:
         """Learn from the labelled records and score the others, in order.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._affine import unit_rows
-from ._engine import make_learner
+from ._configure import make_learner
 from ._errors import SettingsError
 from ._features import Features
 from ._kernels.pairs import COSINE, SIMILARITY
@@ -50,7 +50,7 @@ def _average_precision(counts: Array) -> float:
 
 
 def _resampled(scores: Floats, labels: Ints, random: np.random.Generator) -> Floats:
-    """resamples × scorers × measures. The first is the sample itself; each keeps its labels' counts."""
+    """resamples × scorers × measures, with the sample itself first. Labels keep their counts."""
     ranks = [np.unique(row, return_inverse=True)[1] for row in scores]
     groups = [np.flatnonzero(labels == label) for label in (0, 1)]
     figures = np.empty((_RESAMPLES + 1, len(scores), 2))

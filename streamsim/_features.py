@@ -19,9 +19,8 @@ from ._types import Floats, Item
 class Checked(Struct):
     """An item whose fields are its features, made by a JSON decoder that checked their values."""
 
-
-def _as_dict(item: Any) -> dict[str, Any]:
-    return dict(zip(item.__struct_encode_fields__, astuple(item), strict=True))
+    def to_dict(self) -> dict[str, float]:
+        return dict(zip(self.__struct_encode_fields__, astuple(self), strict=True))
 
 
 class Features:
@@ -45,7 +44,7 @@ class Features:
             return self, b"".join(map(self._pack_complete, items))
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
-        items = [_as_dict(item) if isinstance(item, Checked) else item for item in items]
+        items = [item.to_dict() if hasattr(item, "to_dict") else item for item in items]
         features = self.extended(items)
         return features, b"".join(map(features._pack_any, items))
 
@@ -57,7 +56,7 @@ class Features:
         elif isinstance(item, Checked):
             if item.__struct_encode_fields__ == self.names:
                 return self._pack(*astuple(item))
-            return self._pack_complete(_as_dict(item))
+            return self._pack_complete(item.to_dict())
         elif kind is list:
             values = item
         elif kind is np.ndarray:
@@ -92,7 +91,7 @@ class Features:
         """Validate many items: a 2-D array, a data frame, or a sequence of items."""
         if hasattr(X, "columns"):
             return self.columns(list(X.columns), _checks.matrix(X.to_numpy()))
-        if isinstance(X, list | tuple) and (not X or isinstance(X[0], Mapping)):
+        if isinstance(X, list | tuple) and (not X or any(isinstance(x, Mapping) for x in X)):
             features = self.extended(X)
             packed = bytearray().join(features.encode([item])[1] for item in X)
             return features, np.frombuffer(packed).reshape(len(X), features.width)

@@ -69,10 +69,10 @@ class ItemLearner(Learner):
             seen = self._get("seen")
             period = 1 if seen < 20 else 10 if seen < 200 else max(100, self.window_size // 10)
             stop = min(len(codes), start + period - seen % period)
-            model = self._scalars, self._scaler, self._matrices
             window = self._frozen, self._points, self._rows, self._codes, self._k, self._symmetric
             new = rows[start:stop], codes[start:stop], shares, winners[start:stop]
-            knn.learn_items(*model, *window, *new)
+            arguments: tuple[Any, ...] = self._scalars, self._scaler, self._matrices, *window, *new
+            knn.learn_items(*arguments)
             if (seen + stop - start) % period == 0:
                 self._refresh()
             start = stop

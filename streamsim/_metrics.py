@@ -19,7 +19,7 @@ _THRESHOLDS = 100
 
 
 def area_under_roc(counts: Array) -> float:
-    """From 2 × bins counts, of negatives and positives by rising score. NaN if a class is absent."""
+    """From 2 × bins counts of negatives and positives by rising score. NaN for one class."""
     negatives, positives = counts.astype(float)
     pairs = negatives.sum() * positives.sum()
     return float(positives @ (np.cumsum(negatives) - negatives / 2) / pairs) if pairs else math.nan

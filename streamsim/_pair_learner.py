@@ -80,8 +80,8 @@ class PairLearner(Learner, base.Classifier):
         Parameters
         ----------
         X
-            `(left, right)`, each a 2-D array, a data frame or a list of items. Or one data frame
-            with columns such as `left.a` and `right.a`.
+            `(left, right)`, each a 2-D array, a data frame or a list of items. Or a list of pairs,
+            an n × 2 × p array, or one data frame with columns such as `left.a` and `right.a`.
         y
             One label a pair.
 

@@ -1,4 +1,4 @@
-"""Apache Kafka, from Maven Central's jars, on loopback. Run this file for a broker to try things on."""
+"""Apache Kafka, from Maven Central's jars, on loopback. Run this file for a broker to try."""
 
 import os
 import shutil

@@ -294,6 +294,28 @@ def test_pairs_by_id(items, pairs, expected, tmp_path, state):
     assert "--items" in error("replay", tmp_path / "pairs")
 
 
+def test_an_odd_record_among_regular_ones_is_read_as_it_would_be_alone(tmp_path):
+    odd = [
+        {"left": {"a": True, "b": "2.5", "c": None, "d": 2**70}},
+        {"right": {"a": 1, "b": 2, "c": 3}},
+        {"right": {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5}},
+        {"left": {"a": 1e200, "b": 2, "c": 3, "d": 4}},
+        {"label": "maybe"},
+        {"left_id": ["not", "an", "id"]},
+    ]
+    records = [
+        record | (odd[i // 5 % len(odd)] if i % 5 == 4 else {}) for i, record in enumerate(RECORDS)
+    ]
+    wrapped = [
+        {"schema": None, "payload": record} for record in records
+    ]  # Never decoded the quick way.
+    result = summary("replay", write(tmp_path / "plain", records))
+    assert (result, result["rejected"]) == (
+        summary("replay", write(tmp_path / "wrapped", wrapped)),
+        3,
+    )
+
+
 def test_the_run_says_which_columns_it_uses(tmp_path):
     table = TABLE.assign(
         customer_id=range(100, 180), date=45000, name="x", n=range(80), label=[0, 1] * 40

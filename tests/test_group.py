@@ -1,10 +1,11 @@
 """Workers in a consumer group, on a real broker."""
 
+import base64
 import json
 import signal
 
 import pytest
-from helpers import error, finish, make_pairs, make_records, summary, wait_until
+from helpers import ROOT, error, finish, make_pairs, make_records, summary, wait_until
 from kafka_helpers import at, messages, send
 
 from streamsim import load
@@ -178,6 +179,17 @@ def test_a_new_writer_fences_the_old_and_a_smaller_checkpoint_replaces_a_larger(
     assert sum(value is not None for value in live.values()) == 2
     for client in old, new, clients:
         client.close()
+
+
+@pytest.mark.parametrize(
+    "file", sorted(ROOT.glob("tests/fixtures/*/state-topic.json")), ids=lambda p: p.parent.name
+)
+def test_a_state_topic_from_a_release_still_opens(file, broker, tmp_path):
+    topic, stored = broker.topic(cleanup_policy="compact"), json.loads(file.read_text())
+    keys = [key.encode() for key in stored["messages"]]
+    send(broker, topic, map(base64.b64decode, stored["messages"].values()), key=keys.__getitem__)
+    merged = summary("merge", *at(broker), "--state-topic", topic, "--state", tmp_path / "merged")
+    assert [shard["model_sha256"] for shard in merged["shards"]] == [stored["model_sha256"]]
 
 
 def test_the_state_topic_is_created_right_or_refused(group, broker, tmp_path):

@@ -24,13 +24,14 @@ from helpers import (
     write,
 )
 from kafka import TopicPartition
+from kafka.errors import KafkaTimeoutError
 from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafka.record.memory_records import MemoryRecords
 from kafka_helpers import at, get, messages, producer, send
 
 from streamsim import RSWindow, load
 from streamsim.connectors import iter_kafka
-from streamsim.connectors._kafka.clients import _PartitionRecords
+from streamsim.connectors._kafka.clients import Clients, _PartitionRecords, close
 
 RECORDS = make_records(300, ids=True)
 real = pytest.mark.real_broker
@@ -185,7 +186,8 @@ def test_sasl_over_tls_with_the_secret_nowhere_but_its_file(
     broker, topic, consume, state, tmp_path, monkeypatch
 ):
     send(broker, topic, RECORDS)
-    settings = f'security_protocol = "SASL_SSL"\nsasl_mechanism = "PLAIN"\nssl_cafile = "{broker.certificate}"'
+    settings = 'security_protocol = "SASL_SSL"\nsasl_mechanism = "PLAIN"\n'
+    settings += f'ssl_cafile = "{broker.certificate}"'
     config = write(tmp_path / "config.toml", f"[kafka]\n{settings}\n")
     command = (
         *consume,
@@ -211,6 +213,20 @@ def test_sasl_over_tls_with_the_secret_nowhere_but_its_file(
     )
     assert learned(state) == 300
     assert PASSWORD.encode() not in output.encode() + b"".join(contents(state).values())
+
+
+def test_failed_and_closed_clients_leave_no_threads(broker):
+    before = threading.active_count()
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        unreachable = Clients(f"127.0.0.1:{deaf.getsockname()[1]}", {"bootstrap_timeout_ms": 50})
+        for make in unreachable.consumer, lambda: unreachable.admin:
+            with pytest.raises(KafkaTimeoutError):
+                make()
+    clients = Clients(broker.address, broker.settings)
+    for client in clients.consumer(), clients.producer(), clients.admin:
+        close(client)
+    assert wait_until(lambda: threading.active_count() <= before, 10)
 
 
 def test_unusable_messages_are_set_aside_each_once(broker, topic, consume, state, replayed):

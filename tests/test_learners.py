@@ -116,6 +116,9 @@ def test_every_form_of_batch_gives_the_same_model(model):
     batches = [
         (np.asfortranarray(left), right),
         tuple(frames),
+        np.stack([left, right], axis=1),
+        list(zip(left, right, strict=True)),
+        [{"left": x, "right": z} for x, z in zip(left, right, strict=True)],
         pd.concat([frames[0].add_prefix("left."), frames[1].add_prefix("right.")], axis=1),
         frames[0].merge(frames[1], left_index=True, right_index=True),
         pd.concat(frames, axis=1, keys=["left", "right"]),

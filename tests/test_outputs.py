@@ -13,7 +13,7 @@ from helpers import NAMES, cli, error, make_blobs, make_records, missing, summar
 from scipy import sparse
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from streamsim import load
+from streamsim import load, save
 from streamsim._affine import unit_rows
 from streamsim._splits import sample_pairs
 
@@ -65,6 +65,14 @@ def test_the_plain_cosine_of_an_export_is_the_learned_similarity(tmp_path, flags
         )
         x, z = unit_rows(scaled + scaled @ file["V"].T @ file["U"])
         assert x @ z == pytest.approx(model.similarity(*items), abs=1e-12)
+
+
+def test_a_model_saved_from_python_exports_as_its_state_does(tmp_path):
+    state = trained(tmp_path, make_records(100))
+    save(load(state), tmp_path / "model")
+    assert (
+        exported(tmp_path / "model", "a.npz").read_bytes() == exported(state, "b.npz").read_bytes()
+    )
 
 
 def test_dims_keeps_the_directions_that_matter(tmp_path):
@@ -149,7 +157,8 @@ def test_the_report_in_a_browser(hostile, tmp_path):
     if not browser:
         missing("the report test needs Chromium")
     cli("report", hostile, "-o", tmp_path / "report.html")
-    quiet = "--disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    quiet = "--disable-gpu --no-first-run --disable-background-networking --disable-sync"
+    quiet += " --disable-component-update"
     command = [
         browser,
         "--headless",

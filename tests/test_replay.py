@@ -233,7 +233,7 @@ def test_a_reader_never_sees_a_torn_or_missing_model(file, state, start):
         "--state",
         state,
         "--checkpoint-every",
-        1,
+        2000,
         "--json",
     )
     wait_until((state / "checkpoint.npz").exists)
@@ -305,7 +305,7 @@ def test_snapshots_and_history_are_bounded(file, state):
         "--keep-snapshots",
         3,
         "--checkpoint-every",
-        1,
+        2000,
         "--keep-checkpoints",
         8,
     )
@@ -318,6 +318,18 @@ def test_snapshots_and_history_are_bounded(file, state):
     counts = [checkpoint["learned"] for checkpoint in summary("inspect", state)["checkpoints"]]
     assert (len(counts), counts[0], counts[-1]) == (8, 0, 60_000)
     assert counts[-1] - counts[-2] < (counts[1] - counts[0]) / 2
+
+
+def test_checkpoints_fall_on_their_counts(file, state):
+    cli("replay", file, "--state", state, "--checkpoint-every", 70)
+    assert [c["learned"] for c in summary("inspect", state)["checkpoints"]] == [
+        0,
+        70,
+        140,
+        210,
+        280,
+        300,
+    ]
 
 
 def test_a_config_file_sets_options_and_flags_win(file, tmp_path):
@@ -431,7 +443,7 @@ def test_rollback_skip_and_undo(file, state, by_time):
     poisoned = [
         record | {"label": 1} if 4000 <= i < 5000 else record for i, record in enumerate(records)
     ]
-    spoilt = summary("replay", write(file, poisoned), "--state", state, "--checkpoint-every", 1)
+    spoilt = summary("replay", write(file, poisoned), "--state", state, "--checkpoint-every", 2000)
     to, skip = (
         ("2027-01-15T09:06:40", "2027-01-15T09:06:40..2027-01-15T09:23:19Z")
         if by_time

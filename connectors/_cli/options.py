@@ -145,6 +145,7 @@ def kafka_options(required: bool = True) -> Decorator:
             multiple=True,
             metavar="NAME=VALUE",
             callback=_kafka_settings,
-            help="A kafka-python setting. Give secrets as STREAMSIM_KAFKA_NAME or STREAMSIM_KAFKA_NAME_FILE.",
+            help="A kafka-python setting. Give secrets in the environment, as "
+            "STREAMSIM_KAFKA_NAME or STREAMSIM_KAFKA_NAME_FILE.",
         ),
     )

@@ -94,7 +94,7 @@ def export(**options: Any) -> None:
 @shared.json_option
 def neighbors(state: Path, item: str, snapshot: int | None, as_json: bool) -> None:
     """List the items most like one in a snapshot."""
-    from .._export import neighbors
+    from .._snapshots import neighbors
 
     found = neighbors(state, item, snapshot)
     lines = [

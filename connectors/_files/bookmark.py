@@ -39,7 +39,7 @@ class Bookmark:
         self.unfinished = len(entry[1]), zlib.crc32(entry[1]), learned
 
     def skip(self, entries: Entries) -> Generator[None, None, Any]:
-        """Pass over what was read, yielding now and then. Return the rest, or None if it differs."""
+        """Pass over what was read, yielding at times. Return the rest, or None if it differs."""
         count = checksum = 0
         while count < self.count or self.unfinished:
             entry = next(entries, None)

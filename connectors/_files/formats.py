@@ -48,7 +48,8 @@ def entries_of(
         yield from json_text.read(stream, shape, reader, decoder)
     elif len(re.findall(rb"[\x00-\x08\x0e-\x19]", head[:1000])) > max(1, len(head[:1000]) // 25):
         raise InputError(
-            f"{reader.origin} is binary, and neither Parquet nor .npz; Avro and Protobuf are not supported"
+            f"{reader.origin} is binary, and neither Parquet nor .npz; "
+            "Avro and Protobuf are not supported"
         )
     else:
         yield from table.read(stream, reader, decoder)

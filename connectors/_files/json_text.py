@@ -57,11 +57,9 @@ def shape_of(head: bytes) -> str | None:
         for line in found
         if line.startswith((b"{", b"[")) and line.rstrip()[-1:] != b","
     ]
-    if len(found) > 1 and 2 * sum(isinstance(v, dict) or _is_record(v) for v in whole) >= len(
-        found
-    ):
-        if found[0].strip() != b"[":
-            return "lines"
+    records = sum(isinstance(value, dict) or _is_record(value) for value in whole)
+    if 2 * records >= len(found) > 1 and found[0].strip() != b"[":
+        return "lines"
     start = head[head.index(found[0]) :].lstrip()
     if _STARTS_ARRAY.match(start) and not _is_record(_value(found[0])):
         return "array"

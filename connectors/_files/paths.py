@@ -19,7 +19,7 @@ def _in_order(paths: Iterable[Path]) -> list[Path]:
 
 
 def _inside(folder: Path) -> list[Path]:
-    """Data files at any depth. Hidden files, markers such as _SUCCESS and states are passed over."""
+    """Data files at any depth, but not hidden files, markers such as _SUCCESS, or states."""
     if (folder / CHECKPOINT).exists() or (folder / ".lock").exists():
         return []
     found = []

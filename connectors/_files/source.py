@@ -12,7 +12,7 @@ from typing import Any
 
 from .._errors import InputError
 from .._records.decoder import Decoder
-from .._source import BATCH, Batch
+from .._source import Batch, Room, plenty
 from .bookmark import Bookmark, content
 from .chunks import STDIN
 from .entries import Entries, Entry
@@ -21,6 +21,7 @@ from .formats import entries_of
 log = logging.getLogger("streamsim")
 
 _BATCH_BYTES = 1 << 21
+_SHUFFLED = "shuffled with seed"  # Such a bookmark has one name for all its files, a line each.
 
 
 def _position(entry: Entry) -> dict[str, Any]:
@@ -32,17 +33,17 @@ def _batch(entries: Sequence[Entry]) -> Batch:
     return Batch(records, entries, _position, lambda entry: entry[1])
 
 
-def _grouped(entries: Entries) -> Iterator[list[Entry]]:
+def _grouped(entries: Entries, room: Room) -> Iterator[list[Entry]]:
     group: list[Entry] = []
-    size = 0
+    size, most = 0, room()
     try:
         for entry in entries:
             if entry:
                 group.append(entry)
                 size += len(entry[1]) if type(entry[1]) is bytes else _BATCH_BYTES // 256
-            if not entry or size >= _BATCH_BYTES or len(group) >= BATCH:
+            if not entry or size >= _BATCH_BYTES or len(group) >= most:
                 yield group
-                group, size = [], 0
+                group, size, most = [], 0, room()
     except InputError:
         yield group  # What came before the fault is kept.
         raise
@@ -62,10 +63,13 @@ class FileSource:
     def checkpointed(self) -> None:
         pass
 
-    def batches(self) -> Iterator[Batch]:
-        if self.shuffle is not None:
-            name = f"shuffled with seed {self.shuffle}: {', '.join(map(_key, self.paths))}"
-            yield from self._read(name, self._shuffled)
+    def batches(self, room: Room = plenty) -> Iterator[Batch]:
+        keys = list(map(_key, self.paths))
+        name = None if self.shuffle is None else "\n".join([f"{_SHUFFLED} {self.shuffle}:", *keys])
+        self._refuse_reshuffling(set(keys), name)
+        self._by_start = {mark.first: key for key, mark in self.bookmarks.items()}
+        if name:
+            yield from self._read(name, self._shuffled, room)
             return
         for path in self.paths:
             follow = self.follow and path == self.paths[-1]
@@ -74,7 +78,7 @@ class FileSource:
             if stamp and list(self.bookmarks.get(_key(path), Bookmark()).stamp) == stamp:
                 self.on_read(stamp[0])
                 continue
-            yield from self._read(_key(path), partial(self._entries, path, follow))
+            yield from self._read(_key(path), partial(self._entries, path, follow), room)
             if _key(path) in self.bookmarks:
                 self.bookmarks[_key(path)].stamp = stamp
 
@@ -93,9 +97,9 @@ class FileSource:
         random.Random(self.shuffle).shuffle(entries)
         yield from entries
 
-    def _read(self, key: str, open_entries: Callable[[], Entries]) -> Iterator[Batch]:
+    def _read(self, key: str, open_entries: Callable[[], Entries], room: Room) -> Iterator[Batch]:
         entries = yield from self._resumed(key, open_entries)
-        for group in _grouped(entries):
+        for group in _grouped(entries, room):
             batch = _batch(group)
             if group:
                 bookmark, last = self.bookmarks[key], batch.records[-1]
@@ -114,7 +118,6 @@ class FileSource:
             yield Batch()
         first = zlib.crc32(content(entry)) if entry else 0
         entries = chain([entry] if entry else [], entries)
-        self._refuse_reshuffling(key)
         known = key if key in self.bookmarks else self._moved_from(key, first)
         if key == str(STDIN) and known and self.bookmarks[known].first != first:
             known = None  # Standard input has no name to go by: another start is another stream.
@@ -143,25 +146,16 @@ class FileSource:
         return entries
 
     def _moved_from(self, key: str, first: int) -> str | None:
-        if key == str(STDIN) or self.shuffle is not None:
+        old = self._by_start.get(first)
+        if self.shuffle is not None or str(STDIN) in (key, old) or old not in self.bookmarks:
             return None
-        same = (old for old, bookmark in self.bookmarks.items() if bookmark.first == first)
-        return next((old for old in same if old != str(STDIN) and not Path(old).exists()), None)
+        return None if old.startswith(_SHUFFLED) or Path(old).exists() else old
 
-    def _refuse_reshuffling(self, key: str) -> None:
+    def _refuse_reshuffling(self, keys: set[str], name: str | None) -> None:
         """The same files in another order would be learned twice."""
-        if key in self.bookmarks or self.reread:
-            return
-        names = (
-            [_key(path) for path in self.paths if path != STDIN]
-            if self.shuffle is not None
-            else [key]
-        )
-        for old in self.bookmarks:
-            covered = (
-                old.partition(": ")[2].split(", ") if old.startswith("shuffled with") else [old]
-            )
-            if twice := set(covered) & set(names) - {str(STDIN)}:
+        for old in () if self.reread else self.bookmarks:
+            reordered = old != name and (name or old.startswith(_SHUFFLED))
+            if reordered and (twice := keys.intersection(old.split("\n")) - {str(STDIN)}):
                 raise InputError(
                     f"this state has already read {min(twice)} in another order. Give the same "
                     "--shuffle as before, or --reread to learn it again"

@@ -138,7 +138,7 @@ class Clients:
 
     @contextmanager
     def starting(self) -> Iterator[None]:
-        """At the start, a failure is most likely a mistake, so it is reported and not waited out."""
+        """A failure at the start is most likely a mistake, so it is not waited out."""
         _complaint.cause = None
         try:
             yield

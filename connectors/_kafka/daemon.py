@@ -10,6 +10,7 @@ from .._catalogue import Catalogue
 from .._errors import InputError
 from .._job import Job
 from .._monitor import Sessions, monitoring
+from .._reading import Reading
 from .._records.decoder import Decoder
 from .._run import Sink, stop_signals
 from .._session import Session
@@ -37,6 +38,7 @@ class Daemon:
     metrics_host: str
     metrics_port: int | None
     health: Health = field(default_factory=Health)
+    _catalogues: dict[Reading, Catalogue] = field(default_factory=dict)
 
     def check_outputs(self) -> None:
         names = [name for name in self.outputs if name]
@@ -57,15 +59,11 @@ class Daemon:
         session.engine.threshold = self.threshold
         return session
 
-    def catalogue(self, session: Session, stop: threading.Event) -> Catalogue | None:
-        return (
-            Catalogue(session.reading, self.items_wait, stop.is_set)
-            if session.reading.items
-            else None
-        )
-
-    def decoder(self, session: Session, catalogue: Catalogue | None) -> Decoder:
-        decoder = session.decoder(catalogue=catalogue)
+    def decoder(self, session: Session, stop: threading.Event) -> Decoder:
+        reading = session.reading
+        if reading.items and reading not in self._catalogues:  # A worker's partitions share one.
+            self._catalogues[reading] = Catalogue(reading, self.items_wait, stop.is_set)
+        decoder = session.decoder(catalogue=self._catalogues.get(reading))
         decoder.origin = ", ".join(self.topics)
         return decoder
 
@@ -80,7 +78,7 @@ def consume(daemon: Daemon, journal: bool | None, journal_bytes: int) -> Session
         source = TopicSource(
             daemon.clients,
             daemon.topics,
-            daemon.decoder(session, daemon.catalogue(session, stop)),
+            daemon.decoder(session, stop),
             session.topics,
             daemon.partitions,
             daemon.stop_at_end,

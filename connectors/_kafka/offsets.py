@@ -35,7 +35,7 @@ class Offsets:
         }
 
     def same_topic(self, name: str, topic: Topic) -> bool:
-        """False if the topic was re-created and that is accepted. Its offsets are then forgotten."""
+        """False if the topic was re-created and that is accepted, which forgets its offsets."""
         entry = self._of(name)
         recreated = entry["id"] and topic.id and entry["id"] != topic.id
         if recreated:
@@ -55,12 +55,14 @@ class Offsets:
             if offset is not None and offset < beginning:
                 self._gap(
                     f"retention has passed the checkpoint: in {name}, offsets {offset} to "
-                    f"{beginning - 1} were deleted unread, so up to {beginning - offset:,} records were missed"
+                    f"{beginning - 1} were deleted unread, so up to {beginning - offset:,} "
+                    "records were missed"
                 )
             elif offset is not None and ends and offset > ends[partition]:
                 self._gap(
-                    f"{name} now ends at offset {ends[partition]}, before the checkpoint's {offset}: "
-                    "it was cut back or re-created, and what has replaced those offsets would be missed"
+                    f"{name} now ends at offset {ends[partition]}, before the checkpoint's "
+                    f"{offset}: it was cut back or re-created, and whatever comes to replace "
+                    "those offsets would be missed"
                 )
                 self.set(
                     partition, ends[partition] if self._of(partition.topic)["id"] else beginning

@@ -30,7 +30,7 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 
 def client_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """STREAMSIM_KAFKA_NAME sets a value, and STREAMSIM_KAFKA_NAME_FILE names a file that holds it."""
+    """STREAMSIM_KAFKA_NAME gives a value, and STREAMSIM_KAFKA_NAME_FILE a file that holds it."""
     settings: dict[str, Any] = {}
     for variable, value in os.environ.items():
         if variable.startswith(_PREFIX):

@@ -12,7 +12,7 @@ from kafka import errors
 from .._catalogue import Catalogue
 from .._errors import InputError
 from .._records.decoder import Decoder
-from .._source import Batch
+from .._source import Batch, Room, plenty
 from .clients import PATIENCE_MS, Clients, MissingTopic, close
 from .health import Health
 from .offsets import Offsets, partitions_of
@@ -104,12 +104,12 @@ class TopicSource:
         self._consumer, self._assigned = None, []
         self.clients.close()
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, room: Room = plenty) -> Iterator[Batch]:
         while not (
             self.stop_at_end and all(self._offsets.get(p) >= end for p, end in self._finish.items())
         ):
             try:
-                polled = self._poll()
+                polled = self._poll(room())
             except Exception as error:  # After any of them the consumer may be wedged.
                 self.close()
                 self._outage.endure(error)
@@ -121,11 +121,12 @@ class TopicSource:
                 self._offsets.set(partition, messages[-1].offset + 1)
             yield batch
 
-    def _poll(self) -> dict[Any, list[Any]]:
+    def _poll(self, room: int) -> dict[Any, list[Any]]:
         if not self._assigned or time.monotonic() > self._probed + PROBE_SECONDS:
             self._verify()
             self._probe()
-        polled: dict[Any, list[Any]] = self._consumer.poll(POLL_MS)
+        most = min(room, self._consumer.config["max_poll_records"])
+        polled: dict[Any, list[Any]] = self._consumer.poll(POLL_MS, most)
         if not polled:  # Compaction and transactions leave offsets that no record has.
             for partition in self._assigned:
                 if (offset := self._consumer.position(partition, timeout_ms=POLL_MS)) is not None:
@@ -135,7 +136,7 @@ class TopicSource:
         return polled
 
     def _verify(self) -> bool:
-        """Check the topics' ids and take on new partitions. Return whether reading starts afresh."""
+        """Check the topics' ids and take on new partitions. True if reading starts afresh."""
         topics = self.clients.describe(self.topics)
         same = [self._offsets.same_topic(name, topic) for name, topic in topics.items()]
         wanted = [

@@ -81,7 +81,8 @@ class StateTopic:
         settings = {name: entry["value"] for name, entry in found["topic"][self.name].items()}
         if settings.get("cleanup.policy") != "compact":
             raise InputError(
-                f"state topic {self.name} has cleanup.policy={settings.get('cleanup.policy')}, under which "
+                f"state topic {self.name} has cleanup.policy={settings.get('cleanup.policy')}, "
+                "under which "
                 "retention would delete checkpoints; it must be compact"
             )
         most = min(
@@ -142,7 +143,7 @@ class StateTopic:
             ):
                 if (later := consumer.end_offsets([partition], PATIENCE_MS)[partition]) <= end:
                     raise FormatError(
-                        f"the checkpoint of {broken[0]} in {self.name} is damaged: chunks are missing"
+                        f"the checkpoint of {broken[0]} in {self.name} is damaged: it lacks chunks"
                     )
                 end = later  # Compaction took its chunks, because a newer one has come.
             elif start == beginning or (only and found.get(only)):

@@ -180,7 +180,7 @@ class Worker:
             offsets.same_topic(shard.topic, self._clients.describe([shard.topic])[shard.topic])
             ends = self._consumer.end_offsets([partition], PATIENCE_MS)
             offsets.within(self._consumer.beginning_offsets([partition], PATIENCE_MS), ends)
-            decoder = daemon.decoder(session, daemon.catalogue(session, self._stop))
+            decoder = daemon.decoder(session, self._stop)
             self.held[partition] = _Held(
                 self._run(session, shard, writer), decoder, offsets, writer
             )

@@ -126,7 +126,8 @@ class Labels:
             meaning = None if label is None else self._meanings.get(_word(label))
         if meaning is None and not is_missing(label):
             raise ValueError(
-                f"unknown label {brief(label)}; --positive and --negative say what a label means"
+                f"unknown label {brief(label)}; --positive and --negative say what a pair's label "
+                "means, and --target reads classes of single items"
             )
         if len(self._seen) < 100:
             self._seen[type(label), label] = meaning
@@ -147,7 +148,7 @@ def class_name(cell: Any) -> Any:
 
 
 def seconds(cell: Any) -> float | None:
-    """A time in ISO 8601 (UTC unless it says otherwise) or since the epoch; None if it is neither."""
+    """A time in ISO 8601 (by default UTC) or since the epoch; None if it is neither."""
     if isinstance(cell, str):
         try:
             cell = float(cell)

@@ -34,7 +34,7 @@ def _struct(types: Mapping[str, Any]) -> Any:
 def typed_decoder(
     example: dict[str, Any], layout: Layout
 ) -> Callable[[Any, float | None], Record] | None:
-    """A decoder for records like `example`, which raises ValueError on any other. None if it can't be."""
+    """A decoder of pairs like `example`, if one can be made. It raises ValueError on others."""
     types: dict[str, Any] = dict.fromkeys(example, _Scalar)
     keys, sides = list(example), [side for side in layout.roles.sides if isinstance(side, int)]
     for side in sides:

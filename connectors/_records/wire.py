@@ -74,7 +74,7 @@ def _parse_leniently(data: bytes) -> Any:
 
 
 def is_envelope(keys: tuple[str, ...]) -> bool:
-    """Whether keys are those of Kafka Connect, or of a message recorded by kcat, rpk or a journal."""
+    """Whether keys are Kafka Connect's, or those that kcat, rpk or a journal records."""
     names = set(keys)
     recorded = {"topic", "offset"} <= names and names <= _RECORDED
     return recorded or names == {"schema", "payload"}

@@ -80,7 +80,7 @@ def feature_bars(weights: Sequence[tuple[str, float]]) -> list[Markup]:
     return [
         tag(
             "p",
-            f"The largest diagonal entries of the matrix, of {len(weights):,}. Plain cosine gives each 1.",
+            f"The largest of {len(weights):,} weights. Plain cosine gives each 1.",
         ),
         tag("table", *rows, class_="bars"),
     ]
@@ -108,7 +108,8 @@ def graph_picture(snapshot: Snapshot, points: Floats) -> list[Markup]:
     return [
         tag(
             "p",
-            f"{shown} items in snapshot {snapshot.number}, joined to their neighbours. Hover for an id.",
+            f"{shown} items in snapshot {snapshot.number}, joined to their neighbours. "
+            "Hover for an id.",
         ),
         tag(
             "svg",

@@ -14,29 +14,10 @@ from . import charts
 from .svg import Markup, tag
 
 _MOST_EVENTS = 8
-_HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+_HEAD = f"""<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; background: #f4f5f7;
-       max-width: 1120px; margin: 0 auto; padding: 20px }
-h1 { font-size: 24px; margin: 0 } h2 { font-size: 16px; margin: 0 }
-p { color: #57606a; margin: 2px 0 10px; overflow-wrap: anywhere }
-main { display: grid; gap: 14px; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)) }
-section { background: #fff; border-radius: 8px; padding: 14px 18px } .wide { grid-column: 1 / -1 }
-.figures { display: flex; flex-wrap: wrap; gap: 6px 40px } .figures p { margin: 0 }
-.figures strong { display: block; font-size: 24px; color: #1c2128 }
-.warning { background: #fff4d6; color: #5c4400; padding: 8px 14px; border-radius: 8px }
-svg { width: 100%; font-size: 11px; fill: #57606a } line { stroke: #e4e7eb }
-.series { fill: none; stroke-width: 2; stroke-linejoin: round; stroke-linecap: round }
-.edges { stroke: #8a8f98; stroke-opacity: .25; stroke-width: .6 }
-circle { stroke: #fff; stroke-width: .6 } circle:hover { stroke: #000; stroke-width: 2 }
-.legend { margin: 0 } .legend span { margin-right: 16px; white-space: nowrap; display: inline-block }
-.legend i { display: inline-block; width: 10px; height: 10px; border-radius: 5px; margin-right: 6px }
-.bars { width: 100%; table-layout: fixed; font-size: 13px } .bars td:last-child { width: 44px; text-align: right }
-.bars td { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
-.bars b { display: block; height: 12px; background: #2166ac; border-radius: 2px }
-ul { font-size: 13px; margin: 0; padding-left: 18px; columns: 2 }
-</style>"""
+<style>{Path(__file__).with_name("style.css").read_text()}</style>"""
 
 
 def _in_words(event: Event) -> str:
@@ -100,7 +81,8 @@ def write_report(state: Path, output: Path, title: str | None = None) -> None:
         tag("h1", title),
         tag(
             "p",
-            f"streamsim's {engine.settings['learner']} learner, model {engine.learner._sha256()[:12]}",
+            f"streamsim's {engine.settings['learner']} learner, "
+            f"model {engine.learner._sha256()[:12]}",
         ),
         *(
             tag("p", f"Warning: {text}.", class_="warning")

@@ -18,11 +18,15 @@ class Markup(str):
     """Text that is already HTML."""
 
 
+def _short(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def tag(name: str, *children: object, **attributes: object) -> Markup:
     """An element. Whatever is not itself Markup is escaped."""
     inside = "".join(c if isinstance(c, Markup) else escape(printable(c)) for c in children)
     values = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{escape(f"{v:.4g}" if isinstance(v, float) else str(v))}"'
+        f' {key.rstrip("_").replace("_", "-")}="{escape(_short(v))}"'
         for key, v in attributes.items()
     )
     return Markup(f"<{name}{values}>{inside}</{name}>")

@@ -77,7 +77,7 @@ def k_means(rows: Floats, groups: Ints, weights: Floats) -> Ints:
 
 
 def assign(vectors: Floats) -> Ints:
-    """Eigenvectors to clusters, with no randomness: pivoted QR (Damle et al. 2019), then k-means."""
+    """Eigenvectors to clusters with no randomness: pivoted QR (Damle et al. 2019), and k-means."""
     pivots = linalg.qr(vectors.T, pivoting=True, mode="r", check_finite=False)[1]
     u, _, vt = np.linalg.svd(vectors[pivots[: vectors.shape[1]]].T)
     lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)

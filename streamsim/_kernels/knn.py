@@ -139,7 +139,7 @@ def learn_items(
     shares: Floats,
     winners: Ints,
 ) -> None:
-    """Classify each item (if there are `winners` to fill), learn from it, and add it to the ring."""
+    """Classify each item (if there are `winners` to fill), learn from it, and keep it."""
     state = scalars[0]
     size = matrices.shape[1]
     triplet, work = np.empty((3, size)), np.empty((4, size))

@@ -1,0 +1,45 @@
+# A broker and a daemon: docker compose -f examples/compose.yaml up
+# This file has been checked with `docker compose config`, but has not been run.
+services:
+  kafka:
+    image: apache/kafka:4.0.0
+    ports: ["127.0.0.1:9092:9092"]
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: INSIDE://:19092,OUTSIDE://:9092,CONTROLLER://:9093
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,OUTSIDE://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,OUTSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+    healthcheck:
+      test: /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 --create --if-not-exists --topic pairs
+      interval: 20s
+      retries: 10
+
+  streamsim:
+    build:
+      context: ..
+      dockerfile_inline: |
+        FROM python:3.12-slim
+        COPY pyproject.toml README.md /src/
+        COPY streamsim /src/streamsim
+        COPY connectors /src/connectors
+        RUN pip install --no-cache-dir /src
+        ENTRYPOINT ["streamsim"]
+    command: >-
+      consume --bootstrap kafka:19092 --topic pairs --state /data/state --journal
+      --metrics-port 9400 --metrics-host 0.0.0.0
+    environment:
+      NUMBA_CACHE_DIR: /data/cache
+    depends_on:
+      kafka: { condition: service_healthy }
+    ports: ["127.0.0.1:9400:9400"]
+    volumes: ["data:/data"]
+    restart: on-failure
+    stop_grace_period: 5m
+
+volumes:
+  data:

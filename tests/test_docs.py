@@ -1,0 +1,107 @@
+"""What the docs and the examples show does work."""
+
+import doctest
+import json
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+from broker import free_ports
+from helpers import ROOT, cli, make_records, summary, wait_until, write
+from kafka_helpers import get
+
+import streamsim
+from streamsim.connectors import iter_file
+from streamsim.connectors._cli import main
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("name", sorted(set(dir(streamsim)) - {"load"}))
+def test_docstring_examples(name):
+    (test,) = [t for t in doctest.DocTestFinder().find(getattr(streamsim, name)) if t.examples]
+    assert not doctest.DocTestRunner().run(test).failed
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if ">>>" in p.read_text()], ids=lambda p: p.name)
+def test_python_in_pages(page):
+    assert not doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_flags_exist(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    flags = {flag for command in main.commands.values() for p in command.params for flag in p.opts}
+    assert set(
+        re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z](?![\w*-])", page.read_text())
+    ) <= flags | {"--help"}
+
+
+def test_the_readmes_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands = [
+        shlex.split(line, comments=True)[1:] for line in blocks("README.md", "sh")[1].splitlines()
+    ]
+    for command in commands[:-1]:  # The last needs a broker.
+        cli(*command)
+    assert {"report.html", "transform.npz", "state"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_every_shape_on_the_formats_page_is_the_same_pair(tmp_path):
+    lines = [line for block in blocks("docs/formats.md", "jsonl") for line in block.splitlines()]
+    shapes = lines + blocks("docs/formats.md", "[ct]sv")
+    assert len(shapes) == 11
+    for shape in shapes:
+        ((pair, y),) = iter_file(write(tmp_path / "data", shape), strict=True)
+        values = [
+            list(i.values()) if isinstance(i, dict) else i for i in (pair["left"], pair["right"])
+        ]
+        assert (values, y) == ([[1, 2], [0.5, 2.5]], True)
+
+
+def test_the_river_example(capsys):
+    runpy.run_path(str(ROOT / "examples/river_pipeline.py"))
+    assert float(re.search(r"Accuracy: ([\d.]+)", capsys.readouterr().out)[1]) > 87
+
+
+def test_the_example_config_is_understood():
+    arguments = ["--config", str(ROOT / "examples/streamsim.toml")]
+    root = main.make_context("streamsim", ["consume"])
+    options = main.commands["consume"].make_context("consume", arguments, root).params
+    assert (options["journal"], options["kafka"]["security_protocol"]) == (True, "SASL_SSL")
+
+
+def test_the_example_service_reloads_an_export(tmp_path, state):
+    (port,), model, pair = free_ports(1), tmp_path / "model.npz", make_records(1, seed=5)[0]
+    del pair["left"]["b"]
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    command = [sys.executable, ROOT / "examples/serve.py", model, str(port)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as service:
+        try:
+            wait_until(lambda: get(port, "/")[0])
+            for count in 50, 300:
+                result = summary(
+                    "replay", write(tmp_path / "pairs", make_records(300)[:count]), "--state", state
+                )
+                cli("export", state, "-o", model)
+                with opener.open(f"http://127.0.0.1:{port}", json.dumps(pair).encode()) as response:
+                    answer = json.load(response)
+                assert answer["model_sha256"] == result["model_sha256"]
+                assert answer["probability"] == pytest.approx(
+                    streamsim.load(state).predict_proba_one(pair)[True]
+                )
+        finally:
+            service.kill()
