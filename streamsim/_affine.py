@@ -10,11 +10,14 @@ from ._types import Floats, State
 
 def unit_rows(rows: Floats) -> Floats:
     """Rows at length 1, at any finite scale. A zero row stays zero."""
-    largest = np.abs(rows).max(axis=1, keepdims=True, initial=0.0)
-    rows = rows / np.where(largest > 0, largest, 1)
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    rows /= np.where(lengths > 0, lengths, 1)
-    return rows
+    with np.errstate(over="ignore"):
+        squares = np.einsum("ij,ij->i", rows, rows)
+    if not ((squares > 1e-200) & (squares < 1e200)).all():
+        largest = np.abs(rows).max(axis=1, keepdims=True, initial=0.0)
+        rows = rows / np.where(largest > 0, largest, 1)
+        squares = np.where(largest[:, 0] > 0, np.einsum("ij,ij->i", rows, rows), 1)
+    units: Floats = rows / np.sqrt(squares)[:, None]
+    return units
 
 
 def square_root(A: Floats) -> Floats:
@@ -49,7 +52,8 @@ class AffineMap:
         """
         with np.errstate(over="ignore"):
             scaled = (rows[:, : len(self.gain)] - self.centre) * self.gain
-        np.nan_to_num(scaled, copy=False, posinf=1e300, neginf=-1e300)
+        if not np.isfinite(scaled).all():
+            np.nan_to_num(scaled, copy=False, posinf=1e300, neginf=-1e300)
         if self.constant is not None:
             scaled = np.column_stack([scaled, np.full(len(rows), self.constant)])
         return unit_rows(self._apply(unit_rows(scaled)))

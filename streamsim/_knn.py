@@ -1,4 +1,5 @@
 from collections.abc import Hashable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,6 +69,11 @@ class KNNClassifier(ItemLearner, base.Classifier):
     @property
     def _multiclass(self) -> bool:
         return True
+
+    def predict_one(self, x: Item, **kwargs: Any) -> Any:
+        """The class with the largest share of the vote, or None before any is known."""
+        shares = self._shares(self._raw(x))
+        return next(islice(self._classes, shares.argmax(), None)) if len(shares) else None
 
     def predict_proba_one(self, x: Item, **kwargs: Any) -> dict[Any, float]:
         """Each class's share of the vote."""

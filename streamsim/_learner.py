@@ -22,7 +22,6 @@ from ._names import from_saved, to_saved
 from ._types import Floats, Item, State
 
 MOST_FEATURES = 4096
-_FIELDS = {name: index for index, name in enumerate(DTYPE.names or ())}
 
 
 class Learner(base.Estimator):
@@ -95,7 +94,7 @@ class Learner(base.Estimator):
         return wider._map().embed(rows)
 
     def _get(self, name: str) -> Any:
-        return self._scalars.item(0)[_FIELDS[name]]
+        return self._scalars[name].item()
 
     def _set(self, **values: float) -> None:
         for name, value in values.items():
