@@ -33,6 +33,7 @@ class Features:
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self.pair = np.empty((1, 2, self.width))  # Where `learn_one` stages its rows.
         self.pair_bytes = self.pair.reshape(-1).view(np.uint8).data
+        self._in_order: tuple[type, ...] = ()  # Kinds of Checked with just these fields.
         self._pack = struct.Struct(f"{self.width}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -51,11 +52,13 @@ class Features:
     def _pack_complete(self, item: Any) -> bytes:
         """The common case, quickly: every known feature, no other, and every value usable."""
         kind = type(item)
+        if kind in self._in_order:
+            return self._pack(*astuple(item))
         if kind is dict and len(item) == self.width and self._values:
             values = self._values(item)
         elif isinstance(item, Checked):
             if item.__struct_encode_fields__ == self.names:
-                return self._pack(*astuple(item))
+                self._in_order = (kind, *self._in_order[:1])
             return self._pack_complete(item.to_dict())
         elif kind is list:
             values = item

@@ -25,13 +25,11 @@ from helpers import (
 )
 from kafka import TopicPartition
 from kafka.errors import KafkaTimeoutError
-from kafka.record.default_records import DefaultRecordBatchBuilder
-from kafka.record.memory_records import MemoryRecords
 from kafka_helpers import at, get, messages, producer, send
 
 from streamsim import RSWindow, load
 from streamsim.connectors import iter_kafka
-from streamsim.connectors._kafka.clients import Clients, _PartitionRecords, close
+from streamsim.connectors._kafka.clients import Clients, close
 
 RECORDS = make_records(300, ids=True)
 real = pytest.mark.real_broker
@@ -279,16 +277,6 @@ def test_aborted_transactions_are_not_learned(broker, topic, consume, replayed):
             end()
     wait_until(lambda: len(messages(broker, topic)) == 100)
     assert summary(*consume, "--stop-at-end")["model_sha256"] == replayed(RECORDS[100:200])
-
-
-def test_a_control_batch_that_compaction_emptied_is_passed_over():
-    builder = DefaultRecordBatchBuilder(2, 0, True, 7, 0, 0, 1000)
-    batch = builder.build()
-    batch[22] |= 0x20  # The attribute that makes it a control batch.
-    records = _PartitionRecords(
-        0, TopicPartition("t", 0), MemoryRecords(bytes(batch)), check_crcs=False, isolation_level=1
-    )
-    assert (records.take(), records.next_fetch_offset) == ([], 1)
 
 
 @real

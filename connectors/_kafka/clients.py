@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
-from kafka.consumer.fetcher import Fetcher
 
 from streamsim._errors import FormatError
 
 from .._errors import InputError
 from .._source import BATCH
+from .fetched import PartitionRecords
 from .settings import client_settings
 
 PATIENCE_MS = 5000
@@ -33,16 +33,6 @@ class _LastComplaint(logging.Handler):
 
 _complaint = _LastComplaint()
 logging.getLogger("kafka").addHandler(_complaint)
-
-
-class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
-    """Compaction can empty a control batch, on which kafka-python 3.0 would fail for ever."""
-
-    def _contains_abort_marker(self, batch: Any) -> bool:
-        try:
-            return bool(super()._contains_abort_marker(batch))
-        except StopIteration:
-            return False
 
 
 class Topic(NamedTuple):
@@ -105,7 +95,7 @@ class Clients:
             auto_offset_reset="none",
             isolation_level=isolation_level,
         )
-        consumer._fetcher.PartitionRecords = _PartitionRecords
+        consumer._fetcher.PartitionRecords = PartitionRecords
         return consumer
 
     def producer(self, **fixed: Any) -> Any:

@@ -43,10 +43,12 @@ def produce(
                             reading.target or "label": record.label,
                         }
                         value |= {"id": record.ids and record.ids[0], "time": record.time}
-                    text = json.dumps(
-                        {k: v for k, v in value.items() if v is not None}, separators=(",", ":")
+                    shown = {name: part for name, part in value.items() if part is not None}
+                    publisher.send(
+                        topic,
+                        json.dumps(shown, separators=(",", ":")).encode(),
+                        partition=partition,
                     )
-                    publisher.send(topic, text.encode(), partition=partition)
                     sent += 1
             finally:
                 publisher.flush()

@@ -10,13 +10,18 @@ from scipy.sparse.csgraph import connected_components
 from .._types import Floats, Ints
 from . import spectral
 from .paths import Paths
+from .supervision import with_links
 
 # The second, coarser round is tried only when the best of the first is among its largest.
 _ROUNDS = range(2, 13), (14, 16, 18, 20, 23, 26, 30, 35, 40)
 _LEAST_MEAN_SIZE = 5
+_LEAST_LINKS = 20
+_EXACT, _ROUGH = 1e-7, 1e-2  # Tolerances of eigenvectors. Among many, the last converge last.
 
 
-def partitions(S: Any, points: Floats, counts: Sequence[int], by_path: bool) -> Iterator[Ints]:
+def partitions(
+    S: Any, points: Floats, counts: Sequence[int], by_path: bool, tolerance: float
+) -> Iterator[Ints]:
     """A partition for each count of clusters, all from one eigendecomposition."""
     linked = np.flatnonzero(np.diff(S.indptr))
     if len(linked) < 2:
@@ -27,8 +32,6 @@ def partitions(S: Any, points: Floats, counts: Sequence[int], by_path: bool) -> 
     most = min(max(counts), len(linked))
     if pieces < most:
         multiply: Callable[[Floats], Floats] = Paths(core).multiply if by_path else core.dot
-        # Among many counts, the vectors that converge last serve only the largest.
-        tolerance = 1e-7 if len(counts) == 1 else 1e-3
         vectors = spectral.leading_eigenvectors(multiply, component, most, tolerance)
     for count in counts:
         if pieces >= min(count, most):
@@ -73,21 +76,31 @@ def pair_agreement(must_link: Ints, cannot_link: Ints, groups: Ints) -> float:
     return float(together[0] - together[1])
 
 
-def choose(S: Any, points: Floats, by_path: bool, must_link: Ints, cannot_link: Ints) -> Ints:
-    """The partition that best agrees with the labelled pairs, or else has the best silhouette."""
-    if min(len(must_link), len(cannot_link)) >= 20:
-        quality = partial(pair_agreement, must_link, cannot_link)
-    else:
-        quality = partial(silhouette, points - points.mean(axis=0))
+def _best(S: Any, points: Floats, by_path: bool, quality: Callable[[Ints], float]) -> Ints:
     best = np.zeros(len(points), np.int64)
     for round_ in _ROUNDS:
         counts = [count for count in round_ if count * _LEAST_MEAN_SIZE <= len(points)]
         if counts:
             earlier = [best] if best.any() else []
-            best = max([*earlier, *partitions(S, points, counts, by_path)], key=quality)
+            best = max([*earlier, *partitions(S, points, counts, by_path, _ROUGH)], key=quality)
         if best.max() + 1 < round_[-2]:
             break
     return best
+
+
+def cluster(
+    S: Any, points: Floats, count: int | None, by_path: bool, must_link: Ints, cannot_link: Ints
+) -> Ints:
+    """Without a count, take the one that best agrees with the links, or has the best silhouette."""
+    linked, tolerance = with_links(S, must_link, cannot_link), _EXACT
+    if count is None:
+        if min(len(must_link), len(cannot_link)) < _LEAST_LINKS:
+            return _best(linked, points, by_path, partial(silhouette, points - points.mean(axis=0)))
+        # Must-links in the graph hold together however finely it is cut, so half are kept out.
+        trial = with_links(S, must_link[::2], cannot_link)
+        best = _best(trial, points, by_path, partial(pair_agreement, must_link, cannot_link))
+        count, tolerance = int(best.max()) + 1, _ROUGH / 10
+    return next(partitions(linked, points, [count], by_path, tolerance))
 
 
 def by_size(groups: Ints) -> Ints:

@@ -13,7 +13,7 @@ from .._types import Floats, Ints
 from . import clustering
 from .neighbors import nearest_neighbors, rescaled
 from .paths import Paths
-from .supervision import index_pairs, spread, with_links
+from .supervision import index_pairs, spread
 
 MOST_NEIGHBORS = 200
 
@@ -123,11 +123,7 @@ class RSGraph:
         if len(self) < 2:
             return np.zeros(len(self), np.int64)
         S = self._density_weighted() if method == "density" else self.similarity
-        S, by_path = with_links(S, must, cannot), method != "sparse"
-        if n_clusters is None:
-            groups = clustering.choose(S, self._points, by_path, must, cannot)
-        else:
-            groups = next(clustering.partitions(S, self._points, [n_clusters], by_path))
+        groups = clustering.cluster(S, self._points, n_clusters, method != "sparse", must, cannot)
         return clustering.by_size(groups)
 
     def _density_weighted(self) -> Any:

@@ -44,7 +44,7 @@ def _lanczos(operator: LinearOperator, count: int, finest: float) -> Floats:
     n = operator.shape[0]
     start = np.random.default_rng(0).normal(size=n)
     # Where eigenvalues crowd together, any vector among them cuts about as well as the best.
-    for tolerance, restarts in (finest, 30), (1e-3, 60), (1e-2, None):
+    for tolerance, restarts in (finest, 30), (max(finest, 1e-3), 60), (1e-2, None):
         try:
             basis = min(n, max(30, 2 * count + 10))
             vectors: Floats = eigsh(
