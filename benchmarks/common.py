@@ -132,6 +132,14 @@ def measured(*command):
     return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+def in_turn(*commands, rounds=3):
+    """Each command's mean seconds and peak MB. Taking turns evens out a machine whose speed drifts.
+
+    A command is a function of the round's number.
+    """
+    return np.mean([[measured(*command(n)) for command in commands] for n in range(rounds)], axis=0)
+
+
 def table(title, header, rows):
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:

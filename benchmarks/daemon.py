@@ -12,7 +12,7 @@ from confluent_kafka import Producer
 
 from tests.broker import Broker
 
-from .common import COMMAND, json_records, measured, synthetic, table
+from .common import COMMAND, in_turn, json_records, measured, synthetic, table
 
 BARE_LOOP = """
 import sys
@@ -51,23 +51,17 @@ def alone(broker, topic, folder):
     small = filled(broker, 100_000, 4)
     measured(*consume, small, "--stop-at-end")
     small_peak = measured(*consume, small, "--stop-at-end", "--state", folder / "small")[1]
-    bare = min(
-        measured(sys.executable, "-c", BARE_LOOP, broker.address, topic, 1_000_000)[0]
-        for _ in range(2)
+    (bare, _), *ours = in_turn(
+        lambda n: (sys.executable, "-c", BARE_LOOP, broker.address, topic, 1_000_000),
+        lambda n: (*consume, topic, "--stop-at-end", "--state", folder / f"a{n}"),
+        lambda n: (*consume, topic, "--stop-at-end", "--state", folder / f"b{n}", "--journal"),
+        rounds=2,
     )
     yield "kafka-python, polling only", f"{1e6 / bare:,.0f}", ""
-    for name, flags in (
-        ("`consume --state`", ["--state", folder / "a"]),
-        ("with `--journal`", ["--state", folder / "b", "--journal"]),
-    ):
-        ours, peak = measured(*consume, topic, "--stop-at-end", *flags)
-        yield (
-            name,
-            f"{1e6 / ours:,.0f}",
-            f"{bare / ours:.2f}× the bare loop; "
-            f"peak {peak:.0f} MB, {peak / small_peak:.2f}× that of 100,000",
-        )
-    yield "idle", 0, f"{idle_cpu([*consume, topic, '--state', folder / 'a']):.1%} of a core"
+    for name, (elapsed, peak) in zip(["`consume --state`", "with `--journal`"], ours, strict=True):
+        memory = f"peak {peak:.0f} MB, {peak / small_peak:.2f}× that of 100,000"
+        yield name, f"{1e6 / elapsed:,.0f}", f"{bare / elapsed:.2f}× the bare loop; {memory}"
+    yield "idle", 0, f"{idle_cpu([*consume, topic, '--state', folder / 'a0']):.1%} of a core"
 
 
 def in_a_group(broker, topic):

@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 import zstandard
 
-from .common import COMMAND, json_records, measured, synthetic, table, write_json_lines
+from .common import COMMAND, in_turn, json_records, measured, synthetic, table, write_json_lines
 
 RIVER_LOOP = """
-import json, sys
+import itertools, json, sys
 from river import preprocessing
 from streamsim import BothSides, GCosLA
 model = BothSides(preprocessing.StandardScaler()) | GCosLA()
-for line in open(sys.argv[1]):
+for line in itertools.islice(open(sys.argv[1]), int(sys.argv[2])):
     record = json.loads(line)
     model.predict_proba_one(record)
     model.learn_one(record, record["label"])
 """
 RIVER_ALONE = """
-import json, sys
+import itertools, json, sys
 from river import linear_model, preprocessing
 scaler, model = preprocessing.StandardScaler(), linear_model.LogisticRegression()
-for line in open(sys.argv[1]):
+for line in itertools.islice(open(sys.argv[1]), int(sys.argv[2])):
     record = json.loads(line)
     scaler.learn_one(record["left"])
     scaler.learn_one(record["right"])
@@ -34,9 +34,8 @@ for line in open(sys.argv[1]):
     model.predict_proba_one(features)
     model.learn_one(features, record["label"])
 """
-IMPORTS = (
-    "import click, filelock, msgspec, numba, river.base, scipy.sparse.csgraph, scipy.sparse.linalg"
-)
+USED = "import click, msgspec, numba, river.base, scipy.sparse.csgraph, scipy.sparse.linalg"
+DECLARED = USED + ", filelock, kafka, prometheus_client, tqdm"
 
 
 def against_a_loop(folder):
@@ -45,24 +44,33 @@ def against_a_loop(folder):
     )
     measured(COMMAND, "replay", small)  # Compiles the kernels, if that is still to do.
     small_peak = measured(COMMAND, "replay", small, "--state", folder / "small")[1]
-    ours, peak = measured(COMMAND, "replay", large, "--state", folder / "large")
+    loops = {
+        "A loop over `BothSides(StandardScaler()) \\| GCosLA()`": RIVER_LOOP,
+        "A loop over River's scaler and logistic regression": RIVER_ALONE,
+    }
+    # The loops take the same time for each line, so they read a quarter of the file.
+    (ours, peak), *theirs = in_turn(
+        lambda n: (COMMAND, "replay", large, "--state", folder / f"large{n}"),
+        *(
+            lambda n, code=code: (sys.executable, "-c", code, large, 250_000)
+            for code in loops.values()
+        ),
+    )
     yield (
         "`streamsim replay --state`",
         f"{ours:.1f}",
         f"peak {peak:.0f} MB, {peak / small_peak:.2f}× that of 100,000",
     )
-    for name, code in (
-        ("A loop over `BothSides(StandardScaler()) \\| GCosLA()`", RIVER_LOOP),
-        ("A loop over River's scaler and logistic regression", RIVER_ALONE),
-    ):
-        theirs = measured(sys.executable, "-c", code, large)[0]
-        yield name, f"{theirs:.1f}", f"replay is {theirs / ours:.1f}× as fast"
+    for (name, code), (quarter, _) in zip(loops.items(), theirs, strict=True):
+        whole = 4 * quarter - 3 * measured(sys.executable, "-c", code, large, 1)[0]
+        yield name, f"{whole:.1f}", f"replay is {whole / ours:.1f}× as fast"
 
 
 def start_up(folder):
     commands = {
         "`streamsim --help`": [COMMAND, "--help"],
-        "Importing the dependencies": [sys.executable, "-c", IMPORTS],
+        "Importing the dependencies": [sys.executable, "-c", DECLARED],
+        "Importing only those that a replay uses": [sys.executable, "-c", USED],
         "A ten-line replay": [
             COMMAND,
             "replay",
@@ -97,17 +105,17 @@ def recordings(folder, count):
     }
     for name, write in writers.items():
         write(path := folder / f"{count}.npz")
-        yield name, measured(COMMAND, "replay", path)
+        yield name, lambda n, path=path: (COMMAND, "replay", path)
 
 
 def scaling(folder):
-    for (name, least), (_, small), (_, large) in zip(
-        *(recordings(folder, n) for n in (10, 50_000, 500_000)), strict=True
-    ):
+    for commands in zip(*(recordings(folder, n) for n in (10, 20_000, 200_000)), strict=True):
+        least, small, large = in_turn(*(command for _, command in commands), rounds=2)
+        times = small[0] - least[0], large[0] - least[0]
         yield (
-            name,
-            f"{500_000 / (large[0] - least[0]):,.0f}",
-            f"{(large[0] - least[0]) / (small[0] - least[0]):.1f}×",
+            commands[0][0],
+            f"{200_000 / times[1]:,.0f}",
+            f"{times[1] / times[0]:.1f}×",
             f"{large[1] / small[1]:.2f}×",
         )
 
@@ -121,7 +129,7 @@ def run():
         )
         table("Start-up", ["Command", "Seconds"], start_up(Path(name)))
         table(
-            "500,000 records against 50,000, less start-up",
+            "200,000 records against 20,000, less start-up",
             ["Format", "Records a second", "Time", "Peak memory"],
             scaling(Path(name)),
         )

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from streamsim._atomic import TEMPORARY, write_atomically
 from streamsim._engine import Outcome
 from streamsim._graph.snapshot import Snapshot
@@ -45,6 +43,8 @@ def read_snapshot(path: Path) -> Snapshot:
 @contextmanager
 def locked(path: Path) -> Iterator["StateFolder"]:
     """Hold a folder against other writers. Nothing in it changes until `begin`."""
+    import filelock  # Slow to import, and only writers need it.
+
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, not a state folder")
     lock_file = path / ".lock"

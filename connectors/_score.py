@@ -19,7 +19,7 @@ def score(files: Sequence[str], state: Path, reading: Mapping[str, Any], thresho
     session = Session.start(read_session(state), {}, reading)
     session.engine.threshold = threshold
     decoder = session.decoder("ignored")
-    known = set(session.engine.learner.features)
+    known = set(map(str, session.engine.learner.features))
     scored, reasons = 0, list[str]()
     for batch in FileSource(expand(files), lambda path: decoder, {}).batches():
         _, outcome = session.apply(batch, learn=False)

@@ -34,8 +34,8 @@ def ringing(columns: tuple[str, ...], recent: Floats) -> dict[str, str]:
         if (jump := _jump(figures["log_loss"], 0.2)) and jump[1] > jump[0]:
             alarms["log_loss"] = "the log-loss rose from {:.2f} to {:.2f}".format(*jump)
     gaps = [gap for gap in (recent[-_COMPARED:, 1] - recent[-_COMPARED:, 0]).tolist() if gap == gap]
-    enough = len(gaps) >= _LEAST_HISTORY
-    if enough and (gap := fmean(gaps)) > max(0.02, 4 * stdev(gaps) / math.sqrt(len(gaps))):
+    gap = fmean(gaps) if len(gaps) >= _LEAST_HISTORY else 0
+    if gap > 0.02 and gap > 4 * stdev(gaps) / math.sqrt(len(gaps)):
         alarms["behind_cosine"] = (
             f"the learned similarity has fallen {gap:.2f} behind plain cosine in {columns[0]}"
         )

@@ -23,6 +23,12 @@ class Checked(Struct):
         return dict(zip(self.__struct_encode_fields__, astuple(self), strict=True))
 
 
+def _numbered(item: Any) -> Any:
+    if not isinstance(item, Mapping):
+        return item
+    return {int(k) if isinstance(k, str) and k.isdecimal() else k: v for k, v in item.items()}
+
+
 class Features:
     """An immutable order of feature names. In the rows that it makes, NaN means missing."""
 
@@ -46,6 +52,10 @@ class Features:
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
         items = [item.to_dict() if hasattr(item, "to_dict") else item for item in items]
+        if self.names[:1] == (
+            0,
+        ):  # Vectors were learned, and a table calls their entries "0", "1"…
+            items = list(map(_numbered, items))
         features = self.extended(items)
         return features, b"".join(map(features._pack_any, items))
 

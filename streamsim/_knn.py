@@ -73,7 +73,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
     def predict_one(self, x: Item, **kwargs: Any) -> Any:
         """The class with the largest share of the vote, or None before any is known."""
         shares = self._shares(self._raw(x))
-        return next(islice(self._classes, shares.argmax(), None)) if len(shares) else None
+        return next(islice(self._classes, int(shares.argmax()), None)) if len(shares) else None
 
     def predict_proba_one(self, x: Item, **kwargs: Any) -> dict[Any, float]:
         """Each class's share of the vote."""

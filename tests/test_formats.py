@@ -88,6 +88,10 @@ SAVED = {
     .assign(note="text")
     .to_json(orient="records", lines=True),
     "ids and text inside": [r | {"left": r["left"] | {"id": 7, "name": "seven"}} for r in RECORDS],
+    "a vector inside": [
+        {side: {"a": x[0], "rest": x[1:]} for side, x in (("left", x), ("right", z))} | {"label": y}
+        for x, z, y in VECTORS
+    ],
     "numbers as text": re.sub(r"(-?\d+\.\d+)", r'"\1"', LINES),
     "nulls": [r | {"left": r["left"] | {"e": None}} for r in RECORDS],
     "comments, fences and commas": "```json\n// exported\n"
@@ -162,6 +166,7 @@ SAVED = {
     "pandas' index": csv(index=True),
     "R's row names": "\n".join([HEADER, *(f'"{i}",{row}' for i, row in enumerate(ROWS))]),
     "trailing separator": CSV.replace("\n", ",\n"),
+    "comment above": "# exported, today\n" + CSV,
     "repeated header": "\n".join([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "ids, dates and text on each side": csv(
         frame().assign(
@@ -240,6 +245,14 @@ def test_each_form_gives_the_same_model(form, chunk, expected, tmp_path, monkeyp
 def test_flags_settle_the_rest(form, expected, tmp_path):
     content, flags = WITH_FLAGS[form]
     assert summary("replay", write(tmp_path / "data", content), *flags.split()).items() >= expected
+
+
+def test_a_table_can_continue_a_stream_of_vectors(expected, tmp_path):
+    table = frame().set_axis(
+        [f"{s}_{j}" for s in ("left", "right") for j in range(4)] + ["y"], axis=1
+    )
+    files = write(tmp_path / "1", VECTORS[:20]), write(tmp_path / "2", csv(table[20:]))
+    assert summary("replay", *files).items() >= expected
 
 
 def test_folders_and_globs_are_read_in_natural_order(expected, tmp_path):
@@ -340,6 +353,7 @@ def test_an_empty_cell_is_a_missing_feature(tmp_path):
         ("#DIV/0!" + ROWS[0][ROWS[0].index(",") :], "not a number"),
         ("NaN" + ROWS[0][ROWS[0].index(",") :], "NaN"),
         ('"1,2,3', "1 cells"),
+        ("mm,mm,g,g,mm,mm,g,g,", "not a number"),
         ("Total,1,2,3,4,5,6,7,", "totals"),
         ("9" * 3000, "limit of 2,000 bytes"),
     ],

@@ -39,6 +39,8 @@ BAD = {
     "wrong length": '{"left": [1, 2, 3, 4], "right": [1, 2], "label": 1}',
     "unknown label": '{"left": {"new": 1}, "right": {"a": 2}, "label": "maybe"}',
     "not a number": '{"left": {"a": "oops"}, "right": {"a": 2}, "label": 0}',
+    "'name' is not a number": '{"left": {"name": "x"}, "right": {"name": "y"}, "label": 0}',
+    "not a number: [1, 2]": '{"left": {"a": [1, 2]}, "right": {"a": 2}, "label": 0}',
     "no pair among": '{"left": {"a": 1}, "label": 0}',
     "a record is an object": "42",
     "nested deeper": "[" * 5000,

@@ -132,6 +132,14 @@ def test_a_window_of_labelled_items(metric):
     assert (window.snapshot.ids[7], window.predict_one(rows[1])) == ("7", "class 1")
 
 
+def test_overlapping_classes_are_not_cut_into_many_clusters():
+    rows, classes = make_blobs(4000, 2, spread=4)
+    window = RSWindow(GCosLA())
+    pairs = np.random.default_rng(0).permutation(4000).reshape(-1, 2)
+    window.learn_many(rows[pairs], classes[pairs[:, 0]] == classes[pairs[:, 1]])
+    assert len(set(window.take_snapshot().clusters)) <= 4
+
+
 def test_a_pipeline_is_refused_with_the_way_out():
     with pytest.raises(TypeError, match='scale="standard"'):
         RSWindow(BothSides(preprocessing.StandardScaler()) | GCosLA())

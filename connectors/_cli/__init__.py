@@ -1,5 +1,6 @@
 """The command line. Exit status 0 is success, 2 is bad usage or unusable input, 1 is the rest."""
 
+import atexit
 import gc
 import logging
 import os
@@ -32,6 +33,7 @@ class _Commands(click.Group):
         # Batches make many short-lived containers, and Numba leaves a large heap to scan for each.
         thresholds = gc.get_threshold()
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.

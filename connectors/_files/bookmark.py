@@ -4,6 +4,7 @@ Resuming reads the file again and checks that count of records. That works alike
 compressed or piped, and notices a change anywhere in what was learned.
 """
 
+import logging
 import zlib
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from typing import Any
 import msgspec
 
 from .entries import Entries, Entry
+
+log = logging.getLogger("streamsim")
 
 _pack = msgspec.msgpack.Encoder(enc_hook=repr).encode
 
@@ -61,6 +64,8 @@ class Bookmark:
             return chain([entry], entries)
         if not same_start:
             return None
+        if len(entry[1]) > length:
+            log.warning("%s, line %d was learned before it was whole", entry[2].origin, entry[0])
         if entry[0] != entry[2].unfinished:
             self.advance([entry])
         return entries

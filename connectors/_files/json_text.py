@@ -23,6 +23,7 @@ _CONSOLE = re.compile(
     rb"(?:[^\t]*\t)*?(?:\x00.{4})?[\[{]|(?:Create|LogAppend)Time:|Partition:\d|Offset:\d", re.DOTALL
 )
 _CONSOLE_TIME = re.compile(rb"(?:Create|LogAppend)Time:(\d{1,18})\t")
+_TAB = ord("\t")  # An int is found faster than bytes are.
 _SURVEYED = 200
 
 
@@ -84,7 +85,7 @@ def read(chunks: Chunks, shape: str, reader: Reader, decoder: Decoder) -> Entrie
     own = decoder.for_objects(reader.origin, values)
 
     def decode(line: bytes) -> Record | str:
-        if b"\t" not in line or shape != "lines":
+        if _TAB not in line or shape != "lines":
             return own.from_bytes(line)
         value, time = _console_value(line), _CONSOLE_TIME.match(line)
         return own.from_bytes(None if value == b"null" else value, time and int(time[1]) / 1000)

@@ -59,15 +59,18 @@ def _messages(topic: str, partition: int, batch: Any) -> Iterator[Message]:
 
 class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _unpack_records(self, source: Any, batches: Any, *deserializers: Any) -> Iterator[Message]:
+        topic, partition = source
         while (batch := batches.next_batch()) is not None:
             if self.check_crcs and not batch.validate_crc():
                 raise CorruptRecordError(f"a batch in {source} fails its checksum")
             self.bytes_read += batch.size_in_bytes
             messages: Iterator[Message] = iter(())
             if batch.magic < 2:  # Written before Kafka 0.11.
-                messages = (Message(*source, r.offset, r.timestamp, r.key, r.value) for r in batch)
+                messages = (
+                    Message(topic, partition, r.offset, r.timestamp, r.key, r.value) for r in batch
+                )
             elif self._is_data(batch):
-                messages = _messages(source.topic, source.partition, batch)
+                messages = _messages(topic, partition, batch)
             for message in messages:
                 self.next_fetch_offset = message.offset + 1
                 yield message

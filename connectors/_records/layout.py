@@ -16,7 +16,6 @@ from . import cells
 from .roles import Expect, Guesser, Sample, is_row_number, pattern_of, plain, suspect
 
 _MOST_LISTED = 12
-_MOST_DEPTH = 8
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -57,9 +56,13 @@ class Layout:
         self._units: dict[str, str] = {}
         self._ordinary: set[str] = set()  # Features that are plain numbers.
         self._categorical: set[str] = set()
+        self._nested: set[str] = set()  # Features that hold a vector or a dict of their own.
         self.left_out: dict[str, str] = {}
-        for name, values in self._feature_samples(sample).items():
-            self._classify(name, values)
+        samples = self._feature_samples(sample)
+        most = max(map(len, samples.values()), default=0)
+        for name, values in samples.items():
+            if len(values) >= min(3, most):  # One bad record must not decide what a name is.
+                self._classify(name, values)
         used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
         self.unused = {name: index for index, name in guesser.free.items() if index not in used}
         self._readers = [self._reader(side) for side in roles.sides]
@@ -107,8 +110,11 @@ class Layout:
             shown = shown[:: len(shown) // 50]
         if unit := cells.unit_of(shown):
             self._units[name] = unit
-        usable = sum(self._number(name, v) is not None or bool(cells.whole_item(v)) for v in shown)
-        if 2 * usable >= len(shown):
+        numbers = [self._number(name, value) is not None for value in shown]
+        wholes = [not n and bool(cells.whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
+        if 2 * sum(wholes) > len(shown):
+            self._nested.add(name)
+        if 2 * (sum(numbers) + sum(wholes)) >= len(shown):
             return None
         return "a date" if cells.seconds(shown[0]) is not None else "text"
 
@@ -168,9 +174,8 @@ class Layout:
             ids = tuple([None if index is None else item_id(row[index]) for index in roles.ids])
         if roles.time is not None and (own := cells.seconds(row[roles.time])) is not None:
             time = own
-        return Record(
-            items, None if roles.label is None else self._label(row[roles.label]), ids, time
-        )
+        label = None if roles.label is None else self._label(row[roles.label])
+        return tuple.__new__(Record, (items, label, ids, time))  # Half the time of Record(…).
 
     def _reader(self, side: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
         if isinstance(side, int):
@@ -223,7 +228,7 @@ class Layout:
             return [self._value(j, value) for j, value in enumerate(item)]
         return self._cleaned(item.items())
 
-    def _cleaned(self, named: Iterable[tuple[str, Any]], depth: int = 0) -> dict[str, Any]:
+    def _cleaned(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         item: dict[str, Any] = {}
         for name, cell in named:
             if not (name in self._ordinary or name in self.left_out or name in self._categorical):
@@ -234,22 +239,12 @@ class Layout:
                 continue
             if name in self._categorical:
                 item[name] = str(cells.class_name(cell))
-            elif (
-                self._number(name, cell) is None
-                and depth < _MOST_DEPTH
-                and (inner := self._nested(cell))
-            ):
-                item |= self._cleaned(((f"{name}.{key}", value) for key, value in inner), depth + 1)
+            elif name in self._nested and (inner := cells.whole_item(cell)):
+                parts = inner.items() if isinstance(inner, dict) else enumerate(inner)
+                item |= self._cleaned((f"{name}.{key}", value) for key, value in parts)
             else:
                 item[name] = self._value(name, cell)
         return item
-
-    @staticmethod
-    def _nested(cell: Any) -> list[tuple[Any, Any]]:
-        if isinstance(cell, str) and not cell.lstrip().startswith(("[", "{")):
-            return []
-        inner = cells.whole_item(cell) or []
-        return list(inner.items() if isinstance(inner, dict) else enumerate(inner))
 
     def _value(self, name: Any, cell: Any) -> float:
         value = self._number(name, cell)
