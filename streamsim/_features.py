@@ -48,6 +48,8 @@ class Features:
     def encode(self, items: Sequence[Item]) -> tuple["Features", bytes]:
         """Validate one record's items. Return these features plus any new ones, and the rows."""
         try:
+            if len(items) == 2:
+                return self, self._pack_complete(items[0]) + self._pack_complete(items[1])
             return self, b"".join(map(self._pack_complete, items))
         except (TypeError, KeyError, OverflowError, struct.error):
             pass

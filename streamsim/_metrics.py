@@ -66,11 +66,12 @@ class Metrics(abc.ABC):
         for start in range(0, len(rows) - STRETCH + 1, STRETCH):
             self._close(rows[start : start + STRETCH])
             ended.append((self.stretches * STRETCH, self.recent))
+        if ended:
+            self._tally(self._totals, rows[: len(ended) * STRETCH])
         self._open = rows[len(ended) * STRETCH :]
         return ended
 
     def _close(self, rows: Floats) -> None:
-        self._tally(self._totals, rows)
         figures = np.array(self._figures(rows))
         self.recent = np.vstack([self.recent[1 - _RECENT :], figures])
         if self.stretches % self._stride == 0:

@@ -22,7 +22,7 @@ log = logging.getLogger("streamsim")
 POLL_MS = 300
 PROBE_SECONDS = 2.0
 # Fetches go by a topic's name. Records count only once its id is seen to be the same.
-TRUST_SECONDS = 0.25
+TRUST_SECONDS = 0.5
 _MISSING_SECONDS = 10.0  # A broker that has just started may not know a topic yet.
 
 

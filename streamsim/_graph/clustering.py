@@ -16,6 +16,7 @@ from .supervision import with_links
 _ROUNDS = range(2, 13), (14, 16, 18, 20, 23, 26, 30, 35, 40)
 _LEAST_MEAN_SIZE = 5
 _LEAST_LINKS = 20
+_LOYALTY = 0.02
 _EXACT, _ROUGH = 1e-7, 1e-2  # Tolerances of eigenvectors. Among many, the last converge last.
 
 
@@ -71,36 +72,46 @@ def silhouette(points: Floats, groups: Ints) -> float:
 
 
 def pair_agreement(must_link: Ints, cannot_link: Ints, groups: Ints) -> float:
-    """The share of must-links kept together, less the share of cannot-links put together."""
-    together = [(groups[a] == groups[b]).mean() for a, b in (must_link.T, cannot_link.T)]
-    return float(together[0] - together[1])
+    """1 less the shares of must-links cut and of cannot-links joined, which cost more per cluster.
 
-
-def _best(S: Any, points: Floats, by_path: bool, quality: Callable[[Ints], float]) -> Ints:
-    best = np.zeros(len(points), np.int64)
-    for round_ in _ROUNDS:
-        counts = [count for count in round_ if count * _LEAST_MEAN_SIZE <= len(points)]
-        if counts:
-            earlier = [best] if best.any() else []
-            best = max([*earlier, *partitions(S, points, counts, by_path, _ROUGH)], key=quality)
-        if best.max() + 1 < round_[-2]:
-            break
-    return best
+    Must-links in the graph hold together however finely it is cut, so without that cost classes
+    that overlap would be cut into as many clusters as were tried.
+    """
+    kept, joined = ((groups[a] == groups[b]).mean() for a, b in (must_link.T, cannot_link.T))
+    return float(1 - (1 - kept + joined) * (1 + 0.05 * (groups.max() + 1)))
 
 
 def cluster(
-    S: Any, points: Floats, count: int | None, by_path: bool, must_link: Ints, cannot_link: Ints
+    S: Any,
+    points: Floats,
+    count: int | None,
+    by_path: bool,
+    must_link: Ints,
+    cannot_link: Ints,
+    usual: int,
 ) -> Ints:
-    """Without a count, take the one that best agrees with the links, or has the best silhouette."""
-    linked, tolerance = with_links(S, must_link, cannot_link), _EXACT
-    if count is None:
-        if min(len(must_link), len(cannot_link)) < _LEAST_LINKS:
-            return _best(linked, points, by_path, partial(silhouette, points - points.mean(axis=0)))
-        # Must-links in the graph hold together however finely it is cut, so half are kept out.
-        trial = with_links(S, must_link[::2], cannot_link)
-        best = _best(trial, points, by_path, partial(pair_agreement, must_link, cannot_link))
-        count, tolerance = int(best.max()) + 1, _ROUGH / 10
-    return next(partitions(linked, points, [count], by_path, tolerance))
+    """Without a count, take the one that best agrees with the links, or has the best silhouette.
+
+    The `usual` count is kept unless another is clearly better.
+    """
+    S = with_links(S, must_link, cannot_link)
+    if count is not None:
+        return next(partitions(S, points, [count], by_path, _EXACT))
+    if min(len(must_link), len(cannot_link)) >= _LEAST_LINKS:
+        quality = partial(pair_agreement, must_link, cannot_link)
+    else:
+        quality = partial(silhouette, points - points.mean(axis=0))
+    best = np.zeros(len(points), np.int64)
+    for round_ in _ROUNDS:
+        if counts := [c for c in round_ if c * _LEAST_MEAN_SIZE <= len(points)]:
+            tried = [
+                *([best] if best.any() else []),
+                *partitions(S, points, counts, by_path, _ROUGH),
+            ]
+            best = max(tried, key=lambda g: quality(g) + _LOYALTY * (g.max() + 1 == usual))
+        if best.max() + 1 < round_[-2]:
+            break
+    return best
 
 
 def by_size(groups: Ints) -> Ints:

@@ -120,10 +120,15 @@ class RSGraph:
             _checks.whole("n_clusters", n_clusters, 1)
         must = index_pairs("must_link", must_link, len(self))
         cannot = index_pairs("cannot_link", cannot_link, len(self))
+        return self._clusters(n_clusters, method, must, cannot)
+
+    def _clusters(
+        self, count: int | None, method: str, must: Ints, cannot: Ints, usual: int = 0
+    ) -> Ints:
         if len(self) < 2:
             return np.zeros(len(self), np.int64)
         S = self._density_weighted() if method == "density" else self.similarity
-        groups = clustering.cluster(S, self._points, n_clusters, method != "sparse", must, cannot)
+        groups = clustering.cluster(S, self._points, count, method != "sparse", must, cannot, usual)
         return clustering.by_size(groups)
 
     def _density_weighted(self) -> Any:

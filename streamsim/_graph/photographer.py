@@ -54,8 +54,9 @@ class Photographer:
             points = vectors[node]
             must, cannot = _links(records.labels, nodes.of_item, point)
             graph = _graph(points, must, cannot, options)
-            groups = graph.clusters(
-                options.n_clusters, options.cluster_method, must_link=must, cannot_link=cannot
+            usual = len(np.unique(self.last.clusters)) if self.last else 0
+            groups = graph._clusters(
+                options.n_clusters, options.cluster_method, must, cannot, usual
             )[point]
             clusters, events = self._follow(affine, vectors, groups)
 
@@ -131,7 +132,9 @@ def _links(labels: Array, of_item: Ints, point: Ints) -> tuple[Ints, Ints]:
     if of_item.shape[1] != 2:
         return np.empty((0, 2), np.int64), np.empty((0, 2), np.int64)
     whole = (of_item >= 0).all(axis=1)
-    return point[of_item[whole & (labels == 1)]], point[of_item[whole & (labels == 0)]]
+    pairs, labels = point[of_item[whole]], labels[whole]
+    apart = pairs[:, 0] != pairs[:, 1]
+    return pairs[apart & (labels == 1)], pairs[apart & (labels == 0)]
 
 
 def _graph(points: Floats, must: Ints, cannot: Ints, options: Options) -> RSGraph:
