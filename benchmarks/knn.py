@@ -23,21 +23,27 @@ def stream(name):
     return [(dict(enumerate(rows[i].tolist())), int(classes[i])) for i in order[:8000]]
 
 
-def prequential(classifier, examples):
-    model, right, start = preprocessing.StandardScaler() | classifier, 0, time.perf_counter()
-    for x, y in examples:
-        right += model.predict_one(x) == y
-        model.learn_one(x, y)
-    return right / len(examples), time.perf_counter() - start
+def prequential(examples, *classifiers):
+    """Each one's accuracy and seconds. They take turns, since a machine's speed drifts."""
+    models = [preprocessing.StandardScaler() | classifier for classifier in classifiers]
+    found = np.zeros((len(models), 2))
+    for first in range(0, len(examples), 500):
+        for model, row in zip(models, found, strict=True):
+            right, start = 0, time.perf_counter()
+            for x, y in examples[first : first + 500]:
+                right += model.predict_one(x) == y
+                model.learn_one(x, y)
+            row += right / len(examples), time.perf_counter() - start
+    return found.ravel()
 
 
 def rows():
-    prequential(KNNClassifier(), stream("letter")[:50])  # Loads the kernels.
+    prequential(stream("letter")[:50], KNNClassifier())  # Loads the kernels.
     found = []
     for name in SHUFFLED + DRIFTING:
         examples = stream(name)
         river = neighbors.KNNClassifier(5, engine=neighbors.LazySearch(1000))
-        found.append((*prequential(river, examples), *prequential(KNNClassifier(), examples)))
+        found.append(prequential(examples, river, KNNClassifier()))
         theirs, their_time, ours, our_time = found[-1]
         yield (
             name,

@@ -55,10 +55,11 @@ def nearest_by_group(
     Ties go to the newer item. Places left empty have an infinite distance.
     """
     best, ages = np.full((count, k), np.inf), np.zeros((count, k), np.int64)
-    for slot in range(len(distances)):
+    for age in range(len(distances)):  # Newest first: in a drifting stream those are the nearest.
+        slot = newest - age + (len(distances) if age > newest else 0)
         group = groups[slot] if count > 1 else 0
-        if distances[slot] <= best[group, k - 1]:
-            offer(best[group], ages[group], distances[slot], (newest - slot) % len(distances))
+        if distances[slot] < best[group, k - 1]:
+            offer(best[group], ages[group], distances[slot], age)
     for group in range(count):
         for rank in range(k):
             ages[group, rank] = (newest - ages[group, rank]) % max(1, len(distances))
