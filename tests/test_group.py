@@ -3,9 +3,11 @@
 import base64
 import json
 import signal
+from contextlib import suppress
 
 import pytest
 from helpers import ROOT, error, finish, make_pairs, make_records, summary, wait_until
+from kafka.errors import RetriableError
 from kafka_helpers import at, messages, send
 
 from streamsim import load
@@ -52,15 +54,15 @@ class Group:
         send(self.broker, self.topic, records, self.partitions)
 
     def members(self):
-        with self.broker.admin() as admin:
+        with suppress(RetriableError), self.broker.admin() as admin:
             group = admin.describe_groups([self.topic])[self.topic]
-        return len(group["members"]) if group["group_state"] == "Stable" else None
+            return len(group["members"]) if group["group_state"] == "Stable" else None
 
     def checkpointed(self):
-        with self.broker.admin() as admin:
-            return sum(
-                entry.offset for entry in admin.list_group_offsets(self.topic)[self.topic].values()
-            )
+        """None while a new broker is still setting up its coordinator."""
+        with suppress(RetriableError), self.broker.admin() as admin:
+            offsets = admin.list_group_offsets(self.topic)[self.topic]
+            return sum(entry.offset for entry in offsets.values())
 
     def caught_up(self):
         return self.checkpointed() == len(self.sent)
