@@ -254,6 +254,7 @@ def test_evaluate_holds_items_out_where_it_can_and_says_where_not(tmp_path, item
 
 def test_evaluate_takes_labelled_items_and_refuses_one_class(tmp_path):
     rows, classes = make_blobs(200, p=20, spread=0.6)
+    rows[:, 3:] *= 6
     items = [
         {"features": x, "label": y} for x, y in zip(rows.tolist(), classes.tolist(), strict=True)
     ]

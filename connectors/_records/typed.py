@@ -31,29 +31,25 @@ def _struct(types: Mapping[str, Any]) -> Any:
     )
 
 
+def _item_type(item: Any, layout: Layout) -> Any:
+    if isinstance(item, list):
+        return Annotated[list[_Value], msgspec.Meta(min_length=len(item), max_length=len(item))]
+    if isinstance(item, dict) and layout.are_numbers(item):
+        return _struct(dict.fromkeys(sorted(item, key=natural_key), _Value))
+    raise ValueError("not plain numbers")
+
+
 def typed_decoder(
     example: dict[str, Any], layout: Layout
 ) -> Callable[[Any, float | None], Record] | None:
     """A decoder of pairs like `example`, if one can be made. It raises ValueError on others."""
-    types: dict[str, Any] = dict.fromkeys(example, _Scalar)
-    keys, sides = list(example), [side for side in layout.roles.sides if isinstance(side, int)]
-    for side in sides:
-        item = example[keys[side]]
-        if isinstance(item, list):
-            types[keys[side]] = Annotated[
-                list[_Value], msgspec.Meta(min_length=len(item), max_length=len(item))
-            ]
-        elif isinstance(item, dict) and layout.are_numbers(item):
-            types[keys[side]] = _struct(dict.fromkeys(sorted(item, key=natural_key), _Value))
-        else:
-            return None
-    if len(sides) != 2:
-        return None
+    keys, types = list(example), dict.fromkeys(example, _Scalar)
     try:
+        left, right = (side for side in layout.roles.sides if isinstance(side, int))
+        types |= {keys[side]: _item_type(example[keys[side]], layout) for side in (left, right)}
         parse = msgspec.json.Decoder(_struct(types)).decode
-    except ValueError:  # A name with a quote or a control character.
+    except ValueError:  # Not two whole items of numbers, or a name has a quote in it.
         return None
-    left, right = sides
 
     def decode(data: Any, time: float | None) -> Record:
         row = astuple(parse(data))
