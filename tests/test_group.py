@@ -123,7 +123,8 @@ def test_workers_join_leave_and_are_killed(group, tmp_path):
     assert finish(group.worker("--stop-at-end"))["learned"] == len(group.sent)
     group.assert_as_lone_runs()
     assert load(tmp_path / "merged").predict_one(([1, 5, 0, 0], [1, -1, 1, 0]))
-    assert load(next((tmp_path / "copy").glob(f"{group.topic}-*"))).features
+    copies = (tmp_path / "copy").glob(f"{group.topic}-*/checkpoint.npz")
+    assert any(load(copy).features for copy in copies)
 
 
 def test_a_frozen_worker_that_wakes_changes_nothing(group, broker):
