@@ -15,14 +15,14 @@ from ._graph.snapshot import Snapshot
 from ._kernels.pairs import PROBABILITY, SIMILARITY
 from ._metrics import ItemMetrics, Metrics, PairMetrics
 from ._recent import Records
-from ._types import Floats, Item, State
+from ._types import Floats, State
 from ._window import RSWindow
 
 
 class Record(NamedTuple):
     """A pair or a single item, with its label if it has one."""
 
-    items: tuple[Item, ...]
+    items: Any  # A tuple of items, or `Packed`.
     label: Any = None
     ids: tuple[str | None, ...] | None = None
     time: float | None = None

@@ -2,13 +2,12 @@
 
 import math
 import struct
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from . import _checks
 from ._checks import LARGEST
@@ -16,11 +15,23 @@ from ._names import natural_key
 from ._types import Floats, Item
 
 
-class Checked(Struct):
-    """An item whose fields are its features, made by a JSON decoder that checked their values."""
+class Packed(Struct, gc=False):
+    """A record's items as the bytes of their rows, from a decoder that has checked every value.
 
-    def to_dict(self) -> dict[str, float]:
-        return dict(zip(self.__struct_encode_fields__, astuple(self), strict=True))
+    A learner with just these features takes the bytes as they are. Others see the items.
+    """
+
+    names: tuple[str, ...] | range  # A range stands for vectors.
+    rows: bytes
+
+    def __len__(self) -> int:
+        return len(self.rows) // (8 * len(self.names))
+
+    def __iter__(self) -> Iterator[Any]:
+        for row in struct.iter_unpack(f"{len(self.names)}d", self.rows):
+            yield (
+                list(row) if type(self.names) is range else dict(zip(self.names, row, strict=True))
+            )
 
 
 def _numbered(item: Any) -> Any:
@@ -39,14 +50,16 @@ class Features:
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self.pair = np.empty((1, 2, self.width))  # Where `learn_one` stages its rows.
         self.pair_bytes = self.pair.reshape(-1).view(np.uint8).data
-        self._in_order: tuple[type, ...] = ()  # Kinds of Checked with just these fields.
+        self._orders = self.names, range(self.width)
         self._pack = struct.Struct(f"{self.width}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Features, (self.names,)
 
-    def encode(self, items: Sequence[Item]) -> tuple["Features", bytes]:
+    def encode(self, items: Sequence[Item] | Packed) -> tuple["Features", bytes]:
         """Validate one record's items. Return these features plus any new ones, and the rows."""
+        if isinstance(items, Packed):
+            return (self, items.rows) if items.names in self._orders else self.encode(list(items))
         try:
             if len(items) == 2:
                 return self, self._pack_complete(items[0]) + self._pack_complete(items[1])
@@ -54,9 +67,7 @@ class Features:
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
         items = [item.to_dict() if hasattr(item, "to_dict") else item for item in items]
-        if self.names[:1] == (
-            0,
-        ):  # Vectors were learned, and a table calls their entries "0", "1"…
+        if self.names[:1] == (0,):  # A table calls the entries of vectors "0", "1" and so on.
             items = list(map(_numbered, items))
         features = self.extended(items)
         return features, b"".join(map(features._pack_any, items))
@@ -64,14 +75,8 @@ class Features:
     def _pack_complete(self, item: Any) -> bytes:
         """The common case, quickly: every known feature, no other, and every value usable."""
         kind = type(item)
-        if kind in self._in_order:
-            return self._pack(*astuple(item))
         if kind is dict and len(item) == self.width and self._values:
             values = self._values(item)
-        elif isinstance(item, Checked):
-            if item.__struct_encode_fields__ == self.names:
-                self._in_order = (kind, *self._in_order[:1])
-            return self._pack_complete(item.to_dict())
         elif kind is list:
             values = item
         elif kind is np.ndarray:

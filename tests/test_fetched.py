@@ -1,5 +1,7 @@
 """Our unpacking of record batches, held to kafka-python's."""
 
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -56,3 +58,17 @@ def test_a_damaged_batch_is_noticed():
     builder.close()
     with pytest.raises(CorruptRecordError):
         unpacked(PartitionRecords, bytes(builder.buffer()).replace(b"value", b"valve"))
+
+
+@given(at=st.integers(57, 100), byte=st.integers(0, 255))
+def test_damage_that_no_checksum_catches_is_never_read_past(at, byte):
+    builder = MemoryRecordsBuilder(2, 0, 1000)
+    for _ in range(3):
+        builder.append(0, b"key", b"value")
+    builder.close()
+    data = bytearray(builder.buffer())
+    data[at] = byte
+    with suppress(CorruptRecordError):
+        messages = unpacked(PartitionRecords, data, check_crcs=False)[0]
+        assert len(messages) <= 3
+        assert all((message.value or b"") in data for message in messages)

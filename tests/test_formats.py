@@ -10,6 +10,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import zstandard
 from helpers import NAMES, cli, error, json_lines, make_records, read_lines, summary, write
@@ -190,6 +191,10 @@ SAVED = {
     },
     "Parquet": frame().to_parquet(),
     "Parquet of lists": pd.DataFrame(VECTORS, columns=["left", "right", "label"]).to_parquet(),
+    "Parquet of fixed-size lists": pd.DataFrame(VECTORS, columns=["left", "right", "label"])
+    .astype(dict.fromkeys(["left", "right"], pd.ArrowDtype(pa.list_(pa.float64(), len(NAMES)))))
+    .to_parquet(),
+    "Parquet with nulls": frame().assign(left_e=np.nan, right_e=np.nan).to_parquet(),
     "Parquet of structs": pd.DataFrame(RECORDS).to_parquet(),
     ".npz": npz(),
     ".npz, compressed and by column": npz(

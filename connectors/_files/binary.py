@@ -46,7 +46,32 @@ def _parquet(file: IO[bytes]) -> Rows:
 
     with parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False) as table:
         for batch in table.iter_batches(batch_size=256, use_threads=False):
-            yield batch.to_pylist(maps_as_pydicts="strict")
+            yield _rows(dict(zip(batch.schema.names, map(_cells, batch.columns), strict=True)))
+
+
+def _cells(column: Any) -> list[Any]:
+    """Numbers and vectors go through NumPy. Arrow's own conversion makes an object for each."""
+    from pyarrow import types
+
+    def are_numbers(array: Any) -> bool:
+        return not array.null_count and (
+            types.is_floating(array.type) or types.is_integer(array.type)
+        )
+
+    if are_numbers(column):
+        return list(column.to_numpy().tolist())
+    lists = types.is_list, types.is_large_list, types.is_fixed_size_list
+    if (
+        any(is_a(column.type) for is_a in lists)
+        and not column.null_count
+        and are_numbers(column.flatten())
+    ):
+        return [vector.tolist() for vector in column.to_numpy(zero_copy_only=False)]
+    return list(column.to_pylist(maps_as_pydicts="strict"))
+
+
+def _rows(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _npz(file: IO[bytes], decoder: Decoder) -> Rows:
@@ -76,9 +101,7 @@ def _npz(file: IO[bytes], decoder: Decoder) -> Rows:
             for plural in ("labels", "left_ids", "right_ids"):
                 if plural in values:
                     values.setdefault(plural[:-1], values.pop(plural))
-            yield [
-                dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)
-            ]
+            yield _rows(values)
 
 
 class _Column:

@@ -16,7 +16,10 @@ from .entries import Entries, Reader
 from .sampling import first_entries
 from .text import ASIDE, lines
 
-_BETWEEN_BRACKETS = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
+_NO_BRACKET = rb'[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"'
+_BETWEEN_RECORDS = re.compile(rb"(?:%s)*+" % _NO_BRACKET, re.DOTALL)
+# This one also passes over flat items, which is quicker than stopping at their brackets.
+_WITHIN_RECORD = re.compile(rb"(?:%s|[\[{](?:%s)*+[\]}])*+" % ((_NO_BRACKET,) * 2), re.DOTALL)
 _SCALAR = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s,]++', re.DOTALL)
 _STARTS_ARRAY = re.compile(rb'\[\s*(?:\]|\{|\[\s*[\[{"])|\[[ \t]*[\r\n]')
 _CONSOLE = re.compile(
@@ -123,7 +126,8 @@ def _values(chunks: Chunks, reader: Reader, limit: int, inside_array: bool) -> E
             yield chunk
         buffer, position, start = buffer[start:] + chunk, position - start, 0
         while True:
-            end = _end_of(_BETWEEN_BRACKETS.match(buffer, position))
+            passed = _WITHIN_RECORD if depth > floor else _BETWEEN_RECORDS
+            end = _end_of(passed.match(buffer, position))
             bracket = buffer[end : end + 1]
             if bracket in (b"", b'"'):
                 break

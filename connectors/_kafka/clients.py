@@ -89,7 +89,7 @@ class Clients:
     ) -> Any:
         consumer = self._make(
             KafkaConsumer,
-            {"max_poll_records": BATCH, "fetch_max_bytes": 8 << 20, **defaults},
+            {"max_poll_records": BATCH, "fetch_max_bytes": 1 << 20, **defaults},
             group_id=group,
             enable_auto_commit=False,
             auto_offset_reset="none",

@@ -5,12 +5,16 @@ record. It also fails for ever on a control batch that compaction has emptied, a
 name is not UTF-8. Checksums, decompression and the tracking of transactions remain its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import CorruptRecordError
 from kafka.protocol.consumer import IsolationLevel
+
+from streamsim._kernels.jit import checked_kernel
+from streamsim._types import Array, Ints
 
 
 class Message(NamedTuple):
@@ -22,39 +26,61 @@ class Message(NamedTuple):
     value: bytes | None
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
+@checked_kernel
+def _varint(data: Array, at: int) -> tuple[int, int]:
     """A zigzag-encoded integer, and where it ends."""
-    raw = data[at]
-    if raw < 0x80:
-        return (raw >> 1) ^ -(raw & 1), at + 1
-    raw, shift = raw & 0x7F, 7
+    raw, shift = np.uint64(0), 0
     while True:
-        at += 1
-        raw |= (data[at] & 0x7F) << shift
-        if data[at] < 0x80:
-            return (raw >> 1) ^ -(raw & 1), at + 1
-        shift += 7
+        raw |= np.uint64(data[at] & 0x7F) << np.uint64(shift)
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 0x80:
+            return int(np.int64(raw >> np.uint64(1)) ^ -np.int64(raw & np.uint64(1))), at
 
 
-def _messages(topic: str, partition: int, batch: Any) -> Iterator[Message]:
-    iter(batch)  # Decompresses it.
-    data, end, base = bytes(batch._buffer), batch._pos, batch.base_offset
-    own_times = batch.timestamp_type != batch.LOG_APPEND_TIME
-    time = batch.first_timestamp if own_times else batch.max_timestamp
-    for _ in range(batch.records_count):
+@checked_kernel
+def _scan(data: Array, end: int, count: int) -> Ints:
+    """Each record's offset and time within its batch, and the start and end of its key and value.
+
+    The end of a null comes before its start.
+    """
+    found = np.empty((6, min(count, len(data))), np.int64)
+    for i in range(count):
         length, at = _varint(data, end)
         end = at + length
-        delay, at = _varint(data, at + 1)  # One byte of attributes comes first.
-        step, at = _varint(data, at)
-        size, at = _varint(data, at)
-        key, at = (None, at) if size < 0 else (data[at : at + size], at + size)
-        size, at = _varint(data, at)
-        value = None if size < 0 else data[at : at + size]
-        yield tuple.__new__(
-            Message, (topic, partition, base + step, time + delay * own_times, key, value)
-        )
+        found[1, i], at = _varint(data, at + 1)  # One byte of attributes comes first.
+        found[0, i], at = _varint(data, at)
+        for row in 2, 4:
+            size, at = _varint(data, at)
+            found[row, i], found[row + 1, i] = at, at + size
+            at += max(0, size)
     if end != len(data):
-        raise CorruptRecordError(f"the batch at offset {base} has the wrong length")
+        raise IndexError
+    return found
+
+
+def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
+    iter(batch)  # Decompresses it.
+    data, base = bytes(batch._buffer), batch.base_offset
+    own_times = batch.timestamp_type != batch.LOG_APPEND_TIME
+    time = batch.first_timestamp if own_times else batch.max_timestamp
+    try:
+        found = _scan(np.frombuffer(data, np.uint8), batch._pos, batch.records_count)
+    except (IndexError, ValueError):
+        raise CorruptRecordError(f"the batch at offset {base} has the wrong length") from None
+    return [
+        tuple.__new__(
+            Message,
+            (
+                topic,
+                partition,
+                base + step,
+                time + delay * own_times,
+                None if key_end < key else data[key:key_end],
+                None if value_end < value else data[value:value_end],
+            ),
+        )
+        for step, delay, key, key_end, value, value_end in zip(*found.tolist(), strict=True)
+    ]
 
 
 class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
@@ -64,7 +90,7 @@ class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
             if self.check_crcs and not batch.validate_crc():
                 raise CorruptRecordError(f"a batch in {source} fails its checksum")
             self.bytes_read += batch.size_in_bytes
-            messages: Iterator[Message] = iter(())
+            messages: Iterable[Message] = ()
             if batch.magic < 2:  # Written before Kafka 0.11.
                 messages = (
                     Message(topic, partition, r.offset, r.timestamp, r.key, r.value) for r in batch

@@ -30,6 +30,12 @@ def position(message: Any) -> dict[str, Any]:
     return {"topic": message.topic, "partition": message.partition, "offset": message.offset}
 
 
+def poll(consumer: Any, most: int | None = None) -> dict[Any, list[Any]]:
+    """A poll that may wait sleeps for 100 ms if its fetch is answered as it is being sent."""
+    polled: dict[Any, list[Any]] = consumer.poll(0, most) or consumer.poll(POLL_MS, most)
+    return polled
+
+
 def decoded(messages: Sequence[Any], decoder: Decoder) -> Batch:
     if isinstance(decoder.look_up, Catalogue):
         decoder.look_up.new_batch()
@@ -126,7 +132,7 @@ class TopicSource:
             self._verify()
             self._probe()
         most = min(room, self._consumer.config["max_poll_records"])
-        polled: dict[Any, list[Any]] = self._consumer.poll(POLL_MS, most)
+        polled = poll(self._consumer, most)
         if not polled:  # Compaction and transactions leave offsets that no record has.
             for partition in self._assigned:
                 if (offset := self._consumer.position(partition, timeout_ms=POLL_MS)) is not None:

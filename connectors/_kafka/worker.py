@@ -27,7 +27,7 @@ from .daemon import Daemon
 from .offsets import Offsets, partitions_of
 from .outputs import Outputs
 from .publisher import Publisher
-from .source import POLL_MS, PROBE_SECONDS, TRUST_SECONDS, Outage, commit, decoded
+from .source import POLL_MS, PROBE_SECONDS, TRUST_SECONDS, Outage, commit, decoded, poll
 from .state_topic import Fenced, Shard, StateTopic, Writer
 
 log = logging.getLogger("streamsim")
@@ -119,7 +119,7 @@ class Worker:
     def _step(self) -> None:
         if not self._consumer:
             self.join()
-        polled = self._consumer.poll(POLL_MS)
+        polled = poll(self._consumer)
         if time.monotonic() > self._verified + (TRUST_SECONDS if polled else PROBE_SECONDS):
             self._verify()
         for partition, messages in polled.items():

@@ -4,13 +4,14 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
-from streamsim._checks import brief
+from streamsim._checks import LARGEST, brief
 
 from .._reading import Reading
 
@@ -52,6 +53,20 @@ def number(cell: str, decimal: str = ".") -> float | None:
         return float(text.replace(decimal, ".") + exponent)
     except ValueError:
         return None
+
+
+def floats_at(columns: Sequence[int]) -> Callable[[Sequence[Any]], list[float] | None]:
+    """A quick reader of some cells of a row. It gives None unless each is a usable number."""
+    pick = itemgetter(*columns, 0)  # The 0 makes even a single column a tuple.
+
+    def read(row: Sequence[Any]) -> list[float] | None:
+        try:
+            values = list(map(float, pick(row)[:-1]))
+            return values if math.hypot(*values) <= LARGEST else None
+        except (TypeError, ValueError, OverflowError):
+            return None
+
+    return read
 
 
 def unit_of(cells: Iterable[Any]) -> str:

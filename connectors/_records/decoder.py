@@ -36,7 +36,7 @@ class Decoder:
     labels: str = "optional"  # Or "needed", or "ignored".
     look_up: Callable[[str], Item] = _no_catalogue
     origin: str = "records"
-    for_engine: bool = False  # Items may then be structs, which only the engine reads.
+    for_engine: bool = False  # Items may then come `Packed`.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
     announced: set[str] = field(default_factory=set)
@@ -83,13 +83,16 @@ class Decoder:
                     time = milliseconds / 1000
                 carried = value.get("items", carried)
                 value = wire.unwrap(value, self.reading.max_record_bytes)
-            return self._complete(layout.record(list(value.values()), time), carried)
+            return self.from_row(layout, list(value.values()), time, carried)
         except ValueError as error:
             return str(error)
 
-    def from_row(self, layout: Layout, row: Sequence[Any]) -> Record | str:
+    def from_row(
+        self, layout: Layout, row: Sequence[Any], time: float | None = None, carried: Any = None
+    ) -> Record | str:
         try:
-            return self._complete(layout.record(row), None)
+            packed = self.for_engine and layout.packed(row, time)
+            return packed or self._complete(layout.record(row, time), carried)
         except ValueError as error:
             return str(error)
 

@@ -2,13 +2,15 @@
 
 import math
 import re
+import struct
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import itemgetter
 from typing import Any
 
 from streamsim import _checks
 from streamsim._engine import Record
+from streamsim._features import Packed
+from streamsim._names import natural_key
 from streamsim._settings import MOST_LOW_RANK_FEATURES
 
 from .._reading import Reading
@@ -66,6 +68,7 @@ class Layout:
         used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
         self.unused = {name: index for index, name in guesser.free.items() if index not in used}
         self._readers = [self._reader(side) for side in roles.sides]
+        self._packer = self._columns_packer()
 
     def _feature_samples(self, sample: Sample) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {}
@@ -167,7 +170,28 @@ class Layout:
                     ids[position] = item_id(row[side].get("id"))
         return record._replace(ids=tuple(ids))
 
-    def with_items(self, items: tuple[Any, ...], row: Sequence[Any], time: float | None) -> Record:
+    def packed(self, row: Sequence[Any], time: float | None = None) -> Record | None:
+        """The same record in the engine's own form, if each feature is a plain number."""
+        items = self._packer and self._packer(row)
+        return None if items is None else self.with_items(items, row, time)
+
+    def _columns_packer(self) -> Callable[[Sequence[Any]], Packed | None] | None:
+        sides = [self._kept(side) if isinstance(side, dict) else {} for side in self.roles.sides]
+        names = tuple(sorted(sides[0], key=natural_key))
+        if not (names and self._plain_cells and sides[0].keys() == sides[-1].keys()):
+            return None
+        read = cells.floats_at([side[name] for side in sides for name in names])
+        pack = struct.Struct(f"{len(sides) * len(names)}d").pack
+        return lambda row: Packed(names, pack(*values)) if (values := read(row)) else None
+
+    def _kept(self, side: dict[str, int]) -> dict[str, int]:
+        return {name: index for name, index in side.items() if name not in self.left_out}
+
+    @property
+    def _plain_cells(self) -> bool:
+        return self._decimal == "." and not self._categorical
+
+    def with_items(self, items: Any, row: Sequence[Any], time: float | None) -> Record:
         """Add a row's label, ids and time to its items. `time` serves if the row has none."""
         roles, ids = self.roles, None
         if self._has_ids:
@@ -180,19 +204,15 @@ class Layout:
     def _reader(self, side: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
         if isinstance(side, int):
             return lambda row: self._whole(row[side])
-        kept = {name: index for name, index in side.items() if name not in self.left_out}
+        kept = self._kept(side)
         if not kept:
             return lambda row: None
-        pick = itemgetter(*kept.values(), 0)  # The 0 makes even a single column a tuple.
-        quick = self._decimal == "." and not self._categorical
+        floats, quick = cells.floats_at(list(kept.values())), self._plain_cells
 
         def read(row: Sequence[Any]) -> Any:
-            chosen = pick(row)[:-1]
-            try:
-                if quick and math.hypot(*(values := list(map(float, chosen)))) <= _checks.LARGEST:
-                    return dict(zip(kept, values, strict=False))
-            except (TypeError, ValueError, OverflowError):
-                pass
+            if quick and (values := floats(row)):
+                return dict(zip(kept, values, strict=False))
+            chosen = [row[index] for index in kept.values()]
             if (
                 len(kept) == 1
                 and self._number(*kept, *chosen) is None

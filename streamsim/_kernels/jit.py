@@ -52,6 +52,11 @@ def simd_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def checked_kernel(function: F) -> F:
+    """Compile a kernel that follows indices from outside: one out of range raises IndexError."""
+    return _compile(function, boundscheck=True)
+
+
 def threaded_kernel(function: F) -> F:
     """Compile a kernel that releases the GIL, so that threads can run it side by side."""
     return _compile(function, nogil=True)
