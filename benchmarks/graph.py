@@ -39,7 +39,9 @@ def stages(n):
         graph.clusters,
         lambda: graph.spread_labels(labels),
     ]
-    return f"{n:,}", f"{search:.2f}", *(f"{seconds(step, 2):.2f}" for step in steps)
+    columns = np.ones((n, 10))
+    linear = seconds(lambda: [graph.similarity @ columns for _ in range(100)], 2)
+    return f"{n:,}", *(f"{t:.2f}" for t in (search, *(seconds(step, 2) for step in steps), linear))
 
 
 def run():
@@ -61,6 +63,7 @@ def run():
         "`path`",
         "Number chosen",
         "Spreading",
+        "100 products with S",
     ]
     table("Seconds for each stage, 64 features", header, map(stages, [10_000, 30_000, 100_000]))
     print(

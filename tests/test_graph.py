@@ -98,10 +98,10 @@ def test_spread_labels_match_the_reference(X, seed):
 
 
 def test_labels_reach_the_far_end_of_a_long_chain():
-    labels = np.r_[0, np.full(1198, -1), 1]
-    spread = RSGraph.build(np.arange(1200.0)[:, None], 2).spread_labels(labels)
-    assert (spread[:590] == 0).all()
-    assert (spread[610:] == 1).all()
+    labels = np.r_[0, np.full(5998, -1), 1]
+    spread = RSGraph.build(np.arange(6000.0)[:, None], 2).spread_labels(labels)
+    assert (spread[:2990] == 0).all()
+    assert (spread[3010:] == 1).all()
 
 
 @pytest.mark.parametrize("n", [60, 300])

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .._kernels.spreading import spread_scores
 from .._types import Ints
 
 _ALPHA = 0.9
-_ROUNDS = 250  # α^250 is 4e-12.
 
 
 def index_pairs(name: str, pairs: Any, n: int) -> Ints:
@@ -44,14 +44,13 @@ def spread(S: Any, labels: Ints) -> Ints:
         return labels.copy()
     classes = np.unique(labels[labels >= 0])
     scale = sparse.diags_array(np.maximum(S.sum(axis=1), 1e-300) ** -0.5)
-    step = _ALPHA * (scale @ S @ scale)
-    scores = given = (labels[:, None] == classes).astype(float)
+    step = (_ALPHA * (scale @ S @ scale)).tocsr()
+    codes = np.where(labels >= 0, np.searchsorted(classes, labels), -1)
+    scores = spread_scores(step.indptr, step.indices, step.data, codes)
     component = connected_components(S, directed=False)[1]
     reachable = np.isin(component, component[labels >= 0])
-    for _ in range(_ROUNDS):
-        scores = given + step @ scores
     spreading = classes[scores.argmax(axis=1)]
-    if (far := reachable & ~scores.any(axis=1)).any():  # Over _ROUNDS edges from every label.
+    if (far := reachable & ~scores.any(axis=1)).any():  # So far from labels that scores underflow.
         sources = np.flatnonzero(labels >= 0)
         closest = sparse.csgraph.dijkstra(
             S, indices=sources, unweighted=True, min_only=True, return_predecessors=True
