@@ -158,6 +158,7 @@ SAVED = {
     "sep line": "sep=;\n" + csv(sep=";"),
     "two-row header": "left,,,,right,,,,\na,b,c,d,a,b,c,d,label\n" + "\n".join(ROWS),
     "blank rows": "\n".join([HEADER, "", *ROWS[:5], ",,,,,,,,", "  ", *ROWS[5:], "", ""]),
+    "rows of dashes": "\n".join([HEADER, "-,-,-,-,-,-,-,-,", *ROWS, "-------"]),
     "stray spaces": CSV.replace(",", " , "),
     "quoted after spaces": csv(quoting=1).replace(",", ", "),
     "letter case": CSV.replace(
@@ -233,7 +234,7 @@ WITH_FLAGS = {
 def expected():
     model = GCosLA(scale="standard")
     model.learn_many((LEFT, RIGHT), LABELS)
-    return {"learned": 40, "rejected": 0, "model_sha256": model._sha256()}.items()
+    return {"learned": 40, "scored": 0, "rejected": 0, "model_sha256": model._sha256()}.items()
 
 
 @pytest.mark.parametrize("chunk", [7, 1 << 18], ids=["trickled", "whole"])
@@ -276,6 +277,7 @@ IDS = [r[side] for side in ("left_id", "right_id") for r in RECORDS]
 TABLE = pd.DataFrame(np.vstack([LEFT, RIGHT]), columns=NAMES)
 ITEMS = {
     "CSV": csv(TABLE.assign(item_id=IDS, title="words")),
+    "CSV with thousands commas": csv(TABLE.map("{:,}".format).assign(id=IDS)),
     "Parquet": pd.DataFrame({"id": IDS, "embedding": TABLE.to_numpy().tolist()}).to_parquet(),
     "JSON Lines": [
         {"id": i, "vector": v} for i, v in zip(IDS, TABLE.to_numpy().tolist(), strict=True)
@@ -341,6 +343,12 @@ def test_the_run_says_which_columns_it_uses(tmp_path):
     said = cli("replay", write(tmp_path / "items.csv", csv(table, index=True))).stderr
     assert "4 features (a, b, c, d); label label; time date; ids customer_id" in said
     assert "Leaving out unnamed (a row number), name (text), n (a row number)" in said
+
+
+def test_classes_that_look_the_same_are_one(tmp_path):
+    spellings = ["Côte 1", "Co\u0302te 1", "Côte\xa01", " Côte  1 "]
+    file = write(tmp_path / "data", csv(TABLE[:4].assign(label=spellings)))
+    assert [y for _, y in iter_file(file)] == ["Côte 1"] * 4
 
 
 def test_an_empty_cell_is_a_missing_feature(tmp_path):

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -101,7 +100,7 @@ def repeated_names(names: Sequence[str]) -> set[str]:
 
 
 def _names(row: Sequence[str]) -> list[str]:
-    return [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in row]
+    return list(map(cells.tidy, row))
 
 
 def find_decimal(

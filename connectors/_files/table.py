@@ -21,7 +21,7 @@ _TOTALS = {"total", "totals", "sum", "grand total", "subtotal", "average", "mean
 
 
 def _rows(entries: Entries, delimiter: str, limit: int) -> Entries:
-    """Join lines that a quoted cell spans, and drop blank ones.
+    """Join lines that a quoted cell spans, and drop those that are blank or only dashes.
 
     A quote that is never closed costs only its own line.
     """
@@ -29,7 +29,7 @@ def _rows(entries: Entries, delimiter: str, limit: int) -> Entries:
     cell = rb' *+"(?:[^"]++|"")*+"[^%s"]*+|(?! *")[^%s]*+' % (d, d)
     ends_inside_quotes = re.compile(rb'(?:(?:%s)%s)*+ *+"(?:[^"]++|"")*+' % (cell, d)).fullmatch
     closes = re.compile(rb'(?:[^"]++|"")*+" *(?:%s|$)' % d).match
-    blank = delimiter.encode() + b' \t"\x1a'
+    blank = delimiter.encode() + b' \t"-\x1a'
     held: list[Entry] = []
     again: deque[Entry | None] = deque()
     for new in chain(entries, [None]):

@@ -30,6 +30,11 @@ _GROUPED = {
 }
 
 
+def tidy(name: str) -> str:
+    """One spelling for names that look the same."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def is_missing(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _MISSING)
 
@@ -154,7 +159,7 @@ def class_name(cell: Any) -> Any:
     if cell is None or (isinstance(cell, str) and not cell.strip()):
         return None
     if isinstance(cell, str):
-        text = unicodedata.normalize("NFC", cell.strip())
+        text = tidy(cell)
         whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?", text)
         return int(whole[1]) if whole else text
     if isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell)):

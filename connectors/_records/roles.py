@@ -63,6 +63,11 @@ def is_row_number(name: str, values: Sequence[Any]) -> bool:
     )
 
 
+def _is_number(cell: Any) -> bool:
+    """Under either decimal mark: 1,5 and 1,037.02 are not vectors."""
+    return isinstance(cell, str) and any(cells.number(cell, mark) is not None for mark in ".,")
+
+
 def pattern_of(text: str) -> str:
     return "(.+)".join(map(re.escape, text.split("*", 1)))
 
@@ -128,10 +133,7 @@ class Guesser:
 
     def _holds_items(self, column: str) -> bool:
         values = [v for v in self._sample.get(column, ())[:20] if not cells.is_missing(v)]
-        numbers = (isinstance(v, str) and cells.number(v, ",") is not None for v in values)
-        wholes = (
-            cells.whole_item(v) is not None and not n for v, n in zip(values, numbers, strict=True)
-        )
+        wholes = (cells.whole_item(v) is not None and not _is_number(v) for v in values)
         return 2 * sum(wholes) > len(values)
 
     def _item(self, target: int | None) -> Roles:
