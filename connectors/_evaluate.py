@@ -19,8 +19,8 @@ from ._files.paths import expand
 from ._files.source import FileSource
 from ._iterators import usable
 from ._reading import Reading
+from ._records.categories import OneHot
 from ._records.decoder import Decoder
-from ._records.one_hot import OneHot
 from ._session import decoder_for
 
 _SAMPLED = 10_000, 4000  # Training and test pairs drawn from labelled items.

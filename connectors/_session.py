@@ -14,8 +14,8 @@ from ._catalogue import Catalogue
 from ._errors import InputError
 from ._files.bookmark import Bookmark
 from ._reading import Reading
+from ._records.categories import OneHot
 from ._records.decoder import Decoder
-from ._records.one_hot import OneHot
 from ._records.roles import Expect
 from ._skips import Skip
 from ._source import Batch

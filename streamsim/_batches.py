@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks
-from ._features import Features, widen
+from ._features import Features, frame_items, widen
 from ._names import find_sides
 from ._types import Floats, Item
 
@@ -56,7 +56,7 @@ def two_tables(X: Any) -> tuple[Any, Any]:
 
 def pair_rows(features: Features, X: Any) -> tuple[Features, Floats, Floats]:
     """Validate a batch. Return the features with any new ones, and each side's rows."""
-    sides = two_tables(X)
+    sides = list(map(features.respelled_table, two_tables(X)))
     # As in learn_one, new features are ordered by the record that first shows them.
     for record in zip(*map(_first_items, sides), strict=False):
         features = features.extended(record)
@@ -76,10 +76,7 @@ def _first_items(side: Any) -> list[Item]:
 def item_pairs(X: Any) -> list[tuple[Item, Item]]:
     """A batch as single pairs."""
     left, right = (
-        [dict(zip(side.columns, row, strict=True)) for row in side.to_numpy().tolist()]
-        if hasattr(side, "columns")
-        else list(side)
-        for side in two_tables(X)
+        frame_items(side) if hasattr(side, "columns") else list(side) for side in two_tables(X)
     )
     if len(left) != len(right):
         raise ValueError(f"there are {len(left)} left items but {len(right)} right items")

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 from . import _checks
 from ._checks import LARGEST
 from ._names import natural_key
+from ._one_hot import categories_among, one_hot
 from ._types import Floats, Item
 
 
@@ -66,11 +68,20 @@ class Features:
             return self, b"".join(map(self._pack_complete, items))
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
-        items = [item.to_dict() if hasattr(item, "to_dict") else item for item in items]
-        if self.names[:1] == (0,):  # A table calls the entries of vectors "0", "1" and so on.
-            items = list(map(_numbered, items))
+        items = list(map(self.respelled, items))
         features = self.extended(items)
         return features, b"".join(map(features._pack_any, items))
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        return categories_among(self.names)
+
+    def respelled(self, item: Any) -> Any:
+        """An item under the names that these features have for what it holds."""
+        item = item.to_dict() if hasattr(item, "to_dict") else item
+        if self.names[:1] == (0,):  # A table calls the entries of vectors "0", "1" and so on.
+            return _numbered(item)
+        return one_hot(item, self.categories) if self.categories else item
 
     def _pack_complete(self, item: Any) -> bytes:
         """The common case, quickly: every known feature, no other, and every value usable."""
@@ -107,11 +118,17 @@ class Features:
                 row[self.column[name]] = value if plain else _checks.feature_value(name, value)
         return self._pack(*row)
 
+    def respelled_table(self, X: Any) -> Any:
+        if hasattr(X, "columns") and not self.categories.keys().isdisjoint(X.columns):
+            X = frame_items(X)
+        return list(map(self.respelled, X)) if isinstance(X, list | tuple) else X
+
     def table(self, X: Any) -> tuple["Features", Floats]:
         """Validate many items: a 2-D array, a data frame, or a sequence of items."""
+        X = self.respelled_table(X)
         if hasattr(X, "columns"):
             return self.columns(list(X.columns), _checks.matrix(X.to_numpy()))
-        if isinstance(X, list | tuple) and (not X or any(isinstance(x, Mapping) for x in X)):
+        if isinstance(X, list) and (not X or any(isinstance(x, Mapping) for x in X)):
             features = self.extended(X)
             packed = bytearray().join(features.encode([item])[1] for item in X)
             return features, np.frombuffer(packed).reshape(len(X), features.width)
@@ -128,6 +145,10 @@ class Features:
         rows = np.full((len(values), features.width), np.nan)
         rows[:, [features.column[name] for name in names]] = values
         return features, rows
+
+
+def frame_items(frame: Any) -> list[dict[Hashable, Any]]:
+    return [dict(zip(frame.columns, row, strict=True)) for row in frame.to_numpy().tolist()]
 
 
 def widen(rows: Floats, width: int) -> Floats:

@@ -10,6 +10,7 @@ import subprocess
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import (
     cli,
@@ -27,7 +28,7 @@ from helpers import (
 )
 from scipy import sparse
 
-from streamsim import GCosLA, KNNClassifier, load
+from streamsim import GCosLA, KNNClassifier, load, save
 from streamsim.connectors._folder import locked
 
 RECORDS = make_records(300)
@@ -405,6 +406,33 @@ def test_labelled_items_need_no_flags(tmp_path, state):
     write(file, "\n".join(["id,a,b,c,d,sort", *sorted(lines, key=lambda line: line[-1])]))
     assert "--target" in error("replay", file)
     assert "sorted by label (class)" in cli("replay", file, "--target", "sort").stderr
+
+
+def test_a_loaded_model_takes_raw_categories(tmp_path, state):
+    chance = np.random.default_rng(0)
+    sides = [
+        pd.DataFrame(
+            {"hue": chance.choice(list("rgb"), 99), "zone": chance.integers(3, size=99)}
+        ).assign(size=chance.random(99))
+        for _ in range(2)
+    ]
+    table = sides[0].add_suffix("_l").join(sides[1].add_suffix("_r"))
+    table["label"] = table["hue_l"] == table["hue_r"]
+    file = write(tmp_path / "pairs.csv", table.to_csv(index=False))
+    cli("replay", file, "--categorical", "hue,zone", "--state", state)
+    sides[0].loc[0, "hue"] = table.loc[0, "hue_l"] = "never seen"
+    lines = cli("score", write(file, table.to_csv(index=False)), "--state", state).stdout
+    expected = pytest.approx([json.loads(line)["similarity"] for line in lines.splitlines()])
+
+    save(load(state), tmp_path / "model.npz")
+    model = load(tmp_path / "model.npz")
+    pairs = list(zip(*(side.to_dict("records") for side in sides), strict=True))
+    assert list(map(model.score_one, pairs)) == expected
+    assert model.score_many(pairs) == expected
+    assert model.score_many(table.drop(columns="label")) == expected
+    assert (model.embed(sides[0]) * model.embed(sides[1])).sum(axis=1) == expected
+    model.learn_many(pairs, table["label"])
+    assert len(model.features) == 3 + 3 + 1
 
 
 def test_categories_are_one_hot_encoded_up_to_a_cap_and_resume_alike(tmp_path, state):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from streamsim._engine import Record
+from streamsim._one_hot import OTHER, one_hot
 
 MOST_CATEGORIES = 50
-_OTHER = "(other)"
 
 
 def _categories(item: Any) -> list[tuple[str, str]]:
@@ -19,7 +19,7 @@ def _categories(item: Any) -> list[tuple[str, str]]:
 
 
 class OneHot:
-    """Each known category becomes a feature. Its zeros are written out, for the scaler to see."""
+    """Admits categories as they are learned, up to a cap, and makes a feature of each."""
 
     def __init__(self, known: dict[str, list[str]]) -> None:
         self.known = known
@@ -36,26 +36,15 @@ class OneHot:
     def encode(self, record: Record | str, learn: bool) -> Record | str:
         if isinstance(record, str):
             return record
+        shown = [entry for item in record.items for entry in _categories(item)]
         if learn and record.label is not None:
-            for item in record.items:
-                for name, value in _categories(item):
-                    self._admit(name, value)
-        return record._replace(items=tuple(map(self._encoded, record.items)))
+            for name, value in shown:
+                self._admit(name, value)
+        # A name with no category yet, as in a record that is only scored, encodes to nothing.
+        known: dict[str, list[str]] = {name: [] for name, _ in shown} | self.known
+        return record._replace(items=tuple(one_hot(item, known) for item in record.items))
 
     def _admit(self, name: str, value: str) -> None:
         categories = self.known.setdefault(name, [])
         if value not in categories and len(categories) <= MOST_CATEGORIES:
-            categories.append(value if len(categories) < MOST_CATEGORIES else _OTHER)
-
-    def _encoded(self, item: Any) -> Any:
-        if not isinstance(item, dict):
-            return item
-        encoded: dict[str, Any] = {}
-        for name, value in item.items():
-            if isinstance(value, str):
-                categories = self.known.get(name, [])
-                own = value if value in categories else _OTHER
-                encoded |= {f"{name}={category}": float(category == own) for category in categories}
-            else:
-                encoded[name] = value
-        return encoded
+            categories.append(value if len(categories) < MOST_CATEGORIES else OTHER)

@@ -1,0 +1,41 @@
+"""One-hot features, which are named `name=value`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+OTHER = "(other)"  # Where a model has this category, it stands for all those that it lacks.
+
+
+def categories_among(features: Sequence[Hashable]) -> dict[str, list[str]]:
+    """The values of each name that the features hold only in one-hot form."""
+    found: dict[str, list[str]] = {}
+    for feature in features:
+        if isinstance(feature, str) and "=" in feature:
+            name, _, value = feature.partition("=")
+            found.setdefault(name, []).append(value)
+    for name in found.keys() & features:
+        del found[name]
+    return found
+
+
+def _category(value: Any) -> str | None:
+    if (
+        isinstance(value, float) and value.is_integer()
+    ):  # As a data frame's rows give whole numbers.
+        value = int(value)
+    return str(value) if isinstance(value, str | Integral) else None
+
+
+def one_hot(item: Any, categories: Mapping[str, Sequence[str]]) -> Any:
+    """An item with its categories encoded. The zeros are written out, for the scaler to see."""
+    if not isinstance(item, Mapping):
+        return item
+    encoded: dict[Hashable, Any] = {}
+    for name, value in item.items():
+        if name in categories and (text := _category(value)) is not None:
+            own = text if text in categories[name] else OTHER
+            encoded |= {f"{name}={known}": float(known == own) for known in categories[name]}
+        else:
+            encoded[name] = value
+    return encoded
