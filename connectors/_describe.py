@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsim._alarms import about_the_whole
+from streamsim._alarms import about_the_features, about_the_whole
 from streamsim._metrics import PairMetrics
 
 from ._history import History
@@ -48,7 +48,7 @@ def warnings_about(session: Session) -> list[str]:
     engine = session.engine
     if engine.scored and not engine.learned:
         return ["no record had a label, so nothing was learned; --label names the field"]
-    return about_the_whole(engine.metrics)
+    return about_the_features(engine.learner) + about_the_whole(engine.metrics)
 
 
 def feature_weights(learner: Any) -> list[tuple[str, float]]:

@@ -1,5 +1,6 @@
 """`streamsim evaluate`: reading the data, splitting it, and putting the answer in words."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ from ._reading import Reading
 from ._records.categories import OneHot
 from ._records.decoder import Decoder
 from ._session import decoder_for
+
+log = logging.getLogger("streamsim")
 
 _SAMPLED = 10_000, 4000  # Training and test pairs drawn from labelled items.
 
@@ -116,6 +119,8 @@ def evaluate(
     if any(len(np.unique(part[:, 2])) < 2 for part in (train, held)):
         raise InputError("there are too few pairs to hold out both similar and dissimilar ones")
     result = _evaluation.evaluate(items, train, held, settings, grid, random)
+    for warning in result["warnings"]:
+        log.warning("%s", warning)
     return result | {"dropped_pairs": dropped, "from_items": rows.shape[1] == 2}
 
 

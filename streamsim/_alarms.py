@@ -1,14 +1,18 @@
-"""Signs that a stream has gone wrong, read from its metrics."""
+"""Signs that a stream has gone wrong, read from its metrics and its scaler."""
 
 import math
 from statistics import fmean, median, stdev
 
+from ._kernels.scaling import COUNT
+from ._learner import Learner
 from ._metrics import STRETCH, Metrics
 from ._types import Floats
 
 KINDS = ("log_loss", "positive_rate", "behind_cosine")
 _LEAST_HISTORY = 4  # Stretches.
 _COMPARED = 8
+_LEAST_ITEMS = 100
+_SPARSE = 1 / 3
 
 
 def _jump(values: list[float], least: float, noise: float = 0.0) -> tuple[float, float] | None:
@@ -64,3 +68,16 @@ def about_the_whole(metrics: Metrics) -> list[str]:
             f"{learned:.3f} against {plain:.3f}); the labels may be noisy or lopsided"
         )
     return warnings
+
+
+def about_the_features(learner: Learner) -> list[str]:
+    """Standardising reads an absent feature as its mean, which loses what sparse items say."""
+    items = learner._sides * learner._get("seen")
+    if learner.scale != "standard" or items < _LEAST_ITEMS or not learner.features:
+        return []
+    if (share := learner._scaler[COUNT].mean() / items) >= _SPARSE:
+        return []
+    return [
+        f"an item has only {share:.1%} of the features on average, and an absent one counts as its "
+        "mean. If absent means 0, as in a bag of words, use --scale none"
+    ]

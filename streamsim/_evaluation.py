@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._affine import unit_rows
+from ._alarms import about_the_features
 from ._configure import make_learner
 from ._errors import SettingsError
 from ._features import Features
@@ -120,4 +121,5 @@ def evaluate(
         "test_positive_rate": float(test[:, 2].mean()),
         "test_pairs_sharing_an_item": int(np.isin(test[:, :2], train[:, :2]).any(axis=1).sum()),
         "grid": tried,
+        "warnings": about_the_features(learner),
     }

@@ -1,5 +1,5 @@
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -79,11 +79,11 @@ class FactoredGCosLA(PairLearner):
     def _identity(self, size: int) -> Floats:
         return np.zeros((2, 2 * self.rank, size)) if self.rank else super()._identity(size)
 
-    def _carry_over(self, matrices: Floats, kept: Any) -> None:
-        if self.rank:
-            matrices[:, :, kept] = self._matrices
-        else:
-            super()._carry_over(matrices, kept)
+    def _carry_over(self, matrices: Floats, moves: Sequence[tuple[slice, slice]]) -> None:
+        if not self.rank:
+            return super()._carry_over(matrices, moves)
+        for old, new in moves:
+            matrices[:, :, new] = self._matrices[:, :, old]
 
     def _check_width(self, width: int) -> None:
         if not self.rank:

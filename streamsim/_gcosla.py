@@ -81,7 +81,7 @@ class GCosLA(PairLearner):
 
     def _identity(self, size: int) -> Floats:
         matrices = super()._identity(size)
-        matrices[INVERSE] /= 1 + self._get("sigma")
+        np.fill_diagonal(matrices[INVERSE], 1 / (1 + self._get("sigma")))
         return matrices
 
     def _set_matrix(self, A: Floats) -> None:

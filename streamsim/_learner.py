@@ -3,6 +3,7 @@
 import abc
 import copy
 import hashlib
+import itertools
 import math
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
@@ -106,9 +107,10 @@ class Learner(base.Estimator):
         matrices[:, range(size), range(size)] = 1
         return matrices
 
-    def _carry_over(self, matrices: Floats, kept: Any) -> None:
-        """Copy what was learned into larger `matrices`, at the coordinates `kept`."""
-        matrices[:, kept[:, None], kept] = self._matrices
+    def _carry_over(self, matrices: Floats, moves: Sequence[tuple[slice, slice]]) -> None:
+        """Copy what was learned into larger `matrices`, moving coordinates from old to new."""
+        for (old_rows, rows), (old_columns, columns) in itertools.product(moves, moves):
+            matrices[:, rows, columns] = self._matrices[:, old_rows, old_columns]
 
     def _check_width(self, width: int) -> None:
         if width > MOST_FEATURES:
@@ -137,10 +139,9 @@ class Learner(base.Estimator):
         """Each new feature enters as a row and a column of the identity."""
         self._check_width(features.width)
         old, extra = self._features.width, features.width - self._features.width
-        kept = np.arange(self._matrices.shape[2])
-        kept[old:] += extra
-        matrices = self._identity(len(kept) + extra)
-        self._carry_over(matrices, kept)
+        matrices = self._identity(self._matrices.shape[2] + extra)
+        constant = slice(old, None), slice(old + extra, None)  # It stays last, if there is one.
+        self._carry_over(matrices, [(slice(old), slice(old)), constant])
         self._scaler = np.pad(self._scaler, [(0, 0), (0, extra)])
         self._matrices, self._features, self._cached_map = matrices, features, None
 

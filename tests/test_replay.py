@@ -408,6 +408,21 @@ def test_labelled_items_need_no_flags(tmp_path, state):
     assert "sorted by label (class)" in cli("replay", file, "--target", "sort").stderr
 
 
+def test_a_bag_of_words_is_pointed_away_from_standardising(tmp_path):
+    chance = random.Random(0)
+
+    def words(topic):
+        return {f"w{topic}{word}": 1 for word in chance.sample(range(10), 4)}
+
+    topics = [(chance.randrange(3), chance.randrange(3)) for _ in range(200)]
+    file = write(tmp_path / "words", [[words(a), words(b), a == b] for a, b in topics])
+    assert "use --scale none" in cli("replay", file).stderr
+    assert "use --scale none" in cli("evaluate", file).stderr
+    assert summary("replay", file, "--scale", "none")["roc_auc"] > 0.9
+    for arguments in [file, "--scale", "none"], [write(tmp_path / "dense", RECORDS)]:
+        assert "warning" not in cli("replay", *arguments).stderr
+
+
 def test_a_loaded_model_takes_raw_categories(tmp_path, state):
     chance = np.random.default_rng(0)
     sides = [
