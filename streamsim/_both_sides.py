@@ -62,6 +62,10 @@ class BothSides(base.Transformer):
         left, right = map(self.transformer.transform_one, self._items(x)[0])
         return {**(x if isinstance(x, Mapping) else {}), "left": left, "right": right}
 
+    def transform_many(self, X: Any) -> list[dict[Any, Any]]:
+        """Transform a batch, given as for `GCosLA.learn_many`, into a list of pairs."""
+        return list(map(self.transform_one, item_pairs(X)))
+
     def _items(self, pair: Pair) -> tuple[list[Any], int | None]:
         """Both items, valid and ready for the transformer, and the length that vectors have."""
         items: list[Any] = list(_checks.pair_sides(pair))
@@ -124,3 +128,7 @@ class PairPipeline(compose.Pipeline):
             checker._length = checker._items(pair)[1]
         for pair, label in zip(pairs, labels, strict=True):
             self.learn_one(pair, label, **params)
+
+    def score_many(self, X: Any) -> Any:
+        pairs, learner = self._transform_many(X)
+        return learner.score_many(pairs)

@@ -95,7 +95,8 @@ def matrix(rows: Any) -> Floats:
     except ValueError:
         raise ValueError("the rows differ in length") from None
     if values.ndim != 2:
-        raise ValueError(f"expected a 2-D array with one item a row, not shape {values.shape}")
+        found = f"shape {values.shape}" if values.ndim else f"a {type(rows).__name__}"
+        raise ValueError(f"expected a list of items or a dense 2-D array of them, not {found}")
     if values.dtype.kind in "biuf":
         values = values.astype(np.float64, copy=False)
         if not values.size or (values.min() >= -LARGEST and values.max() <= LARGEST):

@@ -121,10 +121,22 @@ class PairLearner(Learner, base.Classifier):
 
     def score_many(self, X: Any) -> Floats:
         """The similarity of each pair, given as for `learn_many`."""
+        return self._score_many(X, SIMILARITY)
+
+    def predict_proba_many(self, X: Any) -> dict[bool, Floats]:
+        """As `predict_proba_one`, with an array of probabilities under False and under True."""
+        q = self._score_many(X, PROBABILITY)
+        return {False: 1 - q, True: q}
+
+    def predict_many(self, X: Any) -> Array:
+        """Whether each pair is more likely similar than not."""
+        return self._score_many(X, PROBABILITY) > 0.5
+
+    def _score_many(self, X: Any, column: int) -> Floats:
         _, left, right = pair_rows(self._features, X)
         scores = np.empty(len(left))
         for rows, pairs in _chunks(left, right):
-            scores[rows] = self._score(pairs)[:, SIMILARITY]
+            scores[rows] = self._score(pairs)[:, column]
         return scores
 
     def _score_one(self, items: tuple[Item, Item]) -> Floats:

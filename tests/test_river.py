@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 
+import pandas as pd
 import pytest
 from helpers import make_blobs, make_records
 from river import base, checks, cluster, evaluate, metrics, model_selection, preprocessing, utils
@@ -69,6 +70,17 @@ def test_progressive_validation_then_pickling(model):
         copy.learn_one(pair, y)
         model.learn_one(pair, y)
     assert model.clone().score_one(pair) != model.score_one(pair)
+
+
+@pytest.mark.parametrize("model", [*PAIR_MODELS[:4], PAIR_MODELS[-1]], ids=str)
+def test_a_batch_is_predicted_as_its_pairs_are(model):
+    model, (pairs, labels) = model.clone(), zip(*stream(200), strict=True)
+    frame = pd.json_normalize(list(pairs)).drop(columns="label")
+    model.learn_many(frame, labels)
+    assert model.score_many(frame).tolist() == list(map(model.score_one, pairs))
+    assert model.predict_many(frame).tolist() == list(map(model.predict_one, pairs))
+    probabilities = pd.DataFrame(model.predict_proba_many(frame)).to_dict("records")
+    assert probabilities == list(map(model.predict_proba_one, pairs))
 
 
 def test_model_selection_finds_the_model_that_learns():
