@@ -55,7 +55,6 @@ def alone(broker, topic, folder):
         lambda n: (sys.executable, "-c", BARE_LOOP, broker.address, topic, 1_000_000),
         lambda n: (*consume, topic, "--stop-at-end", "--state", folder / f"a{n}"),
         lambda n: (*consume, topic, "--stop-at-end", "--state", folder / f"b{n}", "--journal"),
-        rounds=2,
     )
     yield "kafka-python, polling only", f"{1e6 / bare:,.0f}", ""
     for name, (elapsed, peak) in zip(["`consume --state`", "with `--journal`"], ours, strict=True):

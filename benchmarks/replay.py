@@ -109,12 +109,12 @@ def recordings(folder, count):
 
 
 def scaling(folder):
-    for commands in zip(*(recordings(folder, n) for n in (10, 20_000, 200_000)), strict=True):
-        least, small, large = in_turn(*(command for _, command in commands), rounds=2)
+    for commands in zip(*(recordings(folder, n) for n in (10, 50_000, 500_000)), strict=True):
+        least, small, large = in_turn(*(command for _, command in commands))
         times = small[0] - least[0], large[0] - least[0]
         yield (
             commands[0][0],
-            f"{200_000 / times[1]:,.0f}",
+            f"{500_000 / times[1]:,.0f}",
             f"{times[1] / times[0]:.1f}×",
             f"{large[1] / small[1]:.2f}×",
         )
@@ -129,7 +129,7 @@ def run():
         )
         table("Start-up", ["Command", "Seconds"], start_up(Path(name)))
         table(
-            "200,000 records against 20,000, less start-up",
+            "500,000 records against 50,000, less start-up",
             ["Format", "Records a second", "Time", "Peak memory"],
             scaling(Path(name)),
         )

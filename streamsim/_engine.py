@@ -53,6 +53,7 @@ class Engine:
 
     def _start(self, settings: Mapping[str, Any], learner: Any) -> None:
         self._given = dict(settings)
+        learner._unshared = True  # Fetches, heartbeats and health checks go on while it learns.
         self.window = make_window(learner, settings)
         self.metrics: Metrics = PairMetrics() if learner._sides == 2 else ItemMetrics()
         # Labelled items are also classified without learning, to show what learning gains.

@@ -30,6 +30,7 @@ class Learner(base.Estimator):
 
     _sides: int  # Items in one record.
     _layers = 2  # The iterate and the average.
+    _unshared = False  # No other thread uses this learner, so learning may release the GIL.
 
     def __init__(self, scale: str, average: str, half_life: float, constant: float) -> None:
         _checks.choice("scale", scale, ("none", "standard"))

@@ -11,6 +11,7 @@ from . import _checks
 from ._batches import pair_rows
 from ._blas import one_thread
 from ._features import Features
+from ._kernels.jit import threaded_twin
 from ._kernels.pairs import PROBABILITY, SIMILARITY, score_dense
 from ._learner import Learner
 from ._types import Array, Floats, Item, Pair
@@ -157,11 +158,12 @@ class PairLearner(Learner, base.Classifier):
 
     def _run(self, pairs: Floats, labels: Array, scores: Floats) -> None:
         arguments = self._scalars, self._scaler, self._matrices, pairs, labels, scores
+        learn = threaded_twin(self._learn_kernel()) if self._unshared else self._learn_kernel()
         if self._calls_lapack and self._matrices.size > _UNTHREADED_SIZE:
             with one_thread:
-                finite = self._learn_kernel()(*arguments)
+                finite = learn(*arguments)
         else:
-            finite = self._learn_kernel()(*arguments)
+            finite = learn(*arguments)
         if not finite:
             raise OverflowError("the published rule's matrix overflowed; use the corrected rule")
 

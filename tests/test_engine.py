@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from helpers import make_pairs, make_records
@@ -39,6 +41,19 @@ def test_batching_and_restoring_change_nothing(settings, cuts):
     assert scores == [score for _, score in expected.scored]
     assert parts.finish()[0]._to_bytes() == whole.finish()[0]._to_bytes()
     np.testing.assert_array_equal(parts.metrics.curve()[1], whole.metrics.curve()[1])
+
+
+def test_other_threads_run_during_a_long_batch():
+    """Or a worker with a wide model would miss its heartbeats."""
+    left, right, labels = make_pairs(2000, p=300)
+    records = list(map(Record, zip(left, right, strict=True), labels.tolist()))
+    engine, counts = Engine({}), set()
+    with ThreadPoolExecutor(1) as pool:
+        learning = pool.submit(engine.apply, records)
+        while not learning.done():
+            counts.add(engine.learner._get("seen"))
+    assert engine.learned == 2000
+    assert counts - {0, 2000}
 
 
 def test_the_engine_learns_what_learn_one_learns():

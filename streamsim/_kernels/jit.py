@@ -1,9 +1,11 @@
 """How kernels are compiled and cached."""
 
+import functools
 import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -60,6 +62,14 @@ def checked_kernel(function: F) -> F:
 def threaded_kernel(function: F) -> F:
     """Compile a kernel that releases the GIL, so that threads can run it side by side."""
     return _compile(function, nogil=True)
+
+
+@functools.cache
+def threaded_twin(compiled: Any) -> Any:
+    """A kernel again, but releasing the GIL. Each of the two is compiled only if it is called."""
+    twin = FunctionType(compiled.py_func.__code__, compiled.py_func.__globals__)
+    twin.__qualname__ += "_threaded"  # It needs a cache entry of its own.
+    return threaded_kernel(twin)
 
 
 def template(function: F) -> F:
