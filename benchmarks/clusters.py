@@ -112,10 +112,7 @@ def held_out():
     yield "The paper's claim", "max-margin", 0.872, 0.852, 0.908, 0.879
     for name in "pima", "wdbc", "breast-w":
         X, y = labelled(name)
-        X, y = (
-            scaled(X),
-            (y == np.bincount(y).argmin()).astype(int),
-        )  # The rarer class is the disease.
+        X, y = scaled(X), (y == np.bincount(y).argmin()).astype(int)  # The disease is the rarer.
         for method, classify in ("RS", by_spreading), ("max-margin", by_max_margin):
             guess = np.empty_like(y)
             for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):

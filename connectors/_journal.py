@@ -116,9 +116,7 @@ class Journal:
             entry |= wire.shown("payload", message.value)
         if isinstance(record, str):
             entry["refused"] = record.encode("utf-8", "replace").decode()
-        elif (
-            self._session.reading.items and record.ids
-        ):  # The table may have changed by the replay.
+        elif self._session.reading.items and record.ids:  # The table may change before a replay.
             entry["items"] = {
                 name: item for name, item in zip(record.ids, record.items, strict=True) if name
             }
@@ -142,9 +140,8 @@ class JournalReplay:
         return Session.from_bytes(base.read_bytes(), base)[0]
 
     def first_state(self) -> Session:
-        return replace(
-            self._base_of(self.segments[0]), skips=[]
-        )  # Nothing skipped is in a journal.
+        """It has no skips, because nothing skipped is in a journal."""
+        return replace(self._base_of(self.segments[0]), skips=[])
 
     def attach(self, session: Session) -> None:
         self._session = session

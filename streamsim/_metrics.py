@@ -46,15 +46,11 @@ class Metrics(abc.ABC):
 
     def __init__(self, width: int, totals: dict[str, Array]) -> None:
         self._totals = totals | {"switches": np.zeros(1, np.int64)}
-        self._open = np.empty(
-            (0, 1 + width)
-        )  # The label and scores of each record in this stretch.
+        self._open = np.empty((0, 1 + width))  # Each label and its scores, in this stretch.
         self._last_label = -1.0
         self.stretches = 0
         self.recent = np.empty((0, len(self.columns)))
-        self._curve = np.empty(
-            (0, 2, len(self.columns))
-        )  # Sums and counts, since a figure may lack.
+        self._curve = np.empty((0, 2, len(self.columns)))  # Sums and counts: a figure may lack.
         self._stride = 1
 
     def add(self, labels: Array, scores: Floats) -> list[tuple[int, Floats]]:

@@ -20,9 +20,7 @@ def categories_among(features: Sequence[Hashable]) -> dict[str, list[str]]:
 
 
 def _category(value: Any) -> str | None:
-    if (
-        isinstance(value, float) and value.is_integer()
-    ):  # As a data frame's rows give whole numbers.
+    if isinstance(value, float) and value.is_integer():  # A data frame's rows give 3 as 3.0.
         value = int(value)
     return str(value) if isinstance(value, str | Integral) else None
 

@@ -326,9 +326,7 @@ def test_an_odd_record_among_regular_ones_is_read_as_it_would_be_alone(tmp_path)
     records = [
         record | (odd[i // 5 % len(odd)] if i % 5 == 4 else {}) for i, record in enumerate(RECORDS)
     ]
-    wrapped = [
-        {"schema": None, "payload": record} for record in records
-    ]  # Never decoded the quick way.
+    wrapped = [{"schema": None, "payload": r} for r in records]  # Never decoded the quick way.
     result = summary("replay", write(tmp_path / "plain", records))
     assert (result, result["rejected"]) == (
         summary("replay", write(tmp_path / "wrapped", wrapped)),

@@ -131,9 +131,7 @@ def test_a_frozen_worker_that_wakes_changes_nothing(group, broker):
     group, scores = group(1), broker.topic()
     group.send([*make_records(500), make_records(1)[0] | {"label": None}])
     sleeper = group.worker("--checkpoint-seconds", 999, "--output-topic", scores)
-    wait_until(
-        lambda: messages(broker, scores)
-    )  # It now holds 500 pairs that it has not checkpointed.
+    wait_until(lambda: messages(broker, scores))  # It now holds 500 pairs not yet checkpointed.
     sleeper.send_signal(signal.SIGSTOP)
     group.send(make_records(500, seed=1))
     heir = group.worker()

@@ -78,8 +78,7 @@ def find_header(
     if not found:
         raise InputError(
             f"{origin}, line {rows[0][0]}: found no header in {brief(rows[0][1])}. "
-            "Name the columns "
-            "with --columns, or give --header-line or --delimiter"
+            "Name the columns with --columns, or give --header-line or --delimiter"
         )
     # Titles and rows of groups or units name fewer distinct columns than the header does.
     distinct = {i: len({cell.strip() for cell in top[i]} - {""}) for i in found}

@@ -82,8 +82,7 @@ class StateTopic:
         if settings.get("cleanup.policy") != "compact":
             raise InputError(
                 f"state topic {self.name} has cleanup.policy={settings.get('cleanup.policy')}, "
-                "under which "
-                "retention would delete checkpoints; it must be compact"
+                "under which retention would delete checkpoints; it must be compact"
             )
         most = min(
             int(settings["max.message.bytes"]),
@@ -105,9 +104,8 @@ class StateTopic:
 
     def read(self, shard: Shard) -> Stored | None:
         """A shard's last checkpoint. It is elsewhere if the topic has gained partitions."""
-        return self._read([self.home(shard)], shard).get(shard) or self._read(None, shard).get(
-            shard
-        )
+        at_home = self._read([self.home(shard)], shard).get(shard)
+        return at_home or self._read(None, shard).get(shard)
 
     def read_all(self) -> dict[Shard, Stored]:
         return self._read(None, None)
@@ -231,9 +229,7 @@ class Writer:
             "sha256": hashlib.sha256(packed).hexdigest(),
         }
         messages = {
-            **dict.fromkeys(
-                map(str, range(self.chunks))
-            ),  # Tombstones for chunks no longer needed.
+            **dict.fromkeys(map(str, range(self.chunks))),  # Tombstones, unless overwritten.
             **{str(n): chunk for n, chunk in enumerate(chunks)},
             "head": json.dumps(manifest).encode(),
         }

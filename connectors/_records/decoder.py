@@ -202,7 +202,7 @@ class Decoder:
                 raise ValueError(f"no column is named as a label; is it {flag} {likely[-1]!r}?")
 
     def _check_features(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
-        if layout.has_features or self.reading.items or not any(sample.values()):
+        if layout.features.used or self.reading.items or not any(sample.values()):
             return
         for side in layout.roles.sides:
             values = sample.get(columns[side], ()) if isinstance(side, int) else ()

@@ -1,21 +1,19 @@
 """From a row of cells to a record."""
 
-import math
-import re
 import struct
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from streamsim import _checks
 from streamsim._engine import Record
 from streamsim._features import Packed
 from streamsim._names import natural_key
-from streamsim._settings import MOST_LOW_RANK_FEATURES
 
 from .._reading import Reading
 from . import cells
-from .roles import Expect, Guesser, Sample, is_row_number, pattern_of, plain, suspect
+from .features import FeatureReader
+from .roles import Expect, Guesser, Sample
 
 _MOST_LISTED = 12
 
@@ -49,22 +47,13 @@ class Layout:
         sample: Sample,
         decimal: str = ".",
     ) -> None:
-        self._columns, self._reading, self._decimal = columns, reading, decimal
+        self._columns, self._reading = columns, reading
         guesser = Guesser(columns, reading, sample)
         self.roles = roles = guesser.roles(expect)
         self.is_pair = len(roles.sides) == 2
         self._label = cells.Labels(reading) if self.is_pair else cells.class_name
         self._has_ids = any(index is not None for index in roles.ids)
-        self._units: dict[str, str] = {}
-        self._ordinary: set[str] = set()  # Features that are plain numbers.
-        self._categorical: set[str] = set()
-        self._nested: set[str] = set()  # Features that hold a vector or a dict of their own.
-        self.left_out: dict[str, str] = {}
-        samples = self._feature_samples(sample)
-        most = max(map(len, samples.values()), default=0)
-        for name, values in samples.items():
-            if len(values) >= min(3, most):  # One bad record must not decide what a name is.
-                self._classify(name, values)
+        self.features = FeatureReader(reading, self._feature_samples(sample), decimal, self.is_pair)
         used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
         self.unused = {name: index for index, name in guesser.free.items() if index not in used}
         self._readers = [self._reader(side) for side in roles.sides]
@@ -82,55 +71,11 @@ class Layout:
                     found.setdefault(name, []).append(value)
         return found
 
-    def _classify(self, name: str, values: Sequence[Any] = ()) -> None:
-        """Decide, once for each name, whether it is a feature."""
-
-        def among(patterns: Sequence[str]) -> bool:
-            return any(
-                plain(p) == plain(name) if "*" not in p else re.fullmatch(pattern_of(p), name, re.I)
-                for p in patterns
-            )
-
-        reading = self._reading
-        if among(reading.categorical):
-            self._categorical.add(name)
-            return
-        reason = None
-        if among(reading.ignore) or (reading.features and not among(reading.features)):
-            reason = "as asked"
-        elif not reading.features:
-            reason = suspect(name) or self._by_values(name, values)
-        if reason:
-            self.left_out[name] = reason
-        else:
-            self._ordinary.add(name)
-
-    def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
-        if not self.is_pair and is_row_number(name, values):
-            return "a row number"
-        shown = [value for value in values if not cells.is_missing(value)]
-        if len(shown) > 100:
-            shown = shown[:: len(shown) // 50]
-        if unit := cells.unit_of(shown):
-            self._units[name] = unit
-        numbers = [self._number(name, value) is not None for value in shown]
-        wholes = [not n and bool(cells.whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
-        if 2 * sum(wholes) > len(shown):
-            self._nested.add(name)
-        if 2 * (sum(numbers) + sum(wholes)) >= len(shown):
-            return None
-        return "a date" if cells.seconds(shown[0]) is not None else "text"
-
-    def _number(self, name: str, cell: Any) -> Any:
-        if isinstance(cell, str):
-            return cells.number(cell.strip().removesuffix(self._units.get(name, "")), self._decimal)
-        return cell if hasattr(cell, "__float__") else None
-
     def describe(self) -> str:
         """Which columns are used, and which are left out."""
         roles, name = self.roles, self._columns.__getitem__
         whole = [name(side) for side in roles.sides if isinstance(side, int)]
-        features = sorted(self._ordinary | self._categorical)
+        features = sorted(self.features.used)
         parts = (
             [f"{'pairs' if self.is_pair else 'items'} in {' and '.join(whole)}"] if whole else []
         )
@@ -143,26 +88,16 @@ class Layout:
         ]
         if ids := [name(index) for index in roles.ids if index is not None]:
             parts.append(f"ids {_listed(ids)}")
-        out = [f"{n or 'unnamed'} ({why})" for n, why in self.left_out.items()]
+        out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
         out += [f"{n} (on neither side)" for n in self.unused if n]
         return "using " + "; ".join(parts) + (f". Leaving out {_listed(out)}" if out else "")
 
-    @property
-    def has_features(self) -> bool:
-        return bool(self._ordinary or self._categorical)
-
-    def are_numbers(self, item: Mapping[str, Any]) -> bool:
-        """Whether all of an item's names are known as plain features."""
-        return item.keys() <= self._ordinary
-
     def record(self, row: Sequence[Any], time: float | None = None) -> Record:
         record = self.with_items(tuple([read(row) for read in self._readers]), row, time)
-        if self._reading.items is None and "id" not in self.left_out:
+        if self._reading.items is None and "id" not in self.features.left_out:
             return record
         ids = list(record.ids or [None] * len(record.items))
-        for position, side in enumerate(
-            self.roles.sides
-        ):  # A side's cell may be its id, or hold it.
+        for position, side in enumerate(self.roles.sides):  # A cell may be an id, or hold one.
             if ids[position] is None and isinstance(side, int):
                 if record.items[position] is None:
                     ids[position] = item_id(row[side])
@@ -178,18 +113,14 @@ class Layout:
     def _columns_packer(self) -> Callable[[Sequence[Any]], Packed | None] | None:
         sides = [self._kept(side) if isinstance(side, dict) else {} for side in self.roles.sides]
         names = tuple(sorted(sides[0], key=natural_key))
-        if not (names and self._plain_cells and sides[0].keys() == sides[-1].keys()):
+        if not (names and self.features.are_plain and sides[0].keys() == sides[-1].keys()):
             return None
         read = cells.floats_at([side[name] for side in sides for name in names])
         pack = struct.Struct(f"{len(sides) * len(names)}d").pack
         return lambda row: Packed(names, pack(*values)) if (values := read(row)) else None
 
     def _kept(self, side: dict[str, int]) -> dict[str, int]:
-        return {name: index for name, index in side.items() if name not in self.left_out}
-
-    @property
-    def _plain_cells(self) -> bool:
-        return self._decimal == "." and not self._categorical
+        return {name: index for name, index in side.items() if name not in self.features.left_out}
 
     def with_items(self, items: Any, row: Sequence[Any], time: float | None) -> Record:
         """Add a row's label, ids and time to its items. `time` serves if the row has none."""
@@ -203,11 +134,11 @@ class Layout:
 
     def _reader(self, side: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
         if isinstance(side, int):
-            return lambda row: self._whole(row[side])
+            return lambda row: self.features.whole(row[side])
         kept = self._kept(side)
         if not kept:
             return lambda row: None
-        floats, quick = cells.floats_at(list(kept.values())), self._plain_cells
+        floats, quick = cells.floats_at(list(kept.values())), self.features.are_plain
 
         def read(row: Sequence[Any]) -> Any:
             if quick and (values := floats(row)):
@@ -215,62 +146,10 @@ class Layout:
             chosen = [row[index] for index in kept.values()]
             if (
                 len(kept) == 1
-                and self._number(*kept, *chosen) is None
+                and self.features.number(*kept, *chosen) is None
                 and cells.whole_item(*chosen)
             ):
-                return self._whole(*chosen)
-            return self._cleaned(zip(kept, chosen, strict=True))
+                return self.features.whole(*chosen)
+            return self.features.cleaned(zip(kept, chosen, strict=True))
 
         return read
-
-    def _whole(self, cell: Any) -> Any:
-        item: Any = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
-        if item is None:
-            if self._reading.items and not cells.is_missing(cell):
-                return None
-            raise ValueError(
-                f"an item is a dict of numbers or a vector, not {_checks.brief(cell)}; "
-                "for ids, give their vectors with --items"
-            )
-        if len(item) > MOST_LOW_RANK_FEATURES:
-            raise ValueError(
-                f"{len(item):,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}"
-            )
-        try:
-            if type(item) is list:
-                if math.hypot(*item) <= _checks.LARGEST:
-                    return item
-            elif self.are_numbers(item) and math.hypot(*item.values()) <= _checks.LARGEST:
-                return item
-        except (TypeError, OverflowError):
-            pass
-        if type(item) is list:
-            return [self._value(j, value) for j, value in enumerate(item)]
-        return self._cleaned(item.items())
-
-    def _cleaned(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-        item: dict[str, Any] = {}
-        for name, cell in named:
-            if not (name in self._ordinary or name in self.left_out or name in self._categorical):
-                if len(self._ordinary) + len(self.left_out) > 4 * MOST_LOW_RANK_FEATURES:
-                    self._ordinary.clear()  # Junk must not fill the memory of a long run.
-                self._classify(name)
-            if name in self.left_out or cells.is_missing(cell):
-                continue
-            if name in self._categorical:
-                item[name] = str(cells.class_name(cell))
-            elif name in self._nested and (inner := cells.whole_item(cell)):
-                parts = inner.items() if isinstance(inner, dict) else enumerate(inner)
-                item |= self._cleaned((f"{name}.{key}", value) for key, value in parts)
-            else:
-                item[name] = self._value(name, cell)
-        return item
-
-    def _value(self, name: Any, cell: Any) -> float:
-        value = self._number(name, cell)
-        if value is None and isinstance(name, str):
-            raise ValueError(
-                f"feature {_checks.brief(name)} is not a number: {_checks.brief(cell)}; "
-                "--ignore leaves a feature out, and --categorical encodes it"
-            )
-        return _checks.feature_value(name, cell if value is None else value)

@@ -33,7 +33,7 @@ def _struct(types: Mapping[str, Any]) -> Any:
 def _names(item: Any, layout: Layout) -> tuple[str, ...] | range:
     if item and isinstance(item, list):
         return range(len(item))
-    if item and isinstance(item, dict) and layout.are_numbers(item):
+    if item and isinstance(item, dict) and layout.features.are_numbers(item):
         return tuple(sorted(item, key=natural_key))
     raise ValueError("not plain numbers")
 
