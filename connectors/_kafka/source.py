@@ -21,8 +21,6 @@ log = logging.getLogger("streamsim")
 
 POLL_MS = 300
 PROBE_SECONDS = 2.0
-# Fetches go by a topic's name. Records count only once its id is seen to be the same.
-TRUST_SECONDS = 0.5
 _MISSING_SECONDS = 10.0  # A broker that has just started may not know a topic yet.
 
 
@@ -93,7 +91,7 @@ class TopicSource:
         self._consumer: Any = None
         self._assigned: list[Any] = []
         self._finish: dict[Any, int] = {}
-        self._verified = self._probed = -math.inf
+        self._probed = -math.inf
 
     def connect(self) -> None:
         with self.clients.starting():
@@ -137,7 +135,7 @@ class TopicSource:
             for partition in self._assigned:
                 if (offset := self._consumer.position(partition, timeout_ms=POLL_MS)) is not None:
                     self._offsets.set(partition, offset)
-        elif time.monotonic() > self._verified + TRUST_SECONDS and self._verify():
+        elif self._verify():  # Fetches go by name, so these may be a re-created topic's records.
             return {}
         return polled
 
@@ -148,7 +146,6 @@ class TopicSource:
         wanted = [
             p for p in partitions_of(topics) if p.partition in (self.partitions or [p.partition])
         ]
-        self._verified = time.monotonic()
         if all(same) and set(wanted) == set(self._assigned):
             return False
         close(self._consumer)

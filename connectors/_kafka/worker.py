@@ -27,7 +27,7 @@ from .daemon import Daemon
 from .offsets import Offsets, partitions_of
 from .outputs import Outputs
 from .publisher import Publisher
-from .source import POLL_MS, PROBE_SECONDS, TRUST_SECONDS, Outage, commit, decoded, poll
+from .source import POLL_MS, PROBE_SECONDS, Outage, commit, decoded, poll
 from .state_topic import Fenced, Shard, StateTopic, Writer
 
 log = logging.getLogger("streamsim")
@@ -120,7 +120,7 @@ class Worker:
         if not self._consumer:
             self.join()
         polled = poll(self._consumer)
-        if time.monotonic() > self._verified + (TRUST_SECONDS if polled else PROBE_SECONDS):
+        if polled or time.monotonic() > self._verified + PROBE_SECONDS:
             self._verify()
         for partition, messages in polled.items():
             held = self.held.get(partition)
