@@ -62,3 +62,5 @@ def start():
     for process in processes:
         process.kill()
         process.wait()
+        if process.stderr and not process.stderr.closed:
+            print(process.stderr.read())  # Shown if the test failed.

@@ -3,12 +3,19 @@ import urllib.error
 import urllib.request
 from contextlib import closing
 
+from helpers import wait_until
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 
 def at(broker):
     """The flags that reach a broker."""
     return "--bootstrap", broker.address, *(() if broker.real else ("--kafka", "api_version=2.3"))
+
+
+def add_partitions(broker, topic, total):
+    with broker.admin() as admin:
+        admin.create_partitions({topic: total})
+        wait_until(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == total)
 
 
 def producer(broker, **settings):

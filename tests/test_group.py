@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from helpers import ROOT, error, finish, make_pairs, make_records, summary, wait_until
 from kafka.errors import RetriableError
-from kafka_helpers import at, messages, send
+from kafka_helpers import add_partitions, at, messages, send
 
 from streamsim import load
 from streamsim.connectors._kafka.clients import Clients
@@ -125,6 +125,29 @@ def test_workers_join_leave_and_are_killed(group, tmp_path):
     assert load(tmp_path / "merged").predict_one(([1, 5, 0, 0], [1, -1, 1, 0]))
     copies = (tmp_path / "copy").glob(f"{group.topic}-*/checkpoint.npz")
     assert any(load(copy).features for copy in copies)
+
+
+def test_a_worker_reports_offsets_that_the_last_owner_did_not(group, broker):
+    group = group(2)
+    group.send(make_records(100))
+    finish(group.worker("--stop-at-end"))
+    with broker.admin() as admin:
+        admin.delete_groups([group.topic])
+    assert not group.checkpointed()
+    group.worker()
+    wait_until(group.caught_up, seconds=40)
+
+
+def test_a_worker_picks_up_new_partitions(group, broker):
+    group = group(1)
+    group.worker("--kafka", "metadata_max_age_ms=300")
+    for count in 1, 2, 3:
+        if count > 1:
+            add_partitions(broker, group.topic, count)
+        group.partitions = count
+        group.send(make_records(60, count))
+        wait_until(group.caught_up)
+    assert [shard["learned"] for shard in group.merged()["shards"]] == [110, 50, 20]
 
 
 def test_a_frozen_worker_that_wakes_changes_nothing(group, broker):

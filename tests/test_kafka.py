@@ -25,7 +25,7 @@ from helpers import (
 )
 from kafka import TopicPartition
 from kafka.errors import KafkaTimeoutError
-from kafka_helpers import at, get, messages, producer, send
+from kafka_helpers import add_partitions, at, get, messages, producer, send
 
 from streamsim import RSWindow, load
 from streamsim.connectors import iter_kafka
@@ -347,9 +347,8 @@ def test_new_partitions_are_picked_up_and_a_second_daemon_is_refused(
     daemon = start(*consume, "--checkpoint-seconds", 0, "--group", topic, "--json")
     wait_until(lambda: learned(state) == 100)
     assert "in use by another" in error(*consume)
+    add_partitions(broker, topic, 2)
     with broker.admin() as admin:
-        admin.create_partitions({topic: 2})
-        wait_until(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == 2)
         send(broker, topic, RECORDS[100:], partitions=2)
         wait_until(lambda: learned(state) == 300)
         assert finish(daemon, signal.SIGINT)["learned"] == 300

@@ -120,6 +120,9 @@ class Worker:
         if not self._consumer:
             self.join()
         polled = poll(self._consumer)
+        if self._listener.assigned is None:
+            # kafka-python forgets a join that new partitions set off, if it ends between two polls.
+            self._consumer._coordinator.request_rejoin()
         if polled or time.monotonic() > self._verified + PROBE_SECONDS:
             self._verify()
         for partition, messages in polled.items():
@@ -185,6 +188,8 @@ class Worker:
                 self._run(session, shard, writer), decoder, offsets, writer
             )
             stack.pop_all()
+        # A rebalance may have come between the last owner's checkpoint and its commit.
+        self._uncommitted |= offsets.to_commit([partition])
         log.info("took over %s partition %d at offset %d", *partition, offsets.get(partition))
 
     def _run(self, session: Session, shard: Shard, writer: Writer) -> Run:
