@@ -60,8 +60,8 @@ def pair_rows(features: Features, X: Any) -> tuple[Features, Floats, Floats]:
     # As in learn_one, new features are ordered by the record that first shows them.
     for record in zip(*map(_first_items, sides), strict=False):
         features = features.extended(record)
-    features, left = features.table(sides[0])
-    features, right = features.table(sides[1])
+    features, left = features.rows_of(sides[0])
+    features, right = features.rows_of(sides[1])
     if len(left) != len(right):
         raise ValueError(f"there are {len(left)} left items but {len(right)} right items")
     return features, widen(left, features.width), right
@@ -70,7 +70,7 @@ def pair_rows(features: Features, X: Any) -> tuple[Features, Floats, Floats]:
 def _first_items(side: Any) -> list[Item]:
     if hasattr(side, "columns"):
         return [dict.fromkeys(side.columns)]
-    return list(side) if isinstance(side, list | tuple) else []
+    return side if isinstance(side, list) else []
 
 
 def item_pairs(X: Any) -> list[tuple[Item, Item]]:

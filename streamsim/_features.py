@@ -125,7 +125,10 @@ class Features:
 
     def table(self, X: Any) -> tuple["Features", Floats]:
         """Validate many items: a 2-D array, a data frame, or a sequence of items."""
-        X = self.respelled_table(X)
+        return self.rows_of(self.respelled_table(X))
+
+    def rows_of(self, X: Any) -> tuple["Features", Floats]:
+        """As `table`, for what `respelled_table` returned."""
         if hasattr(X, "columns"):
             return self.columns(list(X.columns), _checks.matrix(X.to_numpy()))
         if isinstance(X, list) and (not X or any(isinstance(x, Mapping) for x in X)):
