@@ -13,11 +13,12 @@ test: $(VENV)/.installed-dev
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy --strict streamsim connectors
 
 # Apache Kafka on 127.0.0.1:9092, with the topics pairs, scores and snapshots. Needs Java and Maven.
 broker: $(VENV)/.installed
-	$(BIN)/python tests/broker.py
+	$(BIN)/python tests/support/broker.py
 
 # make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
 benchmark: .venv-benchmarks/.installed

@@ -10,9 +10,9 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
 from streamsim import GCosLA, RSGraph
-from streamsim._affine import unit_rows
-from streamsim._kernels.max_margin import fit_split
-from streamsim._splits import sample_pairs
+from streamsim._kernels.forest.max_margin import fit_split
+from streamsim._metrics.splits import sample_pairs
+from streamsim._models.affine_map import unit_rows
 
 from .common import PAIR_SETS, labelled, pair_set, table
 
@@ -72,7 +72,7 @@ def in_the_window(name):
         classes.max() + 1,
         classes[members],
     )
-    centre, gain, _ = model._scaling()
+    centre, gain, _ = model.__model__.scaling()
     given = (
         spectral((data.items[members] - centre) * gain, count),
         graph.clusters(count),

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from streamsim._affine import unit_rows
-from streamsim._splits import sample_pairs
+from streamsim._metrics.splits import sample_pairs
+from streamsim._models.affine_map import unit_rows
 
 DATA = None
 COMMAND = str(Path(sys.executable).with_name("streamsim"))

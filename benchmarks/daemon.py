@@ -10,7 +10,7 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from tests.broker import Broker
+from tests.support.broker import Broker
 
 from .common import COMMAND, in_turn, json_records, measured, synthetic, table
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
 from streamsim import GCosLA, HierarchyForest, RSWindow
-from streamsim._splits import sample_pairs
+from streamsim._metrics.splits import sample_pairs
 
 from .common import labelled, pair_set, seconds, table
 

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from streamsim import FactoredGCosLA, GCosLA
-from streamsim._kernels.scaling import observe, prepare
-from streamsim._splits import split_pairs
+from streamsim._kernels.learning.scaling import observe, prepare
+from streamsim._metrics.splits import split_pairs
 
 from .common import PAIR_SETS, cosines, pair_set, table
 from .rivals import PEERS, tuned

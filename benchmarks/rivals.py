@@ -52,7 +52,9 @@ def river_logistic(left, right, labels, rate):
     model = linear_model.LogisticRegression(optim.SGD(rate))
     for x, y in zip(pair_features(left, right), labels.tolist(), strict=True):
         model.learn_one(x, bool(y))
-    return lambda left, right: [model._raw_dot_one(x) for x in pair_features(left, right)]
+    return lambda left, right: [
+        model.predict_proba_one(x)[True] for x in pair_features(left, right)
+    ]
 
 
 def itml(left, right, labels, gamma):

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from streamsim._lazy import lazy_exports
+from streamsim._base.homes import lazy_exports
 
 if TYPE_CHECKING:
     from ._iterators import iter_file, iter_kafka
 
 __all__ = ["iter_file", "iter_kafka"]
 
-__getattr__, __dir__ = lazy_exports(__name__, iter_file="_iterators", iter_kafka="_iterators")
+__getattr__, __dir__ = lazy_exports(__name__, __all__)

@@ -2,19 +2,21 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from streamsim._engine import Record
-from streamsim._features import Features
+from streamsim._inputs.records import Record, singly
 
+from ._base.batch import Source
 from ._files.paths import expand
 from ._files.source import FileSource
-from ._reading import Reading
-from ._rejections import where
-from ._session import decoder_for
-from ._source import Batch
+from ._records.options import Reading
+from ._running.loop import turns
+from ._running.reports import complaint
+from ._running.runs import Run
+from ._running.screening import Screen
+from ._running.session import decoder_for
 
 log = logging.getLogger("streamsim")
 
@@ -40,8 +42,8 @@ def iter_file(
 
     """
     decoder = decoder_for(Reading(**reading), labels="needed")
-    source = FileSource(expand(paths), lambda path: decoder, {}, follow)
-    return examples(source.batches(), strict)
+    source = FileSource(expand(paths), decoder, follow=follow)
+    return _examples(source, strict)
 
 
 def iter_kafka(
@@ -83,36 +85,7 @@ def iter_kafka(
     )
     with closing(source):
         source.connect()
-        yield from examples(source.batches(), strict)
-
-
-def usable(
-    batches: Iterable[Batch], strict: bool, rejected: list[str] | None = None
-) -> Iterator[Record]:
-    """The records that a learner would take. The others are logged, and their reasons kept."""
-    features = Features()
-    for batch in batches:
-        for record, raw in zip(batch.records, batch.raws, strict=True):
-            try:
-                if isinstance(record, str):
-                    raise ValueError(record)
-                if not features.width or not all(isinstance(item, dict) for item in record.items):
-                    features = features.encode([_numeric(item) for item in record.items])[0]
-            except ValueError as error:
-                message = f"{where(batch.position(raw))}: {error}"
-                if strict:
-                    raise ValueError(message) from None
-                if rejected is not None:
-                    rejected.append(message)
-                if rejected is None or len(rejected) <= 5:
-                    log.warning("rejected %s", message)
-            else:
-                yield record
-
-
-def _numeric(item: Any) -> Any:
-    """Only vectors can still be wrong, in length. A dict may hold categories."""
-    return dict.fromkeys(item, 0.0) if isinstance(item, dict) else item
+        yield from _examples(source, strict)
 
 
 def as_pair(record: Record) -> dict[str, Any]:
@@ -123,6 +96,13 @@ def as_pair(record: Record) -> dict[str, Any]:
     return pair | {name: value for name, value in extras if value is not None}
 
 
-def examples(batches: Iterable[Batch], strict: bool) -> Iterator[tuple[Any, Any]]:
-    for record in usable(batches, strict):
-        yield as_pair(record) if len(record.items) == 2 else record.items[0], record.label
+def _examples(source: Source, strict: bool) -> Iterator[tuple[Any, Any]]:
+    for batch, outcome in turns(source, {None: Run(Screen(), most_rejected=1)}):
+        rejected = dict(outcome.rejected)
+        for index, record in enumerate(singly(batch.parts)):
+            if index in rejected or isinstance(record, str):
+                if strict:
+                    raise ValueError(complaint(batch, index, rejected[index]))
+                log.warning("rejected %s", complaint(batch, index, rejected[index]))
+            else:
+                yield as_pair(record) if len(record.items) == 2 else record.items[0], record.label

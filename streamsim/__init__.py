@@ -2,20 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from ._lazy import lazy_exports
+from ._base import homes as _homes
+from ._base import pickling as _pickling
 
 if TYPE_CHECKING:
-    from ._batch import BatchGCosLA as BatchGCosLA
-    from ._both_sides import BothSides
-    from ._embedder import Embedder
-    from ._factored import FactoredGCosLA
-    from ._forest import HierarchyForest
-    from ._gcosla import GCosLA
-    from ._graph.graph import RSGraph
-    from ._knn import KNNClassifier
-    from ._merge import merge
-    from ._saving import load, save
-    from ._window import RSWindow
+    from ._compat.batch_gcosla import BatchGCosLA as BatchGCosLA
+    from ._compat.both_sides import BothSides
+    from ._engine.saving import load, save
+    from ._graph.forest import HierarchyForest
+    from ._graph.rs_graph import RSGraph
+    from ._learners.embedder import Embedder
+    from ._learners.factored import FactoredGCosLA
+    from ._learners.gcosla import GCosLA
+    from ._learners.knn import KNNClassifier
+    from ._learners.merge import merge
+    from ._window.rs_window import RSWindow
 
 # BatchGCosLA is left out, because `import *` must work without scikit-learn.
 __all__ = [
@@ -32,18 +33,5 @@ __all__ = [
     "save",
 ]
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    BatchGCosLA="_batch",
-    BothSides="_both_sides",
-    Embedder="_embedder",
-    FactoredGCosLA="_factored",
-    GCosLA="_gcosla",
-    HierarchyForest="_forest",
-    KNNClassifier="_knn",
-    RSGraph="_graph.graph",
-    RSWindow="_window",
-    load="_saving",
-    merge="_merge",
-    save="_saving",
-)
+__getattr__, __dir__ = _homes.lazy_exports(__name__, [*__all__, "BatchGCosLA"])
+_pickling.keep_old_modules()

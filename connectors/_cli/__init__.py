@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from streamsim._errors import FormatError, SettingsError
+from streamsim._base.errors import FormatError, SettingsError
 
-from .._errors import InputError, RunError
-from .._text import printable
+from .._base.errors import InputError, RunError
+from .._base.escaping import printable
 from . import learning, using
 
 log = logging.getLogger("streamsim")

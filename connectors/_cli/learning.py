@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamsim._settings import SETTINGS
+from streamsim._base.settings import SETTINGS
 
-from .._errors import InputError
-from .._policy import Policy
-from .._reading import Reading
+from .._base.errors import InputError
+from .._base.policy import Policy
+from .._records.options import Reading
 from . import options as shared
 from .options import FOLDER, take
 
 if TYPE_CHECKING:
-    from .._job import Job
-    from .._session import Session
+    from .._running.session import Session
+    from .._state.job import Job
 
 log = logging.getLogger("streamsim")
 
@@ -36,7 +36,7 @@ job_options = shared.together(
 
 
 def _job(options: dict[str, Any]) -> "Job":
-    from .._job import Job
+    from .._state.job import Job
 
     settings, reading = take(options, SETTINGS), take(options, fields(Reading))
     policy = Policy(**take(options, fields(Policy)))
@@ -44,15 +44,13 @@ def _job(options: dict[str, Any]) -> "Job":
 
 
 def show(summary: dict[str, Any], as_json: bool) -> None:
-    from .._describe import summary_lines
+    from .._views.summary import summary_lines
 
     click.echo(json.dumps(summary) if as_json else "\n".join(summary_lines(summary)))
 
 
 def _conclude(session: "Session", as_json: bool) -> None:
-    from .._describe import warnings_about
-
-    for warning in warnings_about(session):
+    for warning in session.engine.warnings():
         log.warning("%s", warning)
     show(session.summary(), as_json)
 
@@ -67,7 +65,7 @@ def _conclude(session: "Session", as_json: bool) -> None:
 @job_options
 def replay(as_json: bool, **options: Any) -> None:
     """Learn from files, folders, globs, a journal, or - for standard input."""
-    from .._replay import replay
+    from .._commands.replay import replay
 
     _conclude(replay(_job(options), **options), as_json)
 
@@ -125,11 +123,11 @@ def consume(
     as_json: bool, journal: bool | None, journal_bytes: int, state_topic: str | None, **options: Any
 ) -> None:
     """Learn from Kafka topics, each record exactly once."""
+    from .._commands.consume import ConsumeOptions, consume, consume_in_group
     from .._kafka.clients import Clients
-    from .._kafka.daemon import Daemon, consume
-    from .._kafka.outputs import Topics
+    from .._kafka.sinks import Topics
 
-    daemon = Daemon(
+    consuming = ConsumeOptions(
         _job(options),
         Clients(options.pop("bootstrap"), options.pop("kafka")),
         list(dict.fromkeys(name for names in options.pop("topic") for name in names.split(","))),
@@ -138,15 +136,13 @@ def consume(
         **options,
     )
     if not state_topic:
-        _conclude(consume(daemon, journal, journal_bytes), as_json)
+        _conclude(consume(consuming, journal, journal_bytes), as_json)
         return
-    if not daemon.group or journal or daemon.partitions:
+    if not consuming.group or journal or consuming.partitions:
         raise InputError(
             "--state-topic needs --group, and goes with neither --journal nor --partition"
         )
-    from .._kafka.worker import work
-
-    show(work(daemon, state_topic), as_json)
+    show(consume_in_group(consuming, state_topic), as_json)
 
 
 @click.command()
@@ -159,8 +155,8 @@ def consume(
 @shared.reading_options
 def produce(as_json: bool, bootstrap: str, kafka: dict[str, str], **options: Any) -> None:
     """Load files into a Kafka topic."""
+    from .._commands.produce import produce
     from .._kafka.clients import Clients
-    from .._kafka.produce import produce
 
     reading = Reading(**take(options, fields(Reading)))
     counts = produce(reading=reading, clients=Clients(bootstrap, kafka), **options)
@@ -181,7 +177,7 @@ def produce(as_json: bool, bootstrap: str, kafka: dict[str, str], **options: Any
 @shared.json_option
 def rollback(state: Path, to: str | None, undo: bool, skip: tuple[str, ...], as_json: bool) -> None:
     """Return a state to an earlier checkpoint."""
-    from .._rollback import rollback
+    from .._commands.rollback import rollback
 
     if undo == (to is not None):
         raise click.UsageError("give either --to or --undo")
@@ -208,8 +204,8 @@ def merge(
     as_json: bool,
 ) -> None:
     """Merge state folders, or a group's state topic, into one state."""
-    from .._folder import read_session
-    from .._merging import merge_into
+    from .._commands.merge import merge_into
+    from .._state.folder import read_session
 
     if bool(state_topic) != bool(bootstrap) or not (sources or state_topic):
         raise click.UsageError("name state folders, or give --bootstrap and --state-topic")
@@ -245,7 +241,7 @@ def merge(
 @shared.json_option
 def demo(state: Path | None, output: Path, recording: Path | None, as_json: bool) -> None:
     """Learn from real bundled data, and show what that gained."""
-    from .._demo import demo
+    from .._commands.demo import demo
 
     log.info("Learning which image segments show the same thing, from pairs labelled yes or no.")
     _conclude(demo(state, output, recording), as_json)

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import click
 
-from streamsim._settings import Setting, flag
+from streamsim._base.settings import Setting, flag
 
-from .._policy import Policy
-from .._reading import Reading
+from .._base.policy import Policy
+from .._records.options import Reading
 
 Decorator: TypeAlias = Callable[[Any], Any]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from streamsim._settings import LEARNER_SETTINGS
+from streamsim._base.settings import LEARNER_SETTINGS
 
-from .._reading import Reading
-from .._text import printable
+from .._base.escaping import printable
+from .._records.options import Reading
 from . import options as shared
 from .options import FOLDER, take
 
@@ -27,7 +27,7 @@ _EVALUATED = [setting for setting in LEARNER_SETTINGS if not setting.name.starts
 @shared.reading_options
 def score(**options: Any) -> None:
     """Print a similarity, probability and prediction for each record."""
-    from .._score import score
+    from .._commands.score import score
 
     score(reading=take(options, fields(Reading)), **options)
 
@@ -37,8 +37,8 @@ def score(**options: Any) -> None:
 @shared.json_option
 def inspect(state: Path, as_json: bool) -> None:
     """Show what was learned, how well, and from where."""
-    from .._describe import detail_lines, details
-    from .._folder import read_session
+    from .._state.folder import read_session
+    from .._views.summary import detail_lines, details
 
     found = details(read_session(state), state)
     click.echo(json.dumps(found) if as_json else "\n".join(detail_lines(found)))
@@ -56,7 +56,7 @@ def inspect(state: Path, as_json: bool) -> None:
 )
 def report(state: Path, output: Path) -> None:
     """Write one HTML page about a state."""
-    from .._report.page import write_report
+    from .._views.report.page import write_report
 
     write_report(state, output)
     click.echo(f"wrote {output}", err=True)
@@ -81,7 +81,7 @@ def report(state: Path, output: Path) -> None:
 )
 def export(**options: Any) -> None:
     """Write the learned map for a vector store, or a snapshot's graph."""
-    from .._export import export
+    from .._commands.export import export
 
     export(**options)
     click.echo(f"wrote {options['output']}", err=True)
@@ -94,7 +94,7 @@ def export(**options: Any) -> None:
 @shared.json_option
 def neighbors(state: Path, item: str, snapshot: int | None, as_json: bool) -> None:
     """List the items most like one in a snapshot."""
-    from .._snapshots import neighbors
+    from .._commands.neighbors import neighbors
 
     found = neighbors(state, item, snapshot)
     lines = [
@@ -153,7 +153,7 @@ def _grid(
 @shared.reading_options
 def evaluate(as_json: bool, **options: Any) -> None:
     """Find out whether learning helps on some data. Nothing is kept."""
-    from .._evaluate import evaluate, lines
+    from .._commands.evaluate import evaluate, lines
 
     reading, settings = Reading(**take(options, fields(Reading))), take(options, _EVALUATED)
     result = evaluate(reading=reading, settings=settings, **options)

@@ -13,15 +13,17 @@ from typing import Any
 
 import msgspec
 
-from .entries import Entries, Entry
+from .._base.batch import Batch
+from .blocks import Block, Blocks
+from .formats.columnar import Slice
 
 log = logging.getLogger("streamsim")
 
 _pack = msgspec.msgpack.Encoder(enc_hook=repr).encode
 
 
-def content(entry: Entry) -> bytes:
-    return entry[1] if type(entry[1]) is bytes else _pack(entry[1])
+def content(raw: Any) -> bytes:
+    return raw if type(raw) is bytes else _pack(raw)
 
 
 @dataclass
@@ -32,40 +34,52 @@ class Bookmark:
     # A last line with no line end may yet grow: its length, its checksum, and if it was learned.
     unfinished: tuple[int, int, bool] | None = None
     stamp: Sequence[int] = ()  # The file's size and time of change, once it is read to its end.
+    by_cells: bool = False  # How the rows of a file of columns are summed. Format 1 packed each.
 
-    def advance(self, entries: Sequence[Entry]) -> None:
-        self.checksum = zlib.crc32(b"\n".join([*map(content, entries), b""]), self.checksum)
-        self.count += len(entries)
+    def _summed(self, block: Block, checksum: int) -> int:
+        if self.by_cells and isinstance(block.raws, Slice):
+            return zlib.crc32(block.raws.marks(), checksum)
+        lines = block.raws if block and type(block.raws[0]) is bytes else map(content, block.raws)
+        return zlib.crc32(b"\n".join([*lines, b""]), checksum)
+
+    def advance(self, block: Block) -> None:
+        self.checksum = self._summed(block, self.checksum)
+        self.count += len(block)
         self.unfinished, self.stamp = None, ()
 
-    def hold(self, entry: Entry, learned: bool) -> None:
-        self.unfinished = len(entry[1]), zlib.crc32(entry[1]), learned
+    def hold(self, line: bytes, learned: bool) -> None:
+        self.unfinished = len(line), zlib.crc32(line), learned
 
-    def skip(self, entries: Entries) -> Generator[None, None, Any]:
-        """Pass over what was read, yielding at times. Return the rest, or None if it differs."""
+    def skip(self, blocks: Blocks) -> Generator[Batch, None, Blocks | None]:
+        """Pass over what was read, idling meanwhile. Return the rest, or None if it differs."""
         count = checksum = 0
-        while count < self.count or self.unfinished:
-            entry = next(entries, None)
-            if entry is None:
+        rest: list[Block] = []
+        while count < self.count or (self.unfinished and not rest):
+            if (block := next(blocks, None)) is None:
                 return None
-            if not entry or count % 10_000 == 9_999:
-                yield None
-            if entry and count < self.count:
-                count, checksum = count + 1, zlib.crc32(content(entry) + b"\n", checksum)
-            elif entry:
-                return self._after_unfinished(entry, entries) if checksum == self.checksum else None
-        return entries if checksum == self.checksum else None
+            yield Batch()
+            known, new = block[: self.count - count], block[self.count - count :]
+            count, checksum = count + len(known), self._summed(known, checksum)
+            rest = [new] if new else []
+        if checksum != self.checksum:
+            return None
+        if self.unfinished:
+            if (after := self._after_unfinished(rest[0])) is None:
+                return None
+            rest = [after]
+        return chain(rest, blocks)
 
-    def _after_unfinished(self, entry: Entry, entries: Entries) -> Entries | None:
+    def _after_unfinished(self, block: Block) -> Block | None:
         assert self.unfinished
-        length, checksum, learned = self.unfinished
-        same_start = zlib.crc32(content(entry)[:length]) == checksum
-        if not learned and not (same_start and len(entry[1]) == length):
-            return chain([entry], entries)
+        (length, checksum, learned), line = self.unfinished, content(block.raws[0])
+        same_start = zlib.crc32(line[:length]) == checksum
+        if not learned and not (same_start and len(line) == length):
+            return block
         if not same_start:
             return None
-        if len(entry[1]) > length:
-            log.warning("%s, line %d was learned before it was whole", entry[2].origin, entry[0])
-        if entry[0] != entry[2].unfinished:
-            self.advance([entry])
-        return entries
+        if len(line) > length:
+            origin = block.reader.origin
+            log.warning("%s, line %d was learned before it was whole", origin, block.numbers[0])
+        if block.numbers[0] != block.reader.unfinished:
+            self.advance(block[:1])
+        return block[1:]

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from streamsim._names import natural_key
-from streamsim._saving import CHECKPOINT
+from streamsim._engine.saving import CHECKPOINT
+from streamsim._inputs.names import natural_key
 
-from .._errors import InputError
-from .chunks import STDIN
+from .._base.errors import InputError
+from .byte_stream import STDIN
 
 _NOT_DATA = {".md", ".crc", ".tmp", ".py", ".toml", ".html", ".pdf", ".png"}
 

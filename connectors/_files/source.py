@@ -3,20 +3,23 @@
 import logging
 import random
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .._errors import InputError
+from streamsim._inputs.records import Part, singly
+
+from .._base.batch import Batch, Room
+from .._base.errors import InputError
+from .._base.progress import unwatched
 from .._records.decoder import Decoder
-from .._source import Batch, Room, plenty
+from .blocks import Block, Blocks, Reader
 from .bookmark import Bookmark, content
-from .chunks import STDIN
-from .entries import Entries, Entry
-from .formats import entries_of
+from .byte_stream import STDIN
+from .formats.detect import blocks_of
 
 log = logging.getLogger("streamsim")
 
@@ -24,111 +27,123 @@ _BATCH_BYTES = 1 << 21
 _SHUFFLED = "shuffled with seed"  # Such a bookmark has one name for all its files, a line each.
 
 
-def _position(entry: Entry) -> dict[str, Any]:
-    return {"file": entry[2].origin, entry[2].unit: entry[0]}
-
-
-def _batch(entries: Sequence[Entry]) -> Batch:
-    records = [reader.decode(raw) for _, raw, reader in entries]
-    return Batch(records, entries, _position, lambda entry: entry[1])
-
-
-def _grouped(entries: Entries, room: Room) -> Iterator[list[Entry]]:
-    group: list[Entry] = []
-    size, most = 0, room()
+def _grouped(blocks: Blocks, room: Room) -> Blocks:
+    """Blocks of the size that there is room for: short ones are joined, and long ones cut."""
+    held: Block | None = None
+    size = 0
     try:
-        for entry in entries:
-            if entry:
-                group.append(entry)
-                size += len(entry[1]) if type(entry[1]) is bytes else _BATCH_BYTES // 256
-            if not entry or size >= _BATCH_BYTES or len(group) >= most:
-                yield group
-                group, size, most = [], 0, room()
+        for block in blocks:
+            paused, is_text = not block, isinstance(block.raws, list)
+            size += sum(map(len, block.raws)) if is_text else 0
+            if held:
+                block = Block(
+                    block.reader, [*held.numbers, *block.numbers], [*held.raws, *block.raws]
+                )
+            while len(block) >= (most := room()):
+                yield block[:most]
+                block, size = block[most:], 0
+            held = block
+            if paused or (block and (size >= _BATCH_BYTES or not is_text)):
+                held, size = None, 0
+                yield block
     except InputError:
-        yield group  # What came before the fault is kept.
+        yield from filter(None, [held])  # What came before the fault is kept.
         raise
-    yield group
+    yield from filter(None, [held])
+
+
+class _Shuffled(Reader):
+    """Its records are those of other readers, in another order."""
+
+    def __init__(self, entries: Sequence[tuple[Reader, int, Any]]) -> None:
+        super().__init__("the shuffled input", unfinished=-1)
+        self._entries = entries
+
+    def position(self, number: int) -> dict[str, Any]:
+        reader, own_number, _ = self._entries[number]
+        return reader.position(own_number)
+
+    def decode(self, block: Block) -> list[Part]:
+        readers = [self._entries[number][0] for number in block.numbers]
+        if type(block.raws[0]) is bytes and all(reader is readers[0] for reader in readers):
+            return readers[0].decode(block)
+        return [reader.one(raw) for reader, raw in zip(readers, block.raws, strict=True)]
 
 
 @dataclass
 class FileSource:
     paths: Sequence[Path]
-    decoder_for: Callable[[Path], Decoder]
-    bookmarks: dict[str, Bookmark]
+    decoder: Decoder | Callable[[Path], Decoder]  # Or how to get each file's.
+    bookmarks: dict[str, Bookmark] = field(default_factory=dict)
     follow: bool = False
     shuffle: int | None = None
     reread: bool = False
-    on_read: Callable[[int], object] = int
+    on_read: Callable[[int], object] = unwatched
 
-    def checkpointed(self) -> None:
+    def checkpointed(self, shard: Hashable) -> None:
         pass
 
-    def batches(self, room: Room = plenty) -> Iterator[Batch]:
+    def batches(self, room: Room) -> Iterator[Batch]:
         keys = list(map(_key, self.paths))
         name = None if self.shuffle is None else "\n".join([f"{_SHUFFLED} {self.shuffle}:", *keys])
         self._refuse_reshuffling(set(keys), name)
         self._by_start = {mark.first: key for key, mark in self.bookmarks.items()}
         if name:
             yield from self._read(name, self._shuffled, room)
-            return
-        for path in self.paths:
+        for path in () if name else self.paths:
             follow = self.follow and path == self.paths[-1]
             status = path.stat() if path.is_file() and not follow else None
             stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else []
             if stamp and list(self.bookmarks.get(_key(path), Bookmark()).stamp) == stamp:
                 self.on_read(stamp[0])
                 continue
-            yield from self._read(_key(path), partial(self._entries, path, follow), room)
+            yield from self._read(_key(path), partial(self._blocks, path, follow), room)
             if _key(path) in self.bookmarks:
                 self.bookmarks[_key(path)].stamp = stamp
+        yield Batch(ends=True)
 
-    def _entries(self, path: Path, follow: bool = False) -> Entries:
-        return entries_of(path, self.decoder_for(path), follow, self.on_read)
+    def _blocks(self, path: Path, follow: bool = False) -> Blocks:
+        decoder = self.decoder(path) if callable(self.decoder) else self.decoder
+        return blocks_of(path, decoder, follow, self.on_read)
 
-    def _shuffled(self) -> Entries:
-        entries = []
-        for entry in chain.from_iterable(map(self._entries, self.paths)):
-            if entry:
-                entries.append(entry)
-            if not entry or len(entries) % 100_000 == 0:
-                yield b""
-        for _, _, reader in entries:
-            reader.unfinished = 0
+    def _shuffled(self) -> Blocks:
+        entries: list[tuple[Reader, int, Any]] = []
+        for block in chain.from_iterable(map(self._blocks, self.paths)):
+            entries += ((block.reader, *entry) for entry in block.entries())
+            yield Block(block.reader)
         random.Random(self.shuffle).shuffle(entries)
-        yield from entries
+        reader = _Shuffled(entries)
+        for start in range(0, len(entries), 1000):
+            raws = [raw for _, _, raw in entries[start : start + 1000]]
+            yield Block(reader, range(start, start + len(raws)), raws)
 
-    def _read(self, key: str, open_entries: Callable[[], Entries], room: Room) -> Iterator[Batch]:
-        entries = yield from self._resumed(key, open_entries)
-        for group in _grouped(entries, room):
-            batch = _batch(group)
-            if group:
-                bookmark, last = self.bookmarks[key], batch.records[-1]
-                is_open = group[-1][0] == group[-1][2].unfinished
-                bookmark.advance(group[:-1] if is_open else group)
-                if is_open:
-                    bookmark.hold(group[-1], not isinstance(last, str) and last.label is not None)
-            yield batch
+    def _read(self, key: str, open_blocks: Callable[[], Blocks], room: Room) -> Iterator[Batch]:
+        blocks = yield from self._resumed(key, open_blocks)
+        for block in _grouped(blocks, room):
+            parts = block.reader.decode(block) if block else []
+            if block and block.numbers[-1] == block.reader.unfinished:
+                *_, last = singly(parts[-1:])
+                self.bookmarks[key].advance(block[:-1])
+                learned = not isinstance(last, str) and last.label is not None
+                self.bookmarks[key].hold(block.raws[-1], learned)
+            elif block:
+                self.bookmarks[key].advance(block)
+            yield Batch(parts, block)
 
     def _resumed(
-        self, key: str, open_entries: Callable[[], Entries]
-    ) -> Generator[Batch, None, Entries]:
-        """The entries that are new."""
-        entries = open_entries()
-        while (entry := next(entries, None)) is not None and not entry:
+        self, key: str, open_blocks: Callable[[], Blocks]
+    ) -> Generator[Batch, None, Blocks]:
+        """The records that are new."""
+        blocks = open_blocks()
+        while (block := next(blocks, None)) is not None and not block:
             yield Batch()
-        first = zlib.crc32(content(entry)) if entry else 0
-        entries = chain([entry] if entry else [], entries)
+        first = zlib.crc32(content(block.raws[0])) if block else 0
+        blocks = chain([block] if block else [], blocks)
         known = key if key in self.bookmarks else self._moved_from(key, first)
         if key == str(STDIN) and known and self.bookmarks[known].first != first:
             known = None  # Standard input has no name to go by: another start is another stream.
         if known:
-            skipping = self.bookmarks[known].skip(entries)
-            try:
-                while True:
-                    next(skipping)
-                    yield Batch()
-            except StopIteration as done:
-                rest: Entries | None = done.value
+            rest = yield from self.bookmarks[known].skip(blocks)
             if rest is not None:
                 self.bookmarks[key] = self.bookmarks.pop(known)
                 return rest
@@ -138,12 +153,12 @@ class FileSource:
                     "since this state learned from it. Use a new state folder, or --reread to keep "
                     "the model and learn a changed file from its start"
                 )
-            entries = open_entries()
-        if entry:
-            self.bookmarks[key] = Bookmark(first)
+            blocks = open_blocks()
+        if block:
+            self.bookmarks[key] = Bookmark(first, by_cells=True)
         else:
             log.warning("%s holds no records", "standard input" if key == str(STDIN) else key)
-        return entries
+        return blocks
 
     def _moved_from(self, key: str, first: int) -> str | None:
         old = self._by_start.get(first)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
-from streamsim._errors import FormatError
+from streamsim._base.errors import FormatError
 
-from .._errors import InputError
-from .._source import BATCH
-from .fetched import PartitionRecords
+from .._base.errors import InputError
+from . import internals
 from .settings import client_settings
 
 PATIENCE_MS = 5000
+_MOST_POLLED = 4000
 
 
 class _LastComplaint(logging.Handler):
@@ -79,8 +79,8 @@ class Clients:
         try:
             client.__init__(bootstrap_servers=self.bootstrap.split(","), **known | fixed)
         except BaseException:
-            with suppress(Exception):  # Its I/O thread would otherwise outlive it.
-                client._client.close()
+            with suppress(Exception):
+                internals.abandon(client)
             raise
         return client
 
@@ -89,13 +89,13 @@ class Clients:
     ) -> Any:
         consumer = self._make(
             KafkaConsumer,
-            {"max_poll_records": BATCH, "fetch_max_bytes": 1 << 20, **defaults},
+            {"max_poll_records": _MOST_POLLED, "fetch_max_bytes": 1 << 20, **defaults},
             group_id=group,
             enable_auto_commit=False,
             auto_offset_reset="none",
             isolation_level=isolation_level,
         )
-        consumer._fetcher.PartitionRecords = PartitionRecords
+        internals.unpack_directly(consumer)
         return consumer
 
     def producer(self, **fixed: Any) -> Any:

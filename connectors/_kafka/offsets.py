@@ -7,7 +7,7 @@ from typing import Any
 from kafka import TopicPartition
 from kafka.structs import OffsetAndMetadata
 
-from .._errors import InputError
+from .._base.errors import InputError
 from .clients import Topic
 
 log = logging.getLogger("streamsim")

@@ -8,7 +8,7 @@ from typing import Any
 
 from kafka import errors
 
-from .._errors import RunError
+from .._base.errors import RunError
 from .clients import Clients, close, explain
 from .health import Health
 

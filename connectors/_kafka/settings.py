@@ -8,7 +8,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 
-from .._errors import InputError
+from .._base.errors import InputError
 
 log = logging.getLogger("streamsim")
 

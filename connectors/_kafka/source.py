@@ -3,19 +3,21 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from kafka import errors
 
-from .._catalogue import Catalogue
-from .._errors import InputError
+from .._base.batch import Batch, Room
+from .._base.errors import InputError
+from .._files.item_table import Catalogue
 from .._records.decoder import Decoder
-from .._source import Batch, Room, plenty
 from .clients import PATIENCE_MS, Clients, MissingTopic, close
 from .health import Health
 from .offsets import Offsets, partitions_of
+from .record_batches import Message
 
 log = logging.getLogger("streamsim")
 
@@ -24,8 +26,18 @@ PROBE_SECONDS = 2.0
 _MISSING_SECONDS = 10.0  # A broker that has just started may not know a topic yet.
 
 
-def position(message: Any) -> dict[str, Any]:
-    return {"topic": message.topic, "partition": message.partition, "offset": message.offset}
+class Messages(list[Message]):
+    """A batch's raw records."""
+
+    def position(self, index: int) -> dict[str, Any]:
+        message = self[index]
+        return {"topic": message.topic, "partition": message.partition, "offset": message.offset}
+
+    def content(self, index: int) -> bytes | None:
+        return self[index].value
+
+    def only(self, indices: Sequence[int]) -> "Messages":
+        return Messages(self[index] for index in indices)
 
 
 def poll(consumer: Any, most: int | None = None) -> dict[Any, list[Any]]:
@@ -34,15 +46,12 @@ def poll(consumer: Any, most: int | None = None) -> dict[Any, list[Any]]:
     return polled
 
 
-def decoded(messages: Sequence[Any], decoder: Decoder) -> Batch:
+def decoded(polled: Iterable[Message], decoder: Decoder, shard: Hashable = None) -> Batch:
     if isinstance(decoder.look_up, Catalogue):
         decoder.look_up.new_batch()
-    decode = decoder.from_bytes
-    records = [
-        decode(m.value, m.timestamp / 1000 if m.timestamp and m.timestamp > 0 else None)
-        for m in messages
-    ]
-    return Batch(records, messages, position, lambda message: message.value)
+    messages = Messages(polled)
+    times = [m.timestamp / 1000 if m.timestamp and m.timestamp > 0 else None for m in messages]
+    return Batch(decoder.from_messages([m.value for m in messages], times), messages, shard)
 
 
 class Outage:
@@ -108,7 +117,7 @@ class TopicSource:
         self._consumer, self._assigned = None, []
         self.clients.close()
 
-    def batches(self, room: Room = plenty) -> Iterator[Batch]:
+    def batches(self, room: Room) -> Iterator[Batch]:
         while not (
             self.stop_at_end and all(self._offsets.get(p) >= end for p, end in self._finish.items())
         ):
@@ -118,12 +127,11 @@ class TopicSource:
                 self.close()
                 self._outage.endure(error)
                 polled = {}
-            batch = decoded(
-                [message for messages in polled.values() for message in messages], self.decoder
-            )
+            batch = decoded(chain.from_iterable(polled.values()), self.decoder)
             for partition, messages in polled.items():
                 self._offsets.set(partition, messages[-1].offset + 1)
             yield batch
+        yield Batch(ends=True)
 
     def _poll(self, room: int) -> dict[Any, list[Any]]:
         if not self._assigned or time.monotonic() > self._probed + PROBE_SECONDS:
@@ -171,7 +179,7 @@ class TopicSource:
         self._outage.over()
         return ends
 
-    def checkpointed(self) -> None:
+    def checkpointed(self, shard: Hashable) -> None:
         if self.group and self._assigned:
             commit(self._consumer, self._offsets.to_commit(self._assigned))
 

@@ -19,11 +19,11 @@ import zstandard
 from kafka import TopicPartition, errors
 from kafka.admin import ConfigResource
 
-from streamsim import _format
-from streamsim._errors import FormatError
+from streamsim._base import archive
+from streamsim._base.errors import FormatError
 
-from .._errors import InputError
-from .._session import Session
+from .._base.errors import InputError
+from .._running.session import Session
 from .clients import PATIENCE_MS, Clients, MissingTopic, close, explain
 
 _SETTINGS = {
@@ -173,9 +173,9 @@ class StateTopic:
 
     def _assemble(self, name: str, head: bytes, values: dict[str, bytes]) -> Stored | None:
         origin = f"the checkpoint of {name} in {self.name}"
-        with _format.opening(origin):
+        with archive.opening(origin):
             manifest = json.loads(head)
-            _format.check_version(manifest["format"], origin)
+            archive.check_version(manifest["format"], origin)
             packed = b"".join(values.pop(f"{name}/{n}", b"") for n in range(manifest["chunks"]))
             if hashlib.sha256(packed).hexdigest() != manifest["sha256"]:
                 return None
@@ -196,7 +196,7 @@ def stored_sessions(clients: Clients, name: str, group: str | None) -> dict[str,
 
 
 def _shard(name: str) -> Shard:
-    with _format.opening(f"the state topic's key {name!r}"):
+    with archive.opening(f"the state topic's key {name!r}"):
         group, topic, partition = name.rsplit("/", 2)
         return Shard(group, topic, int(partition))
 
@@ -223,7 +223,7 @@ class Writer:
         packed, size = zstandard.compress(checkpoint, 1), self._topic.chunk_bytes
         chunks = [packed[start : start + size] for start in range(0, len(packed), size)]
         manifest = {
-            "format": _format.VERSION,
+            "format": archive.VERSION,
             "chunks": len(chunks),
             "learned": learned,
             "sha256": hashlib.sha256(packed).hexdigest(),

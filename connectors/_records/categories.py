@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from streamsim._engine import Record
-from streamsim._one_hot import OTHER, one_hot
+from streamsim._inputs.one_hot import OTHER, one_hot
+from streamsim._inputs.records import Record
 
 MOST_CATEGORIES = 50
 

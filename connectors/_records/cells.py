@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
-from streamsim._checks import LARGEST, brief
+from streamsim._base.checks import LARGEST, brief
 
-from .._reading import Reading
+from .options import Reading
 
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "<na>", "\\n", "?", "-", "–", "—"}
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}

@@ -6,21 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from streamsim._checks import brief
-from streamsim._engine import Record
-from streamsim._types import Item
+import numpy as np
 
-from .._errors import InputError
-from .._reading import Reading
-from . import cells, wire
-from .layout import Layout
-from .roles import Expect, Sample
-from .typed import typed_decoder
+from streamsim._base.checks import brief
+from streamsim._base.types import Item
+from streamsim._inputs.records import Part, Record
+
+from .._base.errors import InputError
+from . import cells, json_message
+from .column_roles import Expect, Sample
+from .fast_decoder import FastDecoder
+from .json_shape import Form, Parsed, form_of
+from .options import Reading
+from .row_reader import Layout
 
 log = logging.getLogger("streamsim")
 
 _MOST_LAYOUTS = 1000
 _MOST_ANNOUNCED = 5
+_WORTH_COLUMNS = 16  # Records.
 
 
 def _no_catalogue(name: str) -> Item:
@@ -36,7 +40,8 @@ class Decoder:
     labels: str = "optional"  # Or "needed", or "ignored".
     look_up: Callable[[str], Item] = _no_catalogue
     origin: str = "records"
-    for_engine: bool = False  # Items may then come `Packed`.
+    columnar: bool = False  # Regular records may come as `Columns`.
+    encoding: str | None = None  # That of messages. A file's lines are UTF-8 by now.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
     announced: set[str] = field(default_factory=set)
@@ -44,30 +49,54 @@ class Decoder:
     def __post_init__(self) -> None:
         self._layouts: dict[tuple[str, ...], Layout | None] = {}
         self._paths = self.reading.paths()
-        self._typed: Callable[[Any, float | None], Record] | None = None
-        self._untyped = 0
+        self._shape: tuple[FastDecoder, Form] | None = None
+
+    def fast(self, layout: Layout) -> FastDecoder | None:
+        plain = not (self.reading.items or self.reading.categorical or self._paths)
+        return (
+            FastDecoder(layout)
+            if self.columnar and plain and all(s != {} for s in layout.kept)
+            else None
+        )
+
+    def fast_for(self, example: Any) -> FastDecoder | None:
+        """A quick decoder for records with the keys of an example."""
+        if (
+            self.reading.items
+            or type(example) is not dict
+            or isinstance(self.from_value(example), str)
+        ):
+            return None
+        layout = self._layouts.get(tuple(example))
+        return self.fast(layout) if layout else None
+
+    def from_messages(self, messages: Sequence[Any], times: Sequence[float | None]) -> list[Part]:
+        """Those shaped like the middle one, or else like an earlier such, take the quick way."""
+
+        def general(i: int) -> Record | str:
+            return self.from_bytes(messages[i], times[i])
+
+        limit = self.reading.max_record_bytes
+        if self.columnar and not self.encoding and len(messages) >= _WORTH_COLUMNS:
+            with suppress(ValueError):
+                example = json_message.parse(messages[len(messages) // 2], limit)
+                if fast := self.fast_for(example):
+                    self._shape = fast, form_of(example, fast)
+            with suppress(ValueError):
+                if self._shape:
+                    fast, parsed = self._shape[0], Parsed(messages, self._shape[1], limit)
+                    own = np.array(times, float)[parsed.places]
+                    return fast.parts(
+                        parsed.column, parsed.places, len(messages), general, times=own
+                    )
+        return list(map(general, range(len(messages))))
 
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
-        if self._typed and data and len(data) <= self.reading.max_record_bytes:
-            try:
-                return self._typed(data, time)
-            except ValueError:
-                pass
         try:
-            value = wire.parse(data, self.reading.max_record_bytes)
+            value = json_message.parse(data, self.reading.max_record_bytes, self.encoding)
         except ValueError as error:
             return str(error)
-        record = self.from_value(value, time)
-        if (
-            self.for_engine
-            and not self._paths
-            and type(value) is dict
-            and not isinstance(record, str)
-        ):
-            self._untyped += 1
-            if self._untyped.bit_count() == 1 and (layout := self._layouts.get(tuple(value))):
-                self._typed = typed_decoder(value, layout)  # Ever more rarely, if shapes vary.
-        return record
+        return self.from_value(value, time)
 
     def from_value(self, value: Any, time: float | None = None) -> Record | str:
         try:
@@ -82,7 +111,7 @@ class Decoder:
                 if type(milliseconds) is int and 0 <= milliseconds < 1 << 63:
                     time = milliseconds / 1000
                 carried = value.get("items", carried)
-                value = wire.unwrap(value, self.reading.max_record_bytes)
+                value = json_message.unwrap(value, self.reading.max_record_bytes)
             return self.from_row(layout, list(value.values()), time, carried)
         except ValueError as error:
             return str(error)
@@ -91,8 +120,7 @@ class Decoder:
         self, layout: Layout, row: Sequence[Any], time: float | None = None, carried: Any = None
     ) -> Record | str:
         try:
-            packed = self.for_engine and layout.packed(row, time)
-            return packed or self._complete(layout.record(row, time), carried)
+            return self._complete(layout.record(row, time), carried)
         except ValueError as error:
             return str(error)
 
@@ -127,7 +155,7 @@ class Decoder:
 
     def _new_layout(self, keys: tuple[str, ...]) -> Layout | None:
         """The layout of a record with these keys, or None for an envelope."""
-        if wire.is_envelope(keys):
+        if json_message.is_envelope(keys):
             return None
         # With no sample to go by, one stray record must not turn a stream of pairs into items.
         undecided = self.expect is Expect.ANYTHING
@@ -138,14 +166,14 @@ class Decoder:
         if self.labels == "ignored":
             layout.roles.label = None
         if not self.sample:
-            self._announce(layout)
+            self._announce(layout, self.origin)
         return layout
 
-    def _announce(self, layout: Layout) -> None:
+    def _announce(self, layout: Layout, origin: str) -> None:
         description = layout.describe()
         if description not in self.announced and len(self.announced) < _MOST_ANNOUNCED:
             self.announced.add(description)
-            log.info("%s: %s", self.origin, description)
+            log.info("%s: %s", origin, description)
 
     def for_table(
         self, origin: str, line: int, columns: Sequence[str], sample: Sample, decimal: str
@@ -158,7 +186,7 @@ class Decoder:
             raise InputError(f"{origin}, line {line}: {error}") from None
         if self.labels == "ignored":
             layout.roles.label = None
-        replace(self, origin=origin)._announce(layout)
+        self._announce(layout, origin)
         return layout
 
     def for_objects(self, origin: str, values: Iterable[Any]) -> "Decoder":
@@ -168,8 +196,8 @@ class Decoder:
         sample: dict[str, list[Any]] = {}
         for value in values:
             with suppress(ValueError):
-                while wire.is_envelope(tuple(value := self._as_columns(value))):
-                    value = wire.unwrap(value, self.reading.max_record_bytes)
+                while json_message.is_envelope(tuple(value := self._as_columns(value))):
+                    value = json_message.unwrap(value, self.reading.max_record_bytes)
                 for key, cell in value.items():
                     sample.setdefault(key, []).append(cell)
         most = max(map(len, sample.values()), default=0)
@@ -185,7 +213,7 @@ class Decoder:
             self._check_features(layout, usual, sample)
         except ValueError as error:
             raise InputError(f"{origin}: {error}") from None
-        decoder._announce(layout)
+        self._announce(layout, origin)
         return decoder
 
     def _check(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:

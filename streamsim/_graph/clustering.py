@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._types import Floats, Ints
+from .._base.types import Floats, Ints
 from . import spectral
 from .paths import Paths
 from .supervision import with_links
@@ -81,6 +82,16 @@ def pair_agreement(must_link: Ints, cannot_link: Ints, groups: Ints) -> float:
     return float(1 - (1 - kept + joined) * (1 + 0.05 * (groups.max() + 1)))
 
 
+def affinity(S: Any, squared_distances: Floats, method: str) -> Any:
+    """RS weights ignore scale; "density" puts it back, after Chang and Yeung (2008)."""
+    if method != "density" or len(squared_distances) < 2:
+        return S
+    reach = squared_distances.max(axis=1)
+    typical = np.median(reach[reach > 0]) if reach.any() else 1.0
+    density = sparse.diags_array(1 / (1 + squared_distances.mean(axis=1) / typical))
+    return (density @ S @ density).tocsr()
+
+
 def cluster(
     S: Any,
     points: Floats,
@@ -88,15 +99,17 @@ def cluster(
     by_path: bool,
     must_link: Ints,
     cannot_link: Ints,
-    usual: int,
+    usual: int = 0,
 ) -> Ints:
     """Without a count, take the one that best agrees with the links, or has the best silhouette.
 
     The `usual` count is kept unless another is clearly better.
     """
+    if len(points) < 2:
+        return np.zeros(len(points), np.int64)
     S = with_links(S, must_link, cannot_link)
     if count is not None:
-        return next(partitions(S, points, [count], by_path, _EXACT))
+        return _by_size(next(partitions(S, points, [count], by_path, _EXACT)))
     if min(len(must_link), len(cannot_link)) >= _LEAST_LINKS:
         quality = partial(pair_agreement, must_link, cannot_link)
     else:
@@ -111,9 +124,9 @@ def cluster(
             best = max(tried, key=lambda g: quality(g) + _LOYALTY * (g.max() + 1 == usual))
         if best.max() + 1 < round_[-2]:
             break
-    return best
+    return _by_size(best)
 
 
-def by_size(groups: Ints) -> Ints:
+def _by_size(groups: Ints) -> Ints:
     """Renumber, so that cluster 0 is the largest."""
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from .._kernels.nearest import scan_tile
-from .._types import Floats, Ints
+from .._base.types import Floats, Ints
+from .._kernels.top_k import scan_tile
 
 _TILE = 512
 
 
-def rescaled(points: Floats) -> Floats:
-    """Points scaled by a power of two, so exactly, until squares can't overflow or vanish."""
+def neighborhoods(points: Floats, k: int) -> tuple[Floats, Ints, Floats]:
+    """The points, and up to k neighbours of each with their squared distances.
+
+    The points are scaled by a power of two, so exactly, until squares can't overflow or vanish.
+    """
     exponent = np.frexp(max(points.max(initial=0), -points.min(initial=0)))[1]
-    return np.ascontiguousarray(points if abs(exponent) < 8 else np.ldexp(points, -exponent))
+    points = np.ascontiguousarray(points if abs(exponent) < 8 else np.ldexp(points, -exponent))
+    return points, *nearest_neighbors(points, max(0, min(k, len(points) - 1)))
 
 
 def nearest_neighbors(points: Floats, k: int) -> tuple[Ints, Floats]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._kernels.merge_tree import bottleneck, kruskal, path_product
-from .._types import Floats
+from .._base.types import Floats
+from .._kernels.graph.spanning_forest import bottleneck, kruskal, path_product
 
 
 class Paths:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
-from .._kernels.k_means import lloyd
-from .._types import Floats, Ints
+from .._base.types import Floats, Ints
+from .._kernels.graph.k_means import lloyd
 
 _DENSE_BELOW = 200
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._kernels.spreading import spread_scores
-from .._types import Ints
+from .._base.types import Ints
+from .._kernels.graph.label_spreading import spread_scores
 
 _ALPHA = 0.9
 

@@ -15,7 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba notices a change to a kernel's own file, but not to a kernel that it calls. Naming each
 # cache entry after all the sources keeps an upgrade from running stale code.
-_SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
+_SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.rglob("*.py"))))
+_REORDERED = {"reassoc", "contract"}
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
@@ -51,7 +52,7 @@ def kernel(function: F) -> F:
 
 def simd_kernel(function: F) -> F:
     """Compile with leave to reorder sums, which lets loops use vector instructions."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return _compile(function, fastmath=_REORDERED)
 
 
 def checked_kernel(function: F) -> F:
@@ -62,6 +63,10 @@ def checked_kernel(function: F) -> F:
 def threaded_kernel(function: F) -> F:
     """Compile a kernel that releases the GIL, so that threads can run it side by side."""
     return _compile(function, nogil=True)
+
+
+def threaded_simd_kernel(function: F) -> F:
+    return _compile(function, fastmath=_REORDERED, nogil=True)
 
 
 @functools.cache

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._base.types import Array, Floats
 from .jit import kernel, simd_kernel
 
 

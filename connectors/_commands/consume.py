@@ -1,0 +1,157 @@
+"""`streamsim consume`."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._base.batch import Sink
+from .._base.encoding import checked_encoding
+from .._base.errors import InputError
+from .._base.signals import stop_signals
+from .._files.item_table import Catalogue
+from .._kafka.clients import Clients
+from .._kafka.group_source import GroupSource
+from .._kafka.health import Health
+from .._kafka.metrics_server import Sessions, monitoring
+from .._kafka.offsets import partitions_of
+from .._kafka.publisher import Publisher
+from .._kafka.sinks import Outputs, Topics
+from .._kafka.source import TopicSource
+from .._kafka.state_topic import Shard, StateTopic, Stored
+from .._records.decoder import Decoder
+from .._records.options import Reading
+from .._running.loop import drive
+from .._running.runs import Learning
+from .._running.session import Session
+from .._state.folder import StateFolder
+from .._state.job import Job
+from .._state.journal import Journal, retire
+
+
+@dataclass
+class ConsumeOptions:
+    """The options of `consume`, and what a lone daemon and a group's worker both do with them."""
+
+    job: Job
+    clients: Clients
+    topics: Sequence[str]
+    outputs: Topics
+    partitions: Sequence[int]
+    group: str | None
+    stop_at_end: bool
+    accept_gaps: bool
+    threshold: float
+    items_wait: float
+    metrics_host: str
+    metrics_port: int | None
+    health: Health = field(default_factory=Health)
+    _catalogues: dict[Reading, Catalogue] = field(default_factory=dict)
+
+    def check_outputs(self) -> None:
+        names = [name for name in self.outputs if name]
+        if loop := set(names) & set(self.topics):
+            raise InputError(
+                f"{min(loop)} cannot be both read and written: the daemon would feed itself"
+            )
+        with self.clients.starting():
+            self.clients.describe([*self.topics, *names])
+
+    def monitoring(self, sessions: Sessions) -> AbstractContextManager[None]:
+        if self.metrics_port is None:
+            return nullcontext()
+        return monitoring(self.metrics_host, self.metrics_port, self.health, sessions)
+
+    def session(self, saved: Session | None) -> Session:
+        session = self.job.session(saved)
+        session.engine.threshold = self.threshold
+        return session
+
+    def decoder(self, session: Session, stop: threading.Event) -> Decoder:
+        reading = session.reading
+        if reading.items and reading not in self._catalogues:  # A worker's partitions share one.
+            self._catalogues[reading] = Catalogue(reading, self.items_wait, stop)
+        decoder = session.decoder(catalogue=self._catalogues.get(reading))
+        decoder.origin = ", ".join(self.topics)
+        decoder.encoding = reading.encoding and checked_encoding(reading.encoding)
+        return decoder
+
+
+def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -> Session:
+    job = options.job
+    if journal and not job.state:
+        raise InputError("--journal needs --state")
+    with stop_signals() as stop, job.folder() as folder, ExitStack() as stack:
+        session = options.session(folder.saved if folder else None)
+        stack.enter_context(options.monitoring(lambda: {"": session}))
+        source = TopicSource(
+            options.clients,
+            options.topics,
+            options.decoder(session, stop),
+            session.topics,
+            options.partitions,
+            options.stop_at_end,
+            options.accept_gaps,
+            options.group,
+            options.health,
+        )
+        stack.enter_context(closing(source))
+        options.check_outputs()
+        source.connect()
+
+        publisher = stack.enter_context(closing(Publisher(options.clients, options.health, stop)))
+        model = {"state": folder and str(folder.path.absolute())}
+        sinks: list[Sink] = [
+            Outputs(publisher, options.outputs, model, folder.snapshot_path if folder else None)
+        ]
+        if folder and (folder.marks["journal"] if journal is None else journal):
+            sinks.append(Journal(folder.journal, folder.marks, session, journal_bytes))
+        elif folder and folder.marks["journal"]:
+            retire(folder.journal, folder.marks["journal"])
+            folder.marks["journal"] = None
+        drive(source, {None: job.run(session, folder, sinks)}, stop)
+    return session
+
+
+def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str, Any]:
+    """Run a worker. Return the figures of the partitions that it held."""
+    job, clients = options.job, options.clients
+    if state_topic_name in (*options.topics, *options.outputs):
+        raise InputError(f"the state topic {state_topic_name} must be used for nothing else")
+    options.session(None)  # Bad settings should fail now, and not once a partition arrives.
+
+    def take_over(
+        shard: Shard, stored: Stored | None, store: Callable[[Session], None]
+    ) -> tuple[Learning, Decoder]:
+        session, folder = options.session(stored and stored.session(shard)), None
+        if job.state:  # A copy, for `inspect` and `load`. The state topic is what counts.
+            (path := job.state / f"{shard.topic}-{shard.partition}").mkdir(exist_ok=True)
+            folder = StateFolder(path)
+        files = folder.snapshot_path if folder else None
+        outputs = Outputs(publisher, options.outputs, shard._asdict(), files)
+        return job.run(session, folder, [outputs], [store]), options.decoder(session, stop)
+
+    with stop_signals() as stop, job.folder(), ExitStack() as stack:
+        publisher = stack.enter_context(closing(Publisher(clients, options.health, stop)))
+        state_topic = StateTopic(clients, state_topic_name)
+        source = GroupSource(
+            clients,
+            options.topics,
+            str(options.group),
+            state_topic,
+            take_over,
+            options.stop_at_end,
+            options.accept_gaps,
+            options.health,
+        )
+        stack.enter_context(closing(source))
+        stack.enter_context(options.monitoring(source.sessions))
+        options.check_outputs()
+        with clients.starting():
+            state_topic.open(create_with=len(partitions_of(clients.describe(options.topics))))
+            source.join()
+        drive(source, source.runs, stop)
+    shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]
+    counts = ("learned", "scored", "rejected", "snapshots")
+    return {name: sum(shard[name] for shard in shards) for name in counts} | {"partitions": shards}

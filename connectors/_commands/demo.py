@@ -1,0 +1,39 @@
+"""`streamsim demo`: pairs of River's bundled image segments, through the same path as any file."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from river import datasets
+
+from streamsim._metrics.splits import sample_pairs
+
+from .._running.session import Session
+from .._state.job import Job
+from .._views.report.page import write_report
+from .replay import replay
+
+_PAIRS = 20_000
+
+
+def write_pairs(path: Path) -> None:
+    """Two patches are similar when they show the same thing: sky, grass, brick and so on."""
+    segments = datasets.ImageSegments()  # type: ignore[no-untyped-call]
+    items, classes = zip(*segments, strict=True)
+    codes = np.unique(classes, return_inverse=True)[1]
+    pairs = sample_pairs(np.arange(len(items)), codes, _PAIRS + 1000, np.random.default_rng(0))
+    with path.open("w") as file:
+        for left, right, label in pairs[:_PAIRS].tolist():
+            record = {"left": items[left], "right": items[right], "label": label}
+            ids = {"left_id": f"{classes[left]}-{left}", "right_id": f"{classes[right]}-{right}"}
+            print(json.dumps(record | ids), file=file)
+
+
+def demo(state: Path | None, report: Path, recording: Path | None) -> Session:
+    with tempfile.TemporaryDirectory() as scratch:
+        file, state = recording or Path(scratch, "pairs.jsonl"), state or Path(scratch, "demo")
+        write_pairs(file)
+        session = replay(Job({"snapshot_every": 2000}, state=state), [str(file)])
+        write_report(state, report, "Which image segments show the same thing?")
+    return session

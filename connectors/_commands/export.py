@@ -1,0 +1,48 @@
+"""`streamsim export`: the learned map, or a snapshot, for other tools."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from streamsim._base.atomic_write import write_atomically
+from streamsim._engine.engine import Engine
+from streamsim._engine.saving import load
+from streamsim._window.rs_window import RSWindow
+
+from .._base.errors import InputError
+from .._state.folder import read_session
+from .._views.snapshot_formats import as_csv, as_graphml, find_snapshot
+
+
+def export(
+    state: Path, output: Path, dims: int | None, factors: bool, snapshot: int | None, nodes: bool
+) -> None:
+    kind = output.suffix.lower()
+    if kind == ".npz" and snapshot is None and not nodes:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **_engine_in(state).export(dims, factors))
+        data = buffer.getvalue()
+    elif kind in (".csv", ".graphml") and dims is None and not factors:
+        chosen = find_snapshot(state, snapshot)
+        data = as_graphml(chosen) if kind == ".graphml" else as_csv(chosen, nodes)
+    else:
+        raise InputError(
+            "export writes the learned map to an .npz (with --dims or --factors), or a snapshot to "
+            "a .csv or .graphml (with --snapshot or --nodes)"
+        )
+    write_atomically(output, data)
+
+
+def _engine_in(state: Path) -> Engine:
+    """From a state folder, or from a file that `save` wrote."""
+    if not state.is_file():
+        return read_session(state).engine
+    model = load(state)
+    try:
+        window = (model if type(model) is RSWindow else RSWindow(model)).__window__
+    except TypeError:
+        raise InputError(f"{state} holds {model}, which cannot be exported") from None
+    engine = Engine({}, window.model)
+    engine.window = window
+    return engine

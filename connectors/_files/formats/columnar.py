@@ -1,0 +1,108 @@
+"""What the formats that store columns share."""
+
+import zlib
+from array import array
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from streamsim._base.types import Floats
+from streamsim._inputs.records import Part
+
+from ..._base.batch import MOST_RECORDS
+from ..._base.errors import InputError
+from ..._records.decoder import Decoder
+from ..._records.fast_decoder import Column, cells_of
+from ..blocks import Block, Blocks, Reader
+
+_VALUES_AT_ONCE = 1 << 18
+_SURVEYED = 200
+
+
+def rows_at_once(width: int) -> int:
+    return max(1, min(MOST_RECORDS, _VALUES_AT_ONCE // max(1, width)))
+
+
+@dataclass
+class Slice:
+    """Some rows of a file, as columns. A row becomes a dict only if it is asked for."""
+
+    columns: dict[str, Column]
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        rows = zip(*map(cells_of, self.columns.values()), strict=True)
+        return (dict(zip(self.columns, row, strict=True)) for row in rows)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return next(iter(self[index : index + 1]))
+        columns = {
+            name: {k: v[index] for k, v in column.items()}
+            if isinstance(column, dict)
+            else column[index]
+            for name, column in self.columns.items()
+        }
+        return Slice(columns, len(range(self.count)[index]))
+
+    def marks(self) -> bytes:
+        """A number for each cell, row by row, which is the same however the file is sliced."""
+        return np.column_stack(list(map(_marks, self.columns.values()))).tobytes()
+
+
+def _marks(column: Column) -> Floats:
+    if isinstance(column, dict):
+        column = np.column_stack(list(column.values()))
+    if isinstance(column, list) or column.dtype.kind not in "biuf":
+        return np.array(list(map(_mark, cells_of(column))), float)
+    if column.ndim == 1:
+        return np.ma.filled(column.astype(float, copy=False), np.nan)
+    return np.array(list(map(zlib.crc32, np.ascontiguousarray(column, float))), float)
+
+
+def _mark(cell: Any) -> int:
+    try:
+        return zlib.crc32(array("d", cell.values() if isinstance(cell, dict) else list(cell)))
+    except TypeError:
+        return zlib.crc32(repr(cell).encode())
+
+
+Slicer: TypeAlias = Callable[[IO[bytes], Decoder], Iterator[Slice]]
+
+
+def read(slices: Iterator[Slice], kind: str, reader: Reader, decoder: Decoder) -> Blocks:
+    slices = _guarded(slices, kind, reader.origin)
+    if (first := next(slices, None)) is None:
+        return
+    own = decoder.for_objects(reader.origin, first[:_SURVEYED])
+
+    def many(rows: Slice) -> list[Part]:
+        columns = list(rows.columns.values())
+        fast = own.fast_for(rows[0])
+        if fast is None:
+            return list(map(own.from_value, rows))
+        every = range(len(rows))
+        return fast.parts(columns.__getitem__, every, len(rows), lambda i: own.from_value(rows[i]))
+
+    reader.unit, reader.one, reader.many = "row", own.from_value, many
+    number = 1
+    for rows in chain([first], slices):
+        yield Block(reader, range(number, number + len(rows)), rows)
+        number += len(rows)
+
+
+def _guarded(slices: Iterator[Slice], kind: str, origin: str) -> Iterator[Slice]:
+    try:
+        yield from filter(None, slices)
+    except ImportError:
+        raise InputError(
+            f"{origin} is Parquet, which needs the extra: pip install pyarrow"
+        ) from None
+    except Exception as error:  # The libraries raise a dozen kinds on damaged files.
+        raise InputError(f"{origin} cannot be read as {kind}: {error}") from error

@@ -1,0 +1,176 @@
+"""CSV and TSV, as spreadsheets and people save them."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from streamsim._inputs.records import Part, Record
+
+from ..._base.encoding import undecodable
+from ..._base.errors import InputError
+from ..._records import json_message
+from ..._records.decoder import Decoder
+from ..._records.fast_decoder import FastDecoder, numbers_in
+from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
+from ..byte_stream import Chunks
+from ..lines import ASIDE, lines
+from .csv_dialect import find_decimal, find_delimiter, find_header, repeated_names, split
+
+_MOST_LINES_IN_A_ROW = 1000
+_TOTALS = {"total", "totals", "sum", "grand total", "subtotal", "average", "mean"}
+_TOTAL_BYTES = set(map(str.encode, _TOTALS))
+
+
+class _Rows:
+    """Joins lines that a quoted cell spans, and drops those that are blank or only dashes.
+
+    A quote that is never closed costs only its own line.
+    """
+
+    def __init__(self, delimiter: str, limit: int) -> None:
+        d = re.escape(delimiter).encode()
+        cell = rb' *+"(?:[^"]++|"")*+"[^%s"]*+|(?! *")[^%s]*+' % (d, d)
+        self._ends_in_quotes = re.compile(
+            rb'(?:(?:%s)%s)*+ *+"(?:[^"]++|"")*+' % (cell, d)
+        ).fullmatch
+        self._closes = re.compile(rb'(?:[^"]++|"")*+" *(?:%s|$)' % d).match
+        self._blank, self._limit = delimiter.encode() + b' \t"-\x1a', limit
+        self._held: list[Entry] = []
+
+    def of(self, blocks: Blocks, reader: Reader) -> Blocks:
+        yield from sifted(blocks, self._sift)
+        if last := Block.of(reader, self._joined(deque([None]))):
+            yield last
+
+    def _sift(self, block: Block) -> Block:
+        text, blank = b"".join(block.raws), self._blank
+        if (
+            self._held
+            or b'"' in text
+            or b"`" in text
+            or not all(x.strip(blank) for x in block.raws)
+        ):
+            return Block.of(block.reader, self._joined(deque(block.entries())))
+        return block
+
+    def _joined(self, waiting: deque[Entry | None]) -> Iterator[Entry]:
+        """None stands for the end of the file."""
+        held = self._held
+        while waiting:
+            entry = waiting.popleft()
+            if held and (entry is None or self._cannot_go_on(entry[1])):
+                yield held[0]
+                waiting.extendleft(reversed([*held[1:], entry]))
+                held.clear()
+            elif entry is None:
+                return
+            elif held:
+                held.append(entry)
+                if b'"' in entry[1] and not self._ends_in_quotes(b'"' + entry[1]):
+                    yield held[0][0], b"\n".join(line for _, line in held)
+                    held.clear()
+            elif b'"' in entry[1] and self._ends_in_quotes(entry[1]):
+                held.append(entry)
+            elif entry[1].strip(self._blank) and not entry[1].startswith(b"```"):
+                yield entry
+
+    def _cannot_go_on(self, line: bytes) -> bool:
+        return (
+            len(self._held) >= _MOST_LINES_IN_A_ROW
+            or sum(len(held) for _, held in self._held) > self._limit
+            or (b'"' in line.replace(b'""', b"") and not self._closes(line))
+        )
+
+
+def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
+    reading, origin = decoder.reading, reader.origin
+    limit = reading.max_record_bytes
+    if reading.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal takes '.' or ',', not {reading.decimal!r}")
+    sample, blocks = yield from first_entries(lines(chunks, reader, limit), least=2)
+    sample = [entry for entry in sample if not ASIDE.match(entry[1])]
+    if not sample:
+        return
+    if len(sample[0][1]) > limit:
+        raise InputError(f"{origin}, line {sample[0][0]}: {json_message.too_large(limit)}")
+    delimiter = find_delimiter(sample, reading)
+    sample, blocks = yield from first_entries(_Rows(delimiter, limit).of(blocks, reader), least=2)
+    rows = [(line, split(raw, delimiter)) for line, raw in sample]
+    if not rows:
+        return
+    names, start = find_header(rows, reading, origin)
+    if repeated := repeated_names(names):
+        raise InputError(
+            f"{origin}, line {rows[max(start - 1, 0)][0]}: two columns are named {min(repeated)!r}"
+        )
+    data = rows[start:]
+    if data and all(len(row) == len(names) + 1 and row[-1].strip() for _, row in data):
+        names = ["", *names]  # R writes row names under no heading.
+    least = max(j + 1 for j, name in enumerate(names) if name) if any(names) else 0
+    columns = {
+        n: [row[j] for _, row in data if len(row) >= least] for j, n in enumerate(names[:least])
+    }
+    # Dates and version numbers must not sway the decimal mark.
+    plausible = [
+        j for j, name in enumerate(names) if not re.search(r"(?i)date|time|\bid\b|_id", name)
+    ]
+    decimal = reading.decimal or find_decimal(data, plausible, delimiter, origin)
+    layout = decoder.for_table(origin, rows[max(start - 1, 0)][0], names[:least], columns, decimal)
+
+    def decode(raw: bytes) -> Record | str:
+        if len(raw) > limit:
+            return json_message.too_large(limit)
+        try:
+            row = split(raw, delimiter, errors="strict")
+        except UnicodeDecodeError as error:
+            return undecodable(error)
+        if len(row) != least and (len(row) < least or any(map(str.strip, row[len(names) :]))):
+            return f"wrong length: the row has {len(row)} cells, and the header {least}"
+        if row[0].strip().casefold() in _TOTALS and _is_total(row, layout.roles.label):
+            return "a row of totals"
+        return decoder.from_row(layout, row)
+
+    reader.one = decode
+    if fast := decoder.fast(layout):
+        reader.many = partial(_many, fast, reader, delimiter, len(names), limit)
+    header, first_line = sample[start - 1][1] if start else None, rows[start - 1][0] if start else 0
+
+    def below_header(block: Block) -> Block:
+        if block.numbers[0] > first_line and header not in block.raws:
+            return block
+        return Block.of(
+            reader, (e for e in block.entries() if e[0] > first_line and e[1] != header)
+        )
+
+    yield from sifted(blocks, below_header)
+
+
+def _many(
+    fast: FastDecoder, reader: Reader, delimiter: str, width: int, limit: int, raws: list[bytes]
+) -> list[Part]:
+    """Rows of the right length become columns. Most often one split serves them all."""
+    mark = delimiter.encode()
+    text = mark.join(raws)
+    fitting: Sequence[int] = range(len(raws))
+    cells: Sequence[Any]
+    if b'"' in text or max(map(len, raws)) > limit or {r.count(mark) for r in raws} != {width - 1}:
+        rows = [split(raw, delimiter) if len(raw) <= limit else [] for raw in raws]
+        fitting = [i for i, row in enumerate(rows) if len(row) == width]
+        cells = [cell.encode() for i in fitting for cell in rows[i]]
+    else:
+        cells = text.split(mark)
+    if not text.isascii() and "\ufffd" in text.decode(errors="replace"):
+        return list(map(reader.one, raws))
+
+    def column(j: int) -> Any:
+        numbers = numbers_in(cells[j::width]) if fast.reads_number(j) else None
+        return list(map(bytes.decode, cells[j::width])) if numbers is None else numbers
+
+    totals = [i for i, cell in enumerate(cells[::width]) if cell.strip().lower() in _TOTAL_BYTES]
+    return fast.parts(column, fitting, len(raws), lambda i: reader.one(raws[i]), doubtful=totals)
+
+
+def _is_total(row: Sequence[str], label: int | None) -> bool:
+    return label != 0 and any(not cell.strip() for cell in row)

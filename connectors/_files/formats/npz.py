@@ -1,0 +1,77 @@
+"""NumPy's .npz, a slice at a time."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO
+
+import numpy as np
+
+from streamsim._base.types import Array
+
+from ..._records.column_roles import Expect
+from ..._records.decoder import Decoder
+from .columnar import Slice, rows_at_once
+
+_MOST_ROW_BYTES = 1 << 26
+
+
+def slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
+    with zipfile.ZipFile(file) as archive, ExitStack() as stack:
+        members = [name for name in archive.namelist() if name.endswith(".npy")]
+        if not members:
+            is_workbook = "xl/workbook.xml" in archive.namelist()
+            raise ValueError(
+                "it is an Excel workbook; save it as CSV" if is_workbook else "it holds no arrays"
+            )
+        columns = {
+            name[:-4]: _Column(name, stack.enter_context(archive.open(name))) for name in members
+        }
+        columns = {name: column for name, column in columns.items() if column.shape}
+        lengths = {name: column.shape[0] for name, column in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"its arrays differ in length: {lengths}")
+        count = max(lengths.values(), default=0)
+        step = rows_at_once(sum(column.width for column in columns.values()))
+        for start in range(0, count, step):
+            size = min(step, count - start)
+            values = {name: column.take(size) for name, column in columns.items()}
+            if decoder.expect is Expect.CATALOGUE and "id" not in values:
+                values["id"] = values.pop("ids", np.arange(start, start + size))
+            for plural in ("labels", "left_ids", "right_ids"):
+                if plural in values:
+                    values.setdefault(plural[:-1], values.pop(plural))
+            yield Slice(dict(values), size)
+
+
+class _Column:
+    """One array of an .npz, read in order without loading all of it."""
+
+    def __init__(self, name: str, file: IO[bytes]) -> None:
+        formats = np.lib.format
+        old = formats.read_magic(file) == (1, 0)
+        header = formats.read_array_header_1_0 if old else formats.read_array_header_2_0
+        self.shape, by_column, self._dtype = header(file)
+        self.width = int(np.prod(self.shape[1:]))
+        if self._dtype.hasobject:
+            raise ValueError(f"{name} holds pickled objects; save it as numbers or text")
+        if len(self.shape) > 2 or self.width * self._dtype.itemsize > _MOST_ROW_BYTES:
+            raise ValueError(f"{name} has shape {self.shape}, not one value or vector a row")
+        self._file, self._taken = file, 0
+        # Rows of an array in Fortran order are scattered, so it has to be loaded whole.
+        self._whole = (
+            np.frombuffer(file.read(), self._dtype).reshape(self.shape, order="F")
+            if by_column
+            else None
+        )
+
+    def take(self, count: int) -> Array:
+        if self._whole is None:
+            data = self._file.read(count * self.width * self._dtype.itemsize)
+            rows = np.frombuffer(data, self._dtype).reshape(count, *self.shape[1:])
+        else:
+            rows = self._whole[self._taken : self._taken + count]
+        self._taken += count
+        if rows.dtype.kind in "SM":
+            rows = rows.astype(str)
+        return rows[:, 0] if self.shape[1:] == (1,) else rows

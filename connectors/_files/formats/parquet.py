@@ -1,0 +1,53 @@
+"""Parquet, a slice at a time."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from ..._records.decoder import Decoder
+from ..._records.fast_decoder import Column
+from .columnar import Slice, rows_at_once
+
+
+def slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False) as table:
+        if not table.metadata.num_rows:
+            return
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        width = max(_values_in(group) // max(1, group.num_rows) for group in groups)
+        for batch in table.iter_batches(batch_size=rows_at_once(width), use_threads=False):
+            columns = zip(batch.schema.names, map(_column, batch.columns), strict=True)
+            yield Slice(dict(columns), batch.num_rows)
+
+
+def _values_in(group: Any) -> int:
+    return sum(group.column(j).num_values for j in range(group.num_columns))
+
+
+def _column(array: Any) -> Column:
+    """Numbers, vectors and structs of numbers stay arrays. Arrow would make an object of each."""
+    from pyarrow import types
+
+    if _holds_numbers(array):
+        if not array.null_count:
+            return np.asarray(array)
+        return np.ma.array(np.asarray(array.fill_null(0)), mask=np.asarray(array.is_null()))
+    lists = types.is_list, types.is_large_list, types.is_fixed_size_list
+    if not array.null_count and any(is_a(array.type) for is_a in lists):
+        values, lengths = array.flatten(), array.value_lengths().unique()
+        if _holds_numbers(values) and not values.null_count and len(lengths) == 1:
+            return np.asarray(values).reshape(len(array), lengths[0].as_py())
+    if not array.null_count and types.is_struct(array.type):
+        members = array.flatten()
+        if members and all(_holds_numbers(member) and not member.null_count for member in members):
+            return dict(zip(array.type.names, map(np.asarray, members), strict=True))
+    return list(array.to_pylist(maps_as_pydicts="strict"))
+
+
+def _holds_numbers(array: Any) -> bool:
+    from pyarrow import types
+
+    return bool(types.is_floating(array.type) or types.is_integer(array.type))

@@ -1,0 +1,255 @@
+"""A consumer group as a source: one run for each partition that the group gives this worker.
+
+A partition's state is a function of its offset, so any committed checkpoint is a valid place to go
+on from. After every kind of trouble the worker therefore does one thing: it drops what it holds,
+and takes the partition over again from the state topic.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+from kafka import ConsumerRebalanceListener
+
+from streamsim._base.errors import FormatError, SettingsError
+
+from .._base.batch import Batch, Room
+from .._base.errors import RunError
+from .._records.decoder import Decoder
+from .._running.runs import Learning
+from .._running.session import Session
+from . import internals
+from .clients import PATIENCE_MS, Clients, close
+from .health import Health
+from .offsets import Offsets, partitions_of
+from .source import POLL_MS, PROBE_SECONDS, Outage, commit, decoded, poll
+from .state_topic import Fenced, Shard, StateTopic, Stored, Writer
+
+log = logging.getLogger("streamsim")
+
+
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Runs on the thread that sends heartbeats, so it only notes the change."""
+
+    def __init__(self, consumer: Any) -> None:
+        self._consumer = consumer
+        self.assigned: frozenset[Any] | None = None  # None during a rebalance.
+        self.changed = threading.Event()
+
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        self.assigned = None
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        for partition in assigned:  # Nothing is fetched until its checkpoint says from where.
+            self._consumer.seek(partition, 0)
+            self._consumer.pause(partition)
+        self.assigned = frozenset(self._consumer.assignment())
+        self.changed.set()
+
+
+# Given a shard, its last checkpoint and how to store the next, makes its run and its decoder.
+TakeOver: TypeAlias = Callable[
+    [Shard, Stored | None, Callable[[Session], None]], tuple[Learning, Decoder]
+]
+
+
+@dataclass
+class _Held:
+    decoder: Decoder
+    offsets: Offsets
+    writer: Writer
+    finished: bool = False
+
+
+@dataclass
+class GroupSource:
+    clients: Clients
+    topics: Sequence[str]
+    group: str
+    state_topic: StateTopic
+    take_over: TakeOver
+    stop_at_end: bool
+    accept_gaps: bool
+    health: Health
+
+    def __post_init__(self) -> None:
+        self.runs: dict[Any, Learning] = {}
+        self.summaries: dict[Any, dict[str, Any]] = {}  # At each partition's last checkpoint here.
+        self._outage = Outage(self.health, self.accept_gaps)
+        self._consumer: Any = None
+        self._held: dict[Any, _Held] = {}
+        self._not_before: dict[Any, float] = {}
+        self._uncommitted: dict[Any, Any] = {}
+        self._finish: dict[Any, int] = {}
+        self._verified = self._probed = -math.inf
+        self._all_done = False
+
+    def join(self) -> None:
+        self._consumer = self.clients.consumer(
+            self.group,
+            session_timeout_ms=15_000,
+            heartbeat_interval_ms=1000,
+            metadata_max_age_ms=10_000,
+        )
+        self._listener = _Listener(self._consumer)
+        self._consumer.subscribe(self.topics, listener=self._listener)
+        if not self._finish:
+            partitions = partitions_of(self.clients.describe(self.topics))
+            self._finish = self._consumer.end_offsets(partitions, PATIENCE_MS)
+
+    def sessions(self) -> dict[str, Session]:
+        return {f"{p.topic}/{p.partition}": run.session for p, run in dict(self.runs).items()}
+
+    def close(self) -> None:
+        for partition in list(self._held):
+            self._drop(partition)
+        close(self._consumer)
+        self._consumer = None
+        self.clients.close()
+
+    def batches(self, room: Room) -> Iterator[Batch]:
+        while not self._all_done:
+            try:
+                yield from self._round(room())
+            except (InterruptedError, FormatError, SettingsError, RunError):
+                raise
+            except Exception as error:
+                self.close()
+                self._outage.endure(error)
+            yield Batch()
+
+    def _round(self, room: int) -> Iterator[Batch]:
+        if not self._consumer:
+            self.join()
+        polled = poll(self._consumer, min(room, self._consumer.config["max_poll_records"]))
+        if self._listener.assigned is None:
+            internals.rejoin(self._consumer)
+        if polled or time.monotonic() > self._verified + PROBE_SECONDS:
+            self._verify()
+        for partition, messages in polled.items():
+            held = self._held.get(partition)
+            if held and (new := [m for m in messages if m.offset >= held.offsets.get(partition)]):
+                batch = decoded(new, held.decoder, partition)
+                held.offsets.set(partition, new[-1].offset + 1)
+                yield batch
+        yield from self._follow_assignment()
+        for partition, held in list(self._held.items()):
+            if not polled and self._is_flowing(partition):
+                position = self._consumer.position(partition, POLL_MS) or 0
+                held.offsets.set(partition, max(position, held.offsets.get(partition)))
+            at_end = held.offsets.get(partition) >= self._finish.get(partition, 0)
+            ends = self.stop_at_end and at_end and not held.finished
+            held.finished |= ends
+            yield Batch(shard=partition, ends=ends)
+        self._commit()
+        if time.monotonic() > self._probed + (
+            PROBE_SECONDS if polled or not self.stop_at_end else 0
+        ):
+            self._probe()
+
+    def _is_flowing(self, partition: Any) -> bool:
+        return (
+            partition in (self._listener.assigned or ())
+            and partition not in self._consumer.paused()
+        )
+
+    def _follow_assignment(self) -> Iterator[Batch]:
+        assigned = self._listener.assigned
+        if assigned is None:
+            return
+        if self._listener.changed.is_set():
+            self._listener.changed.clear()
+            self._not_before.clear()
+            for partition in self._held.keys() - assigned:
+                yield Batch(shard=partition, leaves=True)
+                self._drop(partition)
+        for partition in sorted(assigned - self._held.keys()):
+            if time.monotonic() >= self._not_before.get(partition, 0):
+                self._take_over(partition)
+                yield Batch()  # A stop is heard between takeovers.
+        for partition in self._consumer.paused() & self._held.keys():
+            self._consumer.seek(partition, self._held[partition].offsets.get(partition))
+            self._consumer.resume(partition)
+
+    def _take_over(self, partition: Any) -> None:
+        shard = Shard(self.group, *partition)
+        with ExitStack() as stack:
+            writer = stack.enter_context(closing(self.state_topic.writer(shard)))
+            stored = self.state_topic.read(shard)
+            writer.chunks = stored.chunks if stored else 0
+            run, decoder = self.take_over(shard, stored, partial(self._store, partition))
+            offsets = Offsets(run.session.topics, self.accept_gaps)
+            offsets.same_topic(shard.topic, self.clients.describe([shard.topic])[shard.topic])
+            ends = self._consumer.end_offsets([partition], PATIENCE_MS)
+            offsets.within(self._consumer.beginning_offsets([partition], PATIENCE_MS), ends)
+            self._held[partition], self.runs[partition] = _Held(decoder, offsets, writer), run
+            stack.pop_all()
+        # A rebalance may have come between the last owner's checkpoint and its commit.
+        self._uncommitted |= offsets.to_commit([partition])
+        log.info("took over %s partition %d at offset %d", *partition, offsets.get(partition))
+
+    def _store(self, partition: Any, session: Session) -> None:
+        try:
+            self._held[partition].writer.write(session.to_bytes(), session.engine.learned)
+        except Fenced as error:
+            log.warning("lost %s partition %d (%s)", *partition, error)
+            self._drop(partition)
+            # Give heartbeats time to tell whether it is still ours, so as not to fence its owner.
+            heartbeat = self._consumer.config["heartbeat_interval_ms"] / 1000
+            self._not_before[partition] = time.monotonic() + 1 + 2 * heartbeat
+
+    def checkpointed(self, shard: Hashable) -> None:
+        if held := self._held.get(shard):
+            self._uncommitted |= held.offsets.to_commit([shard])
+            self.summaries[shard] = self.runs[shard].session.summary()
+            self._commit()
+
+    def _drop(self, partition: Any) -> None:
+        if held := self._held.pop(partition, None):
+            held.writer.close()
+            del self.runs[partition]
+        self._uncommitted.pop(partition, None)
+        with suppress(KeyError):  # It may not be assigned any more.
+            self._consumer.pause(partition)
+
+    def _commit(self) -> None:
+        if (
+            self._uncommitted
+            and self._listener.assigned
+            and commit(self._consumer, self._uncommitted)
+        ):
+            self._uncommitted = {}
+
+    def _verify(self) -> None:
+        topics = self.clients.describe(self.topics)
+        for partition, run in self.runs.items():
+            if run.session.topics[partition.topic]["id"] != topics[partition.topic].id:
+                self._finish = {}
+                raise ConnectionResetError(f"topic {partition.topic} was re-created")
+        self._verified = time.monotonic()
+
+    def _probe(self) -> None:
+        ends = self._consumer.end_offsets(list(self._held or self._finish), PATIENCE_MS)
+        self.health.lag = {
+            p: max(0, ends[p] - held.offsets.get(p)) for p, held in self._held.items()
+        }
+        self._probed = time.monotonic()
+        self._outage.over()
+        # A dead worker's partitions may yet come here, so the whole group has to be at the end.
+        assigned = self._listener.assigned
+        if (
+            self.stop_at_end
+            and assigned is not None
+            and all(p in self._held and self._held[p].finished for p in assigned)
+        ):
+            committed = (self._consumer.committed(p, timeout_ms=PATIENCE_MS) for p in self._finish)
+            self._all_done = all(
+                (offset or 0) >= end
+                for offset, end in zip(committed, self._finish.values(), strict=True)
+            )

@@ -1,0 +1,72 @@
+"""What the daemon publishes: scores, announcements of snapshots, and rejected records."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from streamsim._engine.outcome import Outcome
+from streamsim._window.snapshot import Snapshot
+
+from .._base.batch import Batch
+from .._running.reports import rejections, scores
+from .publisher import Publisher
+
+_MOST_LISTED = 100  # Clusters, or events, in an announcement: about 20 kB in all.
+_MOST_KEY = 1 << 16
+_MOST_REJECTED = 1 << 16
+
+
+class Topics(NamedTuple):
+    output: str | None = None
+    snapshot: str | None = None
+    rejected: str | None = None
+
+
+@dataclass
+class Outputs:
+    publisher: Publisher
+    topics: Topics
+    model: dict[str, Any]  # Which model this is: its state folder, or its partition.
+    file_of: Callable[[Snapshot], object] | None = None
+
+    def write(self, batch: Batch, outcome: Outcome) -> None:
+        if self.topics.output:
+            for (index, _), score in zip(outcome.scored, scores(batch, outcome), strict=True):
+                self._send(self.topics.output, score, batch.raws[index].key)
+        if self.topics.rejected:
+            entries = rejections(batch, outcome, _MOST_REJECTED)
+            for (index, _), entry in zip(outcome.rejected, entries, strict=True):
+                self._send(self.topics.rejected, entry, batch.raws[index].key)
+        for snapshot in outcome.snapshots if self.topics.snapshot else ():
+            name = "/".join(map(str, self.model.values()))
+            self._send(
+                str(self.topics.snapshot),
+                self._announcement(snapshot),
+                name.encode("utf-8", "replace"),
+            )
+
+    def _announcement(self, snapshot: Snapshot) -> dict[str, Any]:
+        """A summary of bounded size. The graph itself would outgrow any message."""
+        sizes = Counter(snapshot.clusters.tolist())
+        events = snapshot.events[:_MOST_LISTED]
+        return {
+            **self.model,
+            "snapshot": snapshot.number,
+            "file": self.file_of and str(self.file_of(snapshot)),
+            "learned": snapshot.learned,
+            "time": snapshot.time,
+            "model_sha256": snapshot.model_sha256,
+            "nodes": len(snapshot.ids),
+            "edges": snapshot.similarity.nnz // 2,
+            "clusters": len(sizes),
+            "largest_clusters": dict(sizes.most_common(_MOST_LISTED)),
+            "events": events,
+        }
+
+    def _send(self, topic: str, value: dict[str, Any], key: bytes | None) -> None:
+        self.publisher.send(topic, json.dumps(value).encode(), key and key[:_MOST_KEY])
+
+    def flush(self) -> None:
+        self.publisher.flush()

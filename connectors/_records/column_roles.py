@@ -1,0 +1,220 @@
+"""Which column is what. A record's keys and a table's header go through the same guesses."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from streamsim._base.checks import brief
+from streamsim._inputs.names import find_sides, match_sides, natural_key
+
+from . import cells
+from .options import Reading
+
+Sample = Mapping[str, Sequence[Any]]  # The first values of each column, where a file offers them.
+
+_LABELS = (
+    *("label", "y", "target", "class", "match", "similar", "same", "duplicate"),
+    *("ismatch", "issimilar", "issame", "isduplicate"),
+)
+_CLASSES = ("label", "class", "target", "species", "variety", "category", "outcome", "y")
+_TIMES = ("time", "timestamp", "eventtime", "ts", "datetime", "date", "createdat")
+_IDS = ("id", "uniqueid", "itemid", "key", "uuid")
+_WHOLE_PAIRS = (("left", "right"), ("x", "x2"), ("x1", "x2"))
+_WHOLE_ITEMS = ("features", "vector", "embedding", "item")
+_ID_PAIRS = (("leftid", "rightid"), ("id1", "id2"), ("idl", "idr"), ("ltableid", "rtableid"))
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid|guid)|id[\W_].*)|.*[a-z]I[dD]")
+_DATE_NAME = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|.*ed_at")
+_INDEX_NAME = re.compile(r"(?i)|unnamed: \d+|index|idx|row|#|__index_level_\d+__")
+
+
+class Expect(Enum):
+    ANYTHING = "labelled pairs or items"
+    PAIRS = "pairs"
+    ITEMS = "single items"
+    CATALOGUE = "items with ids"
+
+
+@dataclass
+class Roles:
+    """Column indices. A side is one column that holds the whole item, or a column a feature."""
+
+    sides: list[int | dict[str, int]] = field(default_factory=list)
+    ids: list[int | None] = field(default_factory=list)
+    label: int | None = None
+    time: int | None = None
+
+
+def plain(name: str) -> str:
+    """A name without its letter case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def suspect(name: str) -> str | None:
+    """Why a feature's name says that it is no feature."""
+    return "an id" if _ID_NAME.fullmatch(name) else "a date" if _DATE_NAME.fullmatch(name) else None
+
+
+def is_row_number(name: str, values: Sequence[Any]) -> bool:
+    counting = ([str(start + i) for i in range(len(values))] for start in (0, 1))
+    return bool(_INDEX_NAME.fullmatch(name)) or (
+        len(values) >= 20 and list(map(str, values)) in counting
+    )
+
+
+def _is_number(cell: Any) -> bool:
+    """Under either decimal mark: 1,5 and 1,037.02 are not vectors."""
+    return isinstance(cell, str) and any(cells.number(cell, mark) is not None for mark in ".,")
+
+
+def pattern_of(text: str) -> str:
+    return "(.+)".join(map(re.escape, text.split("*", 1)))
+
+
+class Guesser:
+    """Each method takes the columns that it finds out of `free`."""
+
+    def __init__(self, columns: Sequence[str], reading: Reading, sample: Sample) -> None:
+        self._columns, self._reading, self._sample = columns, reading, sample
+        self.free = dict(enumerate(columns))
+
+    def roles(self, expect: Expect) -> Roles:
+        reading = self._reading
+        time = self._named("time")
+        if expect is Expect.CATALOGUE:
+            roles = self._item(None)
+        elif reading.target or expect is Expect.ITEMS:
+            roles = self._item(self._target())
+        elif pair := self._pair():
+            roles = pair
+        elif expect is Expect.ANYTHING and (target := self._target()) is not None:
+            roles = self._item(target)
+        else:
+            raise ValueError(
+                f"no pair among {brief(list(self._columns))}: expected left and right, or columns "
+                "such as left.a and right.a. Name a pair's sides with --left and --right, or the "
+                "class of single items with --target"
+            )
+        roles.time = self._first(_TIMES) if time is None else time
+        for side in roles.sides:
+            if roles.time is not None and isinstance(side, dict) and roles.time in side.values():
+                del side[self._columns[roles.time]]
+        return roles
+
+    def _find(self, name: str) -> int | None:
+        for key in (str, plain):
+            for index, column in self.free.items():
+                if key(column) == key(name):
+                    del self.free[index]
+                    return index
+        return None
+
+    def _first(self, names: Sequence[str]) -> int | None:
+        return next((index for name in names if (index := self._find(name)) is not None), None)
+
+    def _named(self, option: str) -> int | None:
+        """The column that an option names. A record may lack it, as when it has no label."""
+        name = getattr(self._reading, option)
+        return self._find(name) if name else None
+
+    def _only(self, names: Sequence[str], flag: str) -> int | None:
+        found = [column for column in self.free.values() if plain(column) in names]
+        if len(found) > 1 and "label" not in map(plain, found):
+            raise ValueError(f"{' and '.join(found)} could each be the label; choose with {flag}")
+        return self._first(names)
+
+    def _target(self) -> int | None:
+        if self._reading.target or self._reading.label:
+            return self._named("target" if self._reading.target else "label")
+        weak = _CLASSES[-3:]  # These are often features too.
+        strong = self._only(_CLASSES[:-3], "--target")
+        return self._only(weak, "--target") if strong is None else strong
+
+    def _holds_items(self, column: str) -> bool:
+        values = [v for v in self._sample.get(column, ())[:20] if not cells.is_missing(v)]
+        wholes = (cells.whole_item(v) is not None and not _is_number(v) for v in values)
+        return 2 * sum(wholes) > len(values)
+
+    def _item(self, target: int | None) -> Roles:
+        name = self._named("id") if self._reading.id else self._first(_IDS)
+        if name is None and not self._reading.id:
+            name = self._first([c for c in self.free.values() if suspect(c) == "an id"][:1])
+        chosen = self._reading.features
+        whole = [c for c in self.free.values() if self._holds_items(c)]
+        if not self._sample:
+            others = [c for c in self.free.values() if plain(c) not in _TIMES]
+            whole = others if others == ["x"] else [c for c in others if plain(c) in _WHOLE_ITEMS]
+        if len(whole) == 1 and not chosen and (index := self._find(whole[0])) is not None:
+            return Roles([index], [name], target)
+        return Roles([{column: index for index, column in self.free.items()}], [name], target)
+
+    def _pair(self) -> Roles | None:
+        before = dict(self.free)
+        label = self._named("label")
+        ids = [self._named("left_id"), self._named("right_id")]
+        if ids == [None, None]:
+            ids = list(self._both(_ID_PAIRS) or ids)
+        sides = self._given_sides() if self._reading.left or self._reading.right else self._sides()
+        if not sides and None in ids:
+            self.free = before
+            return None
+        if label is None and not self._reading.label:
+            label = self._only(_LABELS, "--label")
+        sides = sides or [{}, {}]
+        for position, side in enumerate(sides):
+            if isinstance(side, dict) and ids[position] is None:
+                names = sorted(
+                    (n for n in side if suspect(n) == "an id"), key=lambda n: plain(n) not in _IDS
+                )
+                if names and names[0] not in self._reading.features + self._reading.categorical:
+                    ids[position] = side.pop(names[0])
+        return Roles(sides, ids, label)
+
+    def _both(self, candidates: Sequence[tuple[str, str]]) -> list[int] | None:
+        present = {plain(column): index for index, column in self.free.items()}
+        for names in candidates:
+            if all(name in present for name in names):
+                return self._take([present[name] for name in names])
+        return None
+
+    def _take(self, sides: Sequence[Any]) -> list[Any]:
+        for side in sides:
+            for index in side.values() if isinstance(side, dict) else [side]:
+                self.free.pop(index, None)
+        return list(sides)
+
+    def _masked(self) -> list[str]:
+        return [self.free.get(index, "") for index in range(len(self._columns))]
+
+    def _given_sides(self) -> list[Any]:
+        left, right = self._reading.left or "left", self._reading.right or "right"
+        sides: Sequence[Any]
+        if "*" in left and "*" in right:
+            sides = match_sides(self._masked(), pattern_of(left), pattern_of(right))
+        elif "," in left:
+            names = [[name.strip() for name in side.split(",")] for side in (left, right)]
+            if len(names[0]) != len(names[1]):
+                raise ValueError("--left and --right must name as many columns as each other")
+            sides = [dict(zip(names[0], map(self._find, side), strict=True)) for side in names]
+        else:
+            sides = [self._find(left), self._find(right)]
+            if sides == [None, None]:  # A prefix, as for the columns query.a and query.b.
+                sides = match_sides(
+                    self._masked(), *(re.escape(s) + "[._ ](.+)" for s in (left, right))
+                )
+        for flag, name, side in zip(("--left", "--right"), (left, right), sides, strict=True):
+            if side is None or (isinstance(side, dict) and (not side or None in side.values())):
+                raise ValueError(f"{flag} {name} is not among {brief(list(self._columns))}")
+        return self._take(sides)
+
+    def _sides(self) -> list[Any] | None:
+        holders = sorted(filter(self._holds_items, self.free.values()), key=natural_key)
+        # Without a sample, x and x2 are whole items. With one, they may be two features.
+        scalar = [c for c in self.free.values() if c in self._sample and c not in holders]
+        usable = [p for p in _WHOLE_PAIRS[1:] if not set(p) & set(map(plain, scalar))]
+        if whole := self._both([_WHOLE_PAIRS[0], *usable]):
+            return whole
+        if sides := find_sides(self._masked()):
+            return self._take(sides)
+        return [self._find(column) for column in holders] if len(holders) == 2 else None

@@ -1,0 +1,142 @@
+"""Which of an item's names are features, and how their cells become values."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from streamsim._base import checks
+from streamsim._base.settings import MOST_LOW_RANK_FEATURES
+
+from . import cells
+from .column_roles import Sample, is_row_number, pattern_of, plain, suspect
+from .options import Reading
+
+
+class FeatureReader:
+    def __init__(self, reading: Reading, samples: Sample, decimal: str, is_pair: bool) -> None:
+        self._reading, self.decimal, self._is_pair = reading, decimal, is_pair
+        self._units: dict[str, str] = {}
+        self._ordinary: set[str] = set()  # Features that are plain numbers.
+        self._categorical: set[str] = set()
+        self._nested: set[str] = set()  # Features that hold a vector or a dict of their own.
+        self.left_out: dict[str, str] = {}
+        most = max(map(len, samples.values()), default=0)
+        for name, values in samples.items():
+            if len(values) >= min(3, most):  # One bad record must not decide what a name is.
+                self._classify(name, values)
+
+    def _classify(self, name: str, values: Sequence[Any] = ()) -> None:
+        """Decide, once for each name, whether it is a feature."""
+
+        def among(patterns: Sequence[str]) -> bool:
+            return any(
+                plain(p) == plain(name) if "*" not in p else re.fullmatch(pattern_of(p), name, re.I)
+                for p in patterns
+            )
+
+        reading = self._reading
+        if among(reading.categorical):
+            self._categorical.add(name)
+            return
+        reason = None
+        if among(reading.ignore) or (reading.features and not among(reading.features)):
+            reason = "as asked"
+        elif not reading.features:
+            reason = suspect(name) or self._by_values(name, values)
+        if reason:
+            self.left_out[name] = reason
+        else:
+            self._ordinary.add(name)
+
+    def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
+        if not self._is_pair and is_row_number(name, values):
+            return "a row number"
+        shown = [value for value in values if not cells.is_missing(value)]
+        if len(shown) > 100:
+            shown = shown[:: len(shown) // 50]
+        if unit := cells.unit_of(shown):
+            self._units[name] = unit
+        numbers = [self.number(name, value) is not None for value in shown]
+        wholes = [not n and bool(cells.whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
+        if 2 * sum(wholes) > len(shown):
+            self._nested.add(name)
+        if 2 * (sum(numbers) + sum(wholes)) >= len(shown):
+            return None
+        return "a date" if cells.seconds(shown[0]) is not None else "text"
+
+    def number(self, name: str, cell: Any) -> Any:
+        if isinstance(cell, str):
+            return cells.number(cell.strip().removesuffix(self._units.get(name, "")), self.decimal)
+        return cell if hasattr(cell, "__float__") else None
+
+    @property
+    def used(self) -> set[str]:
+        return self._ordinary | self._categorical
+
+    @property
+    def are_plain(self) -> bool:
+        """Whether `float` reads the cells of every feature."""
+        return self.decimal == "." and not self._categorical
+
+    def are_numbers(self, item: Mapping[str, Any]) -> bool:
+        """Whether all of an item's names are known as plain features."""
+        return item.keys() <= self._ordinary
+
+    def whole(self, cell: Any) -> Any:
+        item: Any = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
+        if item is None:
+            if self._reading.items and not cells.is_missing(cell):
+                return None
+            raise ValueError(
+                f"an item is a dict of numbers or a vector, not {checks.brief(cell)}; "
+                "for ids, give their vectors with --items"
+            )
+        if len(item) > MOST_LOW_RANK_FEATURES:
+            raise ValueError(
+                f"{len(item):,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}"
+            )
+        try:
+            if type(item) is list:
+                if math.hypot(*item) <= checks.LARGEST:
+                    return item
+            elif self.are_numbers(item) and math.hypot(*item.values()) <= checks.LARGEST:
+                return item
+        except (TypeError, OverflowError):
+            pass
+        if type(item) is list:
+            return [self._value(j, value) for j, value in enumerate(item)]
+        return self.cleaned(item.items())
+
+    def cleaned(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        item: dict[str, Any] = {}
+        for name, cell in named:
+            if not (name in self._ordinary or name in self.left_out or name in self._categorical):
+                if len(self._ordinary) + len(self.left_out) > 4 * MOST_LOW_RANK_FEATURES:
+                    self._ordinary.clear()  # Junk must not fill the memory of a long run.
+                self._classify(name)
+            if name in self.left_out or cells.is_missing(cell):
+                continue
+            if name in self._categorical:
+                item[name] = str(cells.class_name(cell))
+            elif name in self._nested and (inner := cells.whole_item(cell)):
+                parts = inner.items() if isinstance(inner, dict) else enumerate(inner)
+                item |= self.cleaned((f"{name}.{key}", value) for key, value in parts)
+            else:
+                item[name] = self._value(name, cell)
+        return item
+
+    def plain_value(self, name: str, cell: Any) -> float:
+        """A cell of a feature that is a plain number, or NaN if it is missing."""
+        if name in self._nested:
+            raise ValueError(f"{name} holds several features")
+        return math.nan if cells.is_missing(cell) else self._value(name, cell)
+
+    def _value(self, name: Any, cell: Any) -> float:
+        value = self.number(name, cell)
+        if value is None and isinstance(name, str):
+            raise ValueError(
+                f"feature {checks.brief(name)} is not a number: {checks.brief(cell)}; "
+                "--ignore leaves a feature out, and --categorical encodes it"
+            )
+        return checks.feature_value(name, cell if value is None else value)

@@ -1,0 +1,109 @@
+"""From a message's bytes to a JSON value, and out of the envelopes that tools wrap it in."""
+
+import base64
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from streamsim._base.checks import brief
+
+from .._base.encoding import checked_encoding, guess_encoding, undecodable
+
+MOST_NESTING = 64
+
+_decode = msgspec.json.Decoder().decode
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_BRACKET = re.compile(rb"[\[\]{}]")
+
+
+def _check_nesting(data: bytes) -> None:
+    depth = 0
+    for bracket in _BRACKET.finditer(_STRING.sub(b"", data)):
+        depth += 1 if bracket[0] in b"[{" else -1
+        if depth > MOST_NESTING:
+            raise ValueError(f"the record is nested deeper than the limit of {MOST_NESTING}")
+
+
+def too_large(limit: int) -> str:
+    return f"the record is over the limit of {limit:,} bytes (--max-record-bytes)"
+
+
+def parse(data: bytes | None, limit: int, encoding: str | None = None) -> Any:
+    """The JSON value in a message or a line, by default in UTF-8."""
+    if not data:
+        raise ValueError("a tombstone: the value is null" if data is None else "the value is empty")
+    if len(data) > limit:
+        raise ValueError(too_large(limit))
+    if data.count(b"[") + data.count(b"{") > MOST_NESTING:
+        _check_nesting(data)
+    try:
+        return _parse_leniently(data, encoding) if encoding else _decode(data)
+    except ValueError:
+        return _parse_leniently(data, encoding or "utf-8")
+
+
+def _parse_leniently(data: bytes, encoding: str) -> Any:
+    if data.startswith(b"\x00") and len(data) > 5:  # Confluent's header: a zero, then a schema id.
+        data = data[5:]
+        if not data.lstrip().startswith((b'{"', b"{ ", b"{\n", b"[")):
+            raise ValueError(
+                "the value has a Schema Registry header and a binary body, so it is Avro or "
+                "Protobuf; streamsim reads only JSON"
+            )
+    if data.startswith(b"Obj\x01"):
+        raise ValueError("the value is Avro; streamsim reads only JSON")
+    try:  # Unlike msgspec, this reads NaN, so that the reason can name the feature.
+        return json.loads(data.decode(encoding).removeprefix("\ufeff").strip().removesuffix(","))
+    except ValueError as error:
+        reason = (
+            undecodable(error)
+            if isinstance(error, UnicodeDecodeError)
+            else f"malformed JSON: {error}"
+        )
+        if re.search(rb"[\x00-\x08\x0e-\x1f]", data[:200]):
+            reason = "the record is binary, not JSON; Avro and Protobuf are not supported"
+        raise ValueError(reason) from None
+
+
+def is_envelope(keys: tuple[str, ...]) -> bool:
+    """Whether keys are Kafka Connect's, or those that kcat, rpk or a journal records."""
+    names = set(keys)
+    recorded = {"topic", "offset"} <= names and names <= _RECORDED
+    return recorded or names == {"schema", "payload"}
+
+
+_RECORDED = {
+    *("topic", "partition", "offset", "ts", "tstype", "timestamp", "broker", "headers", "key"),
+    *("payload", "payload_base64", "value", "key_schema_id", "value_schema_id", "items", "refused"),
+    "encoding",
+}
+
+
+def unwrap(envelope: dict[str, Any], limit: int) -> Any:
+    """The value inside an envelope."""
+    if "refused" in envelope:
+        raise ValueError(str(envelope["refused"]))
+    if isinstance(envelope.get("payload_base64"), str):
+        data = base64.b64decode(envelope["payload_base64"])
+        return parse(
+            data, limit, checked_encoding(str(envelope.get("encoding") or guess_encoding(data)))
+        )
+    value = envelope.get("payload", envelope.get("value", ""))
+    if isinstance(value, str):
+        value = value[5:] if value.startswith("\x00") and value[5:6] in ("{", "[") else value
+        return parse(value.encode("utf-8", "replace"), limit)
+    if value is None:
+        return parse(None, limit)
+    if not isinstance(value, dict | list):
+        raise ValueError(f"the payload is not a record: {brief(value)}")
+    return value
+
+
+def shown(name: str, data: bytes | None) -> dict[str, str | None]:
+    """Bytes as a JSON field that loses nothing: text if they are UTF-8, and base64 if not."""
+    try:
+        return {name: None if data is None else data.decode()}
+    except UnicodeDecodeError:
+        return {f"{name}_base64": base64.b64encode(data or b"").decode()}

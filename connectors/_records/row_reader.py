@@ -1,0 +1,137 @@
+"""From a row of cells to a record."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from streamsim._base import checks
+from streamsim._inputs.records import Record
+
+from . import cells
+from .column_roles import Expect, Guesser, Sample
+from .feature_columns import FeatureReader
+from .options import Reading
+
+_MOST_LISTED = 12
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = [name if name.isprintable() else repr(name) for name in names]
+    rest = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + rest
+
+
+def item_id(cell: Any) -> str | None:
+    if isinstance(cell, dict | list):
+        raise ValueError(f"an id is text or a number, not {checks.brief(cell)}")
+    if isinstance(cell, str):
+        if not cell.isascii():
+            cell = unicodedata.normalize("NFC", cell).encode("utf-8", "replace").decode()
+        cell = cell.strip() or None
+        if cell and cell.endswith(".0") and cell[:-2].isdigit():  # As pandas saves whole ids.
+            cell = cell[:-2]
+    return checks.identifier(cell)
+
+
+class Layout:
+    """What a set of columns means. A side given only by id comes out as None."""
+
+    def __init__(
+        self,
+        columns: Sequence[str],
+        reading: Reading,
+        expect: Expect,
+        sample: Sample,
+        decimal: str = ".",
+    ) -> None:
+        self._columns, self._reading = columns, reading
+        guesser = Guesser(columns, reading, sample)
+        self.roles = roles = guesser.roles(expect)
+        self.is_pair = len(roles.sides) == 2
+        self.label = cells.Labels(reading) if self.is_pair else cells.class_name
+        self._has_ids = any(index is not None for index in roles.ids)
+        self.features = FeatureReader(reading, self._feature_samples(sample), decimal, self.is_pair)
+        used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
+        self.unused = {name: index for index, name in guesser.free.items() if index not in used}
+        self.kept = [side if isinstance(side, int) else self._kept(side) for side in roles.sides]
+        self._readers = list(map(self._reader, self.kept))
+
+    def _feature_samples(self, sample: Sample) -> dict[str, list[Any]]:
+        found: dict[str, list[Any]] = {}
+        for side in self.roles.sides:
+            if isinstance(side, dict):
+                for name, index in side.items():
+                    found.setdefault(name, []).extend(sample.get(self._columns[index], ()))
+                continue
+            for item in map(cells.whole_item, sample.get(self._columns[side], ())):
+                for name, value in item.items() if isinstance(item, dict) else ():
+                    found.setdefault(name, []).append(value)
+        return found
+
+    def describe(self) -> str:
+        """Which columns are used, and which are left out."""
+        roles, name = self.roles, self._columns.__getitem__
+        whole = [name(side) for side in roles.sides if isinstance(side, int)]
+        features = sorted(self.features.used)
+        parts = (
+            [f"{'pairs' if self.is_pair else 'items'} in {' and '.join(whole)}"] if whole else []
+        )
+        if features:
+            parts.append(f"{len(features)} features ({_listed(features)})")
+        parts += [
+            f"{role} {name(i)}"
+            for role, i in (("label", roles.label), ("time", roles.time))
+            if i is not None
+        ]
+        if ids := [name(index) for index in roles.ids if index is not None]:
+            parts.append(f"ids {_listed(ids)}")
+        out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
+        out += [f"{n} (on neither side)" for n in self.unused if n]
+        return "using " + "; ".join(parts) + (f". Leaving out {_listed(out)}" if out else "")
+
+    def record(self, row: Sequence[Any], time: float | None = None) -> Record:
+        record = self._with_items(tuple([read(row) for read in self._readers]), row, time)
+        if self._reading.items is None and "id" not in self.features.left_out:
+            return record
+        ids = list(record.ids or [None] * len(record.items))
+        for position, side in enumerate(self.roles.sides):  # A cell may be an id, or hold one.
+            if ids[position] is None and isinstance(side, int):
+                if record.items[position] is None:
+                    ids[position] = item_id(row[side])
+                elif isinstance(row[side], dict):
+                    ids[position] = item_id(row[side].get("id"))
+        return record._replace(ids=tuple(ids))
+
+    def _kept(self, side: dict[str, int]) -> dict[str, int]:
+        return {name: index for name, index in side.items() if name not in self.features.left_out}
+
+    def _with_items(self, items: Any, row: Sequence[Any], time: float | None) -> Record:
+        """Add a row's label, ids and time to its items. `time` serves if the row has none."""
+        roles, ids = self.roles, None
+        if self._has_ids:
+            ids = tuple([None if index is None else item_id(row[index]) for index in roles.ids])
+        if roles.time is not None and (own := cells.seconds(row[roles.time])) is not None:
+            time = own
+        label = None if roles.label is None else self.label(row[roles.label])
+        return Record(items, label, ids, time)
+
+    def _reader(self, kept: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
+        if isinstance(kept, int):
+            return lambda row: self.features.whole(row[kept])
+        if not kept:
+            return lambda row: None
+        floats, quick = cells.floats_at(list(kept.values())), self.features.are_plain
+
+        def read(row: Sequence[Any]) -> Any:
+            if quick and (values := floats(row)):
+                return dict(zip(kept, values, strict=False))
+            chosen = [row[index] for index in kept.values()]
+            if (
+                len(kept) == 1
+                and self.features.number(*kept, *chosen) is None
+                and cells.whole_item(*chosen)
+            ):
+                return self.features.whole(*chosen)
+            return self.features.cleaned(zip(kept, chosen, strict=True))
+
+        return read

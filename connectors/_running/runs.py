@@ -1,0 +1,149 @@
+"""What is done with each batch, and when to checkpoint or give up."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from streamsim._engine.outcome import Outcome
+
+from .._base.batch import MOST_RECORDS, Batch, Sink
+from .._base.errors import InputError
+from .._base.policy import Policy
+from .reports import Logger
+from .session import Session
+
+_ENOUGH_TO_JUDGE = 1000  # Records.
+_BATCH_SECONDS = 0.25  # Stops and checkpoints are heard between batches.
+_SNAPSHOT_PATIENCE = (
+    3.0  # Seconds, on a stop. A snapshot that takes longer is left for the next run.
+)
+
+
+class MostlyRejected(InputError):
+    """No checkpoint follows, so that a run with better options reads the same records again."""
+
+
+class Run:
+    """Applies a step to batches and writes what comes of them. It keeps no state."""
+
+    def __init__(
+        self,
+        step: Callable[[Batch], tuple[Batch, Outcome]],
+        sinks: Sequence[Sink] = (),
+        most_rejected: float = 0.5,
+    ) -> None:
+        self._step, self._sinks, self._most_rejected = step, sinks, most_rejected
+        self.seen = self.rejected = 0
+        self._reasons = Counter[str]()
+        self._room = 64
+
+    def apply(self, batch: Batch) -> tuple[Batch, Outcome]:
+        started, count = time.monotonic(), len(batch.raws)
+        batch, outcome = self._step(batch)
+        self._write(batch, outcome)
+        self.seen += len(batch.raws)
+        self.rejected += len(outcome.rejected)
+        for _, reason in outcome.rejected:
+            if len(self._reasons) < 100 or reason in self._reasons:
+                self._reasons[reason] += 1
+        if count:
+            affordable = int(count * _BATCH_SECONDS / max(time.monotonic() - started, 1e-6))
+            self._room = max(1, self._room // 8, min(4 * self._room, affordable, MOST_RECORDS))
+        return batch, outcome
+
+    def _write(self, batch: Batch, outcome: Outcome) -> None:
+        for sink in self._sinks:
+            sink.write(batch, outcome)
+
+    def room(self) -> int:
+        return self._room
+
+    def finish(self) -> None:
+        """The input has ended."""
+        if self._mostly_rejected():
+            raise self._too_many()
+
+    def wind_down(self) -> None:
+        """A stop was requested."""
+
+    def salvage(self) -> None:
+        """The input broke off."""
+
+    def checkpoint_is_due(self) -> bool:
+        return False
+
+    def checkpoint(self) -> None:
+        for sink in self._sinks:
+            sink.flush()
+
+    def _mostly_rejected(self) -> bool:
+        return self.rejected > self._most_rejected * self.seen
+
+    def _too_many(self, consequence: str = "") -> MostlyRejected:
+        return MostlyRejected(
+            f"most records were rejected ({self.rejected:,} of {self.seen:,}){consequence}. "
+            f"The commonest reason: {self._reasons.most_common(1)[0][0]}"
+        )
+
+
+class Learning(Run):
+    """A run that changes a session, and checkpoints it."""
+
+    _STOPPED = ", so the run stopped; --max-rejected 1 lets it go on"
+
+    def __init__(
+        self,
+        session: Session,
+        sinks: Sequence[Sink],
+        stores: Sequence[Callable[[Session], None]],
+        policy: Policy,
+    ) -> None:
+        super().__init__(session.apply, [*sinks, Logger()], policy.max_rejected)
+        self.session, self._stores, self._policy = session, stores, policy
+        self._unsaved, self._saved_at = 0, time.monotonic()
+        self._saved_snapshots = session.engine.snapshots.trail.taken
+
+    def apply(self, batch: Batch) -> tuple[Batch, Outcome]:
+        self._unsaved += len(batch.raws)
+        result = super().apply(batch)
+        if self.seen >= _ENOUGH_TO_JUDGE and self._mostly_rejected():
+            raise self._too_many(self._STOPPED)
+        return result
+
+    def room(self) -> int:
+        """A batch ends where a checkpoint is due, and where the rejections are first judged."""
+        every = self._policy.checkpoint_every
+        judged = _ENOUGH_TO_JUDGE - self.seen if self.seen < _ENOUGH_TO_JUDGE else every
+        return min(super().room(), every - self._unsaved % every, judged)
+
+    def finish(self) -> None:
+        engine = self.session.engine
+        total = engine.learned + engine.scored + engine.rejected
+        if self._mostly_rejected() and engine.rejected > self._most_rejected * total:
+            raise self._too_many(self._STOPPED)
+        self._write(Batch(), Outcome(snapshots=engine.finish()))
+
+    def wind_down(self) -> None:
+        snapshots = self.session.engine.snapshots.finished(_SNAPSHOT_PATIENCE)
+        self._write(Batch(), Outcome(snapshots=snapshots))
+
+    def salvage(self) -> None:
+        if self.seen and not self._mostly_rejected():
+            self.finish()
+            self.checkpoint()
+
+    def checkpoint_is_due(self) -> bool:
+        changed = self._unsaved or self.session.engine.snapshots.trail.taken > self._saved_snapshots
+        late = changed and time.monotonic() - self._saved_at >= self._policy.checkpoint_seconds
+        return (
+            bool(late or self._unsaved >= self._policy.checkpoint_every)
+            and not self._mostly_rejected()
+        )
+
+    def checkpoint(self) -> None:
+        """Outputs first: after a crash they may be repeated or cut back, but are never missing."""
+        super().checkpoint()
+        for store in self._stores:
+            store(self.session)
+        self._unsaved, self._saved_at = 0, time.monotonic()
+        self._saved_snapshots = self.session.engine.snapshots.trail.taken

@@ -1,0 +1,54 @@
+"""Reading records with no model to give them to."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from streamsim._engine.outcome import Outcome
+from streamsim._inputs.features import Features
+from streamsim._inputs.records import Record, singly
+
+from .._base.batch import Batch, Source
+from .loop import turns
+from .reports import Logger
+from .runs import Run
+
+
+class Screen:
+    """A step that rejects what a learner would."""
+
+    def __init__(self) -> None:
+        self._features = Features()
+
+    def __call__(self, batch: Batch) -> tuple[Batch, Outcome]:
+        outcome = Outcome()
+        for index, record in enumerate(singly(batch.parts)):
+            try:
+                if isinstance(record, str):
+                    raise ValueError(record)
+                self._check_lengths(record.items)
+            except ValueError as error:
+                outcome.rejected.append((index, str(error)))
+        return batch, outcome
+
+    def _check_lengths(self, items: Sequence[Any]) -> None:
+        """Only vectors can still be wrong. A dict may hold text or categories."""
+        if not self._features.width or not all(isinstance(item, dict | str) for item in items):
+            shapes = [
+                dict.fromkeys(i, 0.0) if isinstance(i, dict) else i
+                for i in items
+                if not isinstance(i, str)
+            ]
+            self._features = self._features.encode(shapes)[0]
+
+
+def screening() -> Run:
+    return Run(Screen(), [Logger()])
+
+
+def usable(source: Source, run: Run, stop: threading.Event | None = None) -> Iterator[Record]:
+    for batch, outcome in turns(source, {None: run}, stop):
+        rejected = dict(outcome.rejected)
+        for index, record in enumerate(singly(batch.parts)):
+            if index not in rejected and not isinstance(record, str):
+                yield record

@@ -1,0 +1,141 @@
+"""Everything that decides a run's future, and so everything that a checkpoint holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from streamsim._base import archive
+from streamsim._base.types import State
+from streamsim._engine.engine import Engine
+from streamsim._engine.from_settings import reconfigure
+from streamsim._engine.outcome import Outcome
+from streamsim._inputs.records import event_times, singly
+
+from .._base.batch import Batch
+from .._base.errors import InputError
+from .._files.bookmark import Bookmark
+from .._files.item_table import Catalogue
+from .._records.categories import OneHot
+from .._records.column_roles import Expect
+from .._records.decoder import Decoder
+from .._records.options import Reading
+from .skips import Skip
+
+
+@dataclass
+class Session:
+    engine: Engine
+    reading: Reading = field(default_factory=Reading)
+    files: dict[str, Bookmark] = field(default_factory=dict)
+    topics: dict[str, Any] = field(default_factory=dict)  # Each one's id and next offsets.
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    skips: list[str] = field(default_factory=list)
+    skipped: int = 0
+
+    @classmethod
+    def start(
+        cls,
+        saved: Self | None,
+        settings: Mapping[str, Any],
+        reading: Mapping[str, Any],
+        skips: Sequence[str] = (),
+    ) -> Self:
+        """A new session, or a saved one with the options of this run."""
+        if reading.get("target"):
+            settings = {"learner": "knn", **settings}
+        if saved:
+            reconfigure(saved.engine.window, settings)
+        session = saved or cls(Engine(settings))
+        session.reading = replace(session.reading, **reading)
+        if items := reading.get("items"):
+            session.reading = replace(session.reading, items=str(Path(items).absolute()))
+        session.skip(skips)
+        return session
+
+    def skip(self, ranges: Sequence[str]) -> None:
+        for text in ranges:
+            Skip.parse(text)
+        self.skips = list(dict.fromkeys([*self.skips, *ranges]))
+
+    def decoder(self, labels: str = "optional", catalogue: Catalogue | None = None) -> Decoder:
+        kinds = {1: Expect.ITEMS, 2: Expect.PAIRS if self.engine.learned else Expect.ANYTHING}
+        decoder = decoder_for(self.reading, kinds[self.engine.model.sides], labels, catalogue)
+        decoder.columnar = True
+        return decoder
+
+    def apply(self, batch: Batch, learn: bool = True) -> tuple[Batch, Outcome]:
+        """Return the batch less what was skipped, and what came of it."""
+        if self.skips and learn and batch.parts:
+            batch = self._without_skipped(batch)
+        parts = batch.parts
+        if self.reading.categorical:
+            one_hot = OneHot(self.categories)
+            parts = [one_hot.encode(record, learn) for record in singly(parts)]
+        return batch, self.engine.apply(parts, learn)
+
+    def _without_skipped(self, batch: Batch) -> Batch:
+        skips = list(map(Skip.parse, self.skips))
+        kept = [
+            index
+            for index, time in enumerate(event_times(batch.parts))
+            if not any(skip.covers(batch.raws.position(index), time) for skip in skips)
+        ]
+        self.skipped += len(batch.raws) - len(kept)
+        return batch.only(kept) if len(kept) < len(batch.raws) else batch
+
+    @classmethod
+    def merged(cls, sessions: Sequence[Self]) -> Self:
+        sessions = sorted(sessions, key=lambda session: -session.engine.learned)
+        merged = cls(Engine.merged([session.engine for session in sessions]), sessions[0].reading)
+        for session in sessions:  # What any shard has read must not be learned again.
+            merged.files |= session.files
+            merged.skip(session.skips)
+            merged.skipped += session.skipped
+            for name, topic in session.topics.items():
+                own = merged.topics.setdefault(name, {"id": topic["id"], "offsets": {}})["offsets"]
+                own |= {p: max(offset, own.get(p, 0)) for p, offset in topic["offsets"].items()}
+            for name, known in session.categories.items():
+                merged.categories[name] = [*dict.fromkeys(merged.categories.get(name, []) + known)]
+        return merged
+
+    def summary(self) -> dict[str, Any]:
+        return self.engine.summary() | ({"skipped": self.skipped} if self.skips else {})
+
+    def to_bytes(self, **extra: Any) -> bytes:
+        state = {
+            "engine": self.engine.state(),
+            "reading": self.reading.remembered(),
+            "files": {name: asdict(bookmark) for name, bookmark in self.files.items()},
+            **{name: getattr(self, name) for name in ("topics", "categories", "skips", "skipped")},
+        }
+        return archive.to_bytes(state | extra)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, origin: object) -> tuple[Self, State]:
+        """The session, and the whole state that it was in."""
+        state = archive.from_bytes(data, origin)
+        if "engine" not in state:
+            raise InputError(
+                f"{origin} is a model saved from Python, not a state folder's checkpoint"
+            )
+        with archive.opening(origin):
+            session = cls(
+                Engine.from_state(state["engine"]),
+                Reading(**state["reading"]),
+                {name: Bookmark(**bookmark) for name, bookmark in state["files"].items()},
+                *(state[name] for name in ("topics", "categories", "skips", "skipped")),
+            )
+        return session, state
+
+
+def decoder_for(
+    reading: Reading,
+    expect: Expect = Expect.ANYTHING,
+    labels: str = "optional",
+    catalogue: Catalogue | None = None,
+) -> Decoder:
+    decoder = Decoder(reading, expect, labels)
+    if reading.items:
+        decoder.look_up = catalogue or Catalogue(reading)
+    return decoder

@@ -1,0 +1,124 @@
+"""The state folder."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from streamsim._base.atomic_write import TEMPORARY, write_atomically
+from streamsim._engine.outcome import Outcome
+from streamsim._engine.saving import CHECKPOINT
+from streamsim._window.snapshot import Snapshot, snapshot_bytes, snapshot_from_bytes
+
+from .._base.batch import Batch
+from .._base.errors import InputError
+from .._base.policy import Policy
+from .._running.reports import rejections
+from .._running.session import Session
+from .append_log import LogFile
+from .history import History
+
+REJECTED = "rejected.jsonl"
+
+
+def read_session(folder: Path) -> Session:
+    """The last checkpoint. It is replaced atomically, so reading it needs no lock."""
+    file = folder if folder.is_file() else folder / CHECKPOINT
+    if not file.exists():
+        raise InputError(f"{folder} is not a state folder: it has no {CHECKPOINT}")
+    return Session.from_bytes(file.read_bytes(), file)[0]
+
+
+def snapshot_files(folder: Path) -> dict[int, Path]:
+    files = (folder / "snapshots").glob("*.npz")
+    return dict(sorted((int(path.stem), path) for path in files if path.stem.isdecimal()))
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    return snapshot_from_bytes(path.read_bytes(), path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator["StateFolder"]:
+    """Hold a folder against other writers. Nothing in it changes until `begin`."""
+    import filelock  # Slow to import, and only writers need it.
+
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, not a state folder")
+    lock_file = path / ".lock"
+    was_there, had_lock = path.exists(), lock_file.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(lock_file)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{path} is locked: it is in use by another streamsim process") from None
+    folder = None
+    try:
+        folder = StateFolder(path)
+        yield folder
+    finally:
+        if not had_lock and not (folder and folder.begun):
+            lock_file.unlink(missing_ok=True)
+        lock.release()
+        if not was_there and not any(path.iterdir()):
+            path.rmdir()
+
+
+class StateFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.checkpoint, self.journal = path, path / CHECKPOINT, path / "journal"
+        self.begun = False
+        self.saved: Session | None = None
+        # How long each log was at the checkpoint.
+        self.marks: dict[str, Any] = {"rejected": 0, "journal": None}
+        if self.checkpoint.exists():
+            self.saved, state = Session.from_bytes(self.checkpoint.read_bytes(), self.checkpoint)
+            self.marks = state["marks"]
+
+    def begin(self, session: Session, policy: Policy) -> None:
+        """Cut everything back to the checkpoint, ready to go on from it."""
+        self.begun, self._keep_snapshots = True, policy.keep_snapshots
+        self.history = History(self.path / "history", policy.keep_checkpoints)
+        self._rejected = LogFile(self.path / REJECTED, self.marks["rejected"])
+        for number, file in snapshot_files(self.path).items():
+            if number > session.engine.snapshots.trail.taken:
+                file.unlink()
+        for pattern in (
+            TEMPORARY,
+            f"snapshots/{TEMPORARY}",
+            f"history/{TEMPORARY}",
+            f"journal/{TEMPORARY}",
+        ):
+            for file in self.path.glob(pattern):
+                file.unlink()
+        # Held back until the first checkpoint, so that a run that fails at once binds no settings.
+        self._start = None if self.saved else session.to_bytes(marks=self.marks)
+
+    def write(self, batch: Batch, outcome: Outcome) -> None:
+        lines = (json.dumps(entry) + "\n" for entry in rejections(batch, outcome))
+        self._rejected.append("".join(lines).encode())
+        for snapshot in outcome.snapshots if self._keep_snapshots else ():
+            (self.path / "snapshots").mkdir(exist_ok=True)
+            write_atomically(self.snapshot_path(snapshot), snapshot_bytes(snapshot))
+            for file in list(snapshot_files(self.path).values())[: -self._keep_snapshots]:
+                file.unlink()
+
+    def snapshot_path(self, snapshot: Snapshot) -> Path:
+        return self.path.absolute() / "snapshots" / f"{snapshot.number:08d}.npz"
+
+    def flush(self) -> None:
+        self._rejected.sync()
+        self.marks["rejected"] = self._rejected.length
+
+    def save(self, session: Session) -> None:
+        if self._start:
+            self.history.add_start(self._start)
+            self._start = None
+        write_atomically(self.checkpoint, session.to_bytes(marks=self.marks))
+        newest = session.engine.window.recent.newest
+        self.history.add(
+            self.checkpoint, session.engine.learned, time.time() if newest is None else newest
+        )

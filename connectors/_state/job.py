@@ -1,0 +1,43 @@
+"""What `replay` and `consume` share: their options, and opening a session to run."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._base.batch import Sink
+from .._base.policy import Policy
+from .._running.runs import Learning
+from .._running.session import Session
+from .folder import StateFolder, locked
+
+
+@dataclass
+class Job:
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    policy: Policy = field(default_factory=Policy)
+    state: Path | None = None
+    skips: Sequence[str] = ()
+
+    def session(self, saved: Session | None) -> Session:
+        return Session.start(saved, self.settings, self.reading, self.skips)
+
+    @contextmanager
+    def folder(self) -> Iterator[StateFolder | None]:
+        with locked(self.state) if self.state else nullcontext() as folder:
+            yield folder
+
+    def run(
+        self,
+        session: Session,
+        folder: StateFolder | None,
+        sinks: Sequence[Sink] = (),
+        stores: Sequence[Callable[[Session], None]] = (),
+    ) -> Learning:
+        """The folder comes last among the sinks, and last among the places of a checkpoint."""
+        if folder:
+            folder.begin(session, self.policy)
+            sinks, stores = [*sinks, folder], [*stores, folder.save]
+        return Learning(session, sinks, stores, self.policy)

@@ -1,0 +1,1 @@
+"""A state, for people and for other tools."""

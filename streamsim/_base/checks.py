@@ -1,0 +1,137 @@
+"""Checks on what callers hand in. Each raises a ValueError that names the cause."""
+
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from .types import Array, Floats, Item
+
+LARGEST = 1e150  # Squares of such values, as in a variance, are still finite.
+LONGEST_ID = 1000
+
+_LABELS = {1: True, 0: False, -1: False}
+brief = reprlib.Repr().repr
+
+
+def pair_sides(pair: Any) -> tuple[Item, Item]:
+    """The two items of a pair."""
+    if type(pair) is dict or isinstance(pair, Mapping):
+        if "left" in pair and "right" in pair:
+            return pair["left"], pair["right"]
+    elif isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2:
+        return pair[0], pair[1]
+    raise ValueError(f'a pair is {{"left": item, "right": item}} or (x, x2), not {brief(pair)}')
+
+
+def pair_ids(pair: Any) -> tuple[Any, Any]:
+    return (
+        (pair.get("left_id"), pair.get("right_id")) if isinstance(pair, Mapping) else (None, None)
+    )
+
+
+def pair_label(y: Any) -> bool:
+    try:
+        return _LABELS[y]
+    except (KeyError, TypeError):
+        raise ValueError(
+            f"unknown label {brief(y)}: a pair's label is True/1 or False/0/-1"
+        ) from None
+
+
+def pair_labels(y: Any, count: int) -> Array:
+    values = np.asarray(y) if hasattr(y, "__array__") else np.fromiter(y, object)
+    if len(values) != count:
+        raise ValueError(f"there are {count} pairs but {len(values)} labels")
+    if (
+        values.ndim == 1
+        and values.dtype.kind in "biuf"
+        and ((values == 0) | (abs(values) == 1)).all()
+    ):
+        return values > 0
+    return np.fromiter(map(pair_label, values.tolist()), bool, count)
+
+
+def identifier(name: Any) -> str | None:
+    """An item's id as text, so that 7 in JSON and "7" in a table are one item."""
+    if name is None:
+        return None
+    text = str(int(name) if isinstance(name, float) and name.is_integer() else name)
+    if len(text) > LONGEST_ID:
+        raise ValueError(f"id {brief(text)} is over the limit of {LONGEST_ID} characters")
+    return text
+
+
+def feature_value(name: Any, value: Any) -> float:
+    try:
+        if isinstance(value, str | bytes | complex) or np.ndim(value):
+            raise TypeError
+        number = float(value)
+    except OverflowError:
+        number = 2 * LARGEST
+    except (TypeError, ValueError):
+        raise ValueError(f"feature {brief(name)} is not a number: {brief(value)}") from None
+    if not abs(number) <= LARGEST:
+        fault = "NaN" if math.isnan(number) else "infinite" if math.isinf(number) else "too large"
+        raise ValueError(f"feature {brief(name)} is {fault}; values must lie within ±1e150")
+    return number
+
+
+def vector(item: Any) -> list[float]:
+    """The values of an item that is not a dict."""
+    if not (isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)):
+        raise ValueError(f"an item is a dict of numbers, or a 1-D array or list, not {brief(item)}")
+    if len(item) == 0:
+        raise ValueError("an item is an empty vector")
+    return [feature_value(j, value) for j, value in enumerate(item)]
+
+
+def length(found: int, expected: int) -> None:
+    if found != expected:
+        raise ValueError(f"wrong length: an item has {found} values, not {expected}")
+
+
+def matrix(rows: Any) -> Floats:
+    """A 2-D array of usable values."""
+    try:
+        values = np.asarray(rows)
+    except ValueError:
+        raise ValueError("the rows differ in length") from None
+    if values.ndim != 2:
+        found = f"shape {values.shape}" if values.ndim else f"a {type(rows).__name__}"
+        raise ValueError(f"expected a list of items or a dense 2-D array of them, not {found}")
+    if values.dtype.kind in "biuf":
+        values = values.astype(np.float64, copy=False)
+        if not values.size or (values.min() >= -LARGEST and values.max() <= LARGEST):
+            return values
+    checked = np.empty(values.shape)
+    for i, row in enumerate(values):
+        try:
+            checked[i] = vector(row)
+        except ValueError as error:
+            raise ValueError(f"row {i}: {error}") from None
+    return checked
+
+
+def number(name: str, value: Any, low: float, high: float = math.inf, ends: str = "[]") -> None:
+    """Require a number in an interval, whose `ends` are written as in mathematics."""
+    if not (
+        isinstance(value, numbers.Real)
+        and (low < float(value) or (ends[0] == "[" and value == low))
+        and (float(value) < high or (ends[1] == "]" and value == high))
+    ):
+        raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}, not {value!r}")
+
+
+def whole(name: str, value: Any, low: int, high: float = math.inf) -> None:
+    if not (isinstance(value, numbers.Integral) and low <= int(value) <= high):
+        bounds = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
+        raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")

@@ -1,0 +1,48 @@
+"""Where each name that users or pickles know lives today.
+
+Names load on first use, so that the command line answers without waiting for Numba.
+"""
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "AffineMap": "_models.affine_map",
+    "BatchGCosLA": "_compat.batch_gcosla",
+    "BothSides": "_compat.both_sides",
+    "Embedder": "_learners.embedder",
+    "FactoredGCosLA": "_learners.factored",
+    "Features": "_inputs.features",
+    "GCosLA": "_learners.gcosla",
+    "HierarchyForest": "_graph.forest",
+    "KNNClassifier": "_learners.knn",
+    "Neighbor": "_learners.knn",
+    "PairPipeline": "_compat.both_sides",
+    "RSGraph": "_graph.rs_graph",
+    "RSWindow": "_window.rs_window",
+    "Snapshot": "_window.snapshot",
+    "iter_file": "connectors._iterators",
+    "iter_kafka": "connectors._iterators",
+    "load": "_engine.saving",
+    "merge": "_learners.merge",
+    "save": "_engine.saving",
+}
+
+
+def find(name: str) -> Any:
+    return getattr(import_module(f"streamsim.{_HOMES[name]}"), name)
+
+
+def lazy_exports(
+    module: str, names: Iterable[str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module's `__getattr__` and `__dir__`."""
+    exported = sorted(names)
+
+    def export(name: str) -> Any:
+        if name not in exported:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return find(name)
+
+    return export, exported.copy

@@ -1,0 +1,137 @@
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from river import base, compose, preprocessing
+
+from .._base import checks
+from .._base.pickling import Pickled
+from .._base.types import Pair
+from .._inputs.pair_tables import Pairs
+from .._learners.pair_base import PairLearner
+
+
+class BothSides(Pickled, base.Transformer):
+    """Apply one River transformer to both items of a pair.
+
+    Both sides share the transformer, so an item stays identical to itself. It learns from the left
+    item, then from the right. Both are validated first, because one NaN ruins a scaler for good.
+
+    Parameters
+    ----------
+    transformer
+        An unsupervised transformer, or a pipeline or union of them. It is given dicts: an array
+        becomes `{0: …, 1: …}`.
+
+    Examples
+    --------
+    >>> from river import preprocessing
+    >>> from streamsim import BothSides
+    >>> scaler = BothSides(preprocessing.StandardScaler())
+    >>> pair = {"left": {"size": 10}, "right": {"size": 30}, "note": "kept"}
+    >>> scaler.learn_one(pair)
+    >>> scaler.transform_one(pair)
+    {'left': {'size': -1.0}, 'right': {'size': 1.0}, 'note': 'kept'}
+
+    """
+
+    def __init__(self, transformer: Any) -> None:
+        if not hasattr(transformer, "transform_one") or transformer._supervised:
+            raise TypeError(f"BothSides takes an unsupervised transformer, not {transformer}")
+        self.transformer = transformer
+        self._length: int | None = None
+        self._accepted: set[tuple[Any, type]] = set()
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"transformer": preprocessing.StandardScaler()}
+
+    def __str__(self) -> str:
+        return f"BothSides({self.transformer})"
+
+    def __or__(self, other: Any) -> compose.Pipeline:
+        steps = other.steps.items() if isinstance(other, compose.Pipeline) else [other]
+        return PairPipeline(self, *steps)
+
+    def learn_one(self, x: Pair) -> None:
+        items, self._length = self._items(x)
+        for item in items:
+            self.transformer.learn_one(item)
+
+    def transform_one(self, x: Pair) -> dict[Any, Any]:
+        left, right = map(self.transformer.transform_one, self._items(x)[0])
+        return {**(x if isinstance(x, Mapping) else {}), "left": left, "right": right}
+
+    def transform_many(self, X: Any) -> list[dict[Any, Any]]:
+        """Transform a batch, given as for `GCosLA.learn_many`, into a list of pairs."""
+        pairs = Pairs(X).items()
+        vectors = [item for pair in pairs for item in pair if not isinstance(item, Mapping | str)]
+        for vector in vectors:
+            checks.length(len(checks.vector(vector)), len(vectors[0]))
+        return list(map(self.transform_one, pairs))
+
+    def _items(self, pair: Pair) -> tuple[list[Any], int | None]:
+        """Both items, valid and ready for the transformer, and the length that vectors have."""
+        items: list[Any] = list(checks.pair_sides(pair))
+        length = self._length
+        for side, item in enumerate(items):
+            if type(item) is dict or isinstance(item, Mapping):
+                self._check_values(item)
+            elif isinstance(item, str):
+                self._try_out(item, {(None, str)})
+            else:
+                items[side] = dict(enumerate(checks.vector(item)))
+                length = length or len(item)
+                checks.length(len(item), length)
+        return items, length
+
+    def _check_values(self, item: Mapping[Any, Any]) -> None:
+        try:
+            if math.hypot(*item.values()) <= checks.LARGEST:
+                return
+        except (TypeError, OverflowError):
+            pass
+        others = set()
+        for name, value in item.items():
+            if isinstance(value, int | float | np.number):
+                checks.feature_value(name, value)
+            else:
+                others.add((name, type(value)))
+        self._try_out(item, others)
+
+    def _try_out(self, item: Any, kinds: set[tuple[Any, type]]) -> None:
+        """Text suits an encoder but not a scaler, so a new kind of value meets a clone first."""
+        if kinds <= self._accepted:
+            return
+        clone = self.transformer.clone()
+        try:
+            clone.learn_one(item)
+            result = clone.transform_one(item)
+        except (TypeError, AttributeError) as error:
+            names = sorted(str(name) for name, _ in kinds - self._accepted if name is not None)
+            what = f"feature {', '.join(map(repr, names))}" if names else checks.brief(item)
+            raise ValueError(f"{what} is not a number, which {self.transformer} needs") from error
+        if all(isinstance(value, int | float | np.number) for value in result.values()):
+            self._accepted |= kinds
+
+
+class PairPipeline(Pickled, compose.Pipeline):
+    """What `BothSides(…) | learner` makes. It checks a label before any step learns."""
+
+    def learn_one(self, x: Pair, y: Any = None, **params: Any) -> None:
+        if issubclass(type(getattr(self._last_step, "learner", self._last_step)), PairLearner):
+            checks.pair_label(y)
+        super().learn_one(x, y, **params)  # type: ignore[arg-type]
+
+    def learn_many(self, X: Any, y: Any = None, **params: Any) -> None:
+        """Learn pair by pair, so that the result is that of the same `learn_one` calls."""
+        pairs = Pairs(X).items()
+        labels = checks.pair_labels(y, len(pairs)).tolist()
+        self[0].transform_many(pairs)  # Validates them all before any is learned.
+        for pair, label in zip(pairs, labels, strict=True):
+            self.learn_one(pair, label, **params)
+
+    def score_many(self, X: Any) -> Any:
+        pairs, learner = self._transform_many(X)
+        return learner.score_many(pairs)

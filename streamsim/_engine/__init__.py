@@ -1,0 +1,1 @@
+"""Settings and records in; a measured model, scores and snapshots out. It does no I/O."""

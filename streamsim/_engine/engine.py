@@ -1,0 +1,214 @@
+"""The stream engine: records in, scores and snapshots out. It does no I/O."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._base.errors import SettingsError
+from .._base.types import State
+from .._inputs.records import Columns, Part, Record, size
+from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
+from .._learners.base import model_from_state, model_state, new_model
+from .._learners.merge import merged
+from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
+from .._models.feeding import Feeder
+from .._models.model import Model
+from .._window.snapshot import Snapshot
+from .._window.snapshotter import Trail
+from .._window.window import window_from_state
+from . import alarms
+from .exporting import exported
+from .from_settings import make_model, make_window, settings_of
+from .outcome import Outcome
+from .snapshot_queue import SnapshotQueue
+
+_ID_NAMES = {1: ("id",), 2: ("left_id", "right_id")}
+
+
+class Engine:
+    """One model, with its window and its metrics.
+
+    Its state depends only on the settings and the sequence of records: not on the clock, on how
+    the records are batched, or on when the state was saved and restored.
+    """
+
+    def __init__(self, settings: Mapping[str, Any], model: Model | None = None) -> None:
+        self.given = dict(settings)
+        self.scored = self.rejected = 0
+        self.threshold = 0.5  # The probability above which a scored pair is called similar.
+        self.alarms: dict[str, str] = {}
+        self.snapshots = SnapshotQueue(Trail())
+        self._start(model or make_model(settings))
+
+    def _start(self, model: Model) -> None:
+        model.unshared = True  # Fetches, heartbeats and health checks go on while it learns.
+        self.window = make_window(model, self.given)
+        self.metrics: Metrics = PairMetrics() if model.sides == 2 else ItemMetrics()
+        # Labelled items are also classified without learning, to show what learning gains.
+        self._plain = new_model("knn", model.params | {"step": 0.0}) if model.sides == 1 else None
+
+    @property
+    def model(self) -> Model:
+        return self.window.model
+
+    @property
+    def learned(self) -> int:
+        return self.window.learned
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return settings_of(self.window)
+
+    def apply(self, parts: Sequence[Part], learn: bool = True) -> Outcome:
+        """Learn from the labelled records and score the others, in order.
+
+        A snapshot that falls among them comes with a later outcome, or from `finish`.
+        """
+        outcome, index = Outcome(), 0
+        for place, part in enumerate(parts):
+            if self.learned:
+                self._feed(parts[place:], index, learn, outcome)
+                break
+            if not isinstance(part, str):
+                self._choose_model(part.record(0) if isinstance(part, Columns) else part)
+            self._feed([part], index, learn, outcome)
+            index += size(part)
+        self.scored += len(outcome.scored)
+        self.rejected += len(outcome.rejected)
+        outcome.snapshots = self.snapshots.finished() if learn else []
+        return outcome
+
+    def _choose_model(self, record: Record) -> None:
+        """A stream turns out to be of single items when one comes before any pair is learned."""
+        if len(record.items) == 1 and self.model.sides == 2:
+            if self.given.get("learner", "knn") != "knn":
+                raise SettingsError(f"--learner {self.given['learner']} takes pairs, not items")
+            self._start(make_model(self.given | {"learner": "knn"}))
+
+    def _feed(self, parts: Sequence[Part], index: int, learn: bool, outcome: Outcome) -> None:
+        feeder = Feeder(self.model, learn, self.window.params["window_time"] is not None)
+        for indices, records, teaches in feeder.runs(parts, index):
+            if teaches:
+                outcome.warnings += self._learn(records)
+            else:
+                outcome.scored += zip(indices, self._score(records), strict=True)
+        outcome.rejected += feeder.rejected
+
+    def _learn(self, records: Columns) -> list[str]:
+        scores = self.window.learn(records, when_due=lambda: self.snapshots.add(self.window))
+        if self._plain:
+            if self._plain.features.width < self.model.features.width:
+                self._plain.grow(self.model.features)
+            self._plain.classes = self.model.classes
+            scores = np.column_stack([scores, self._plain.learn(records.rows, records.labels)])
+        warnings = []
+        for count, recent in self.metrics.add(records.labels, scores):
+            before, self.alarms = self.alarms, alarms.ringing(self.metrics.columns, recent)
+            new = [text for kind, text in self.alarms.items() if kind not in before]
+            warnings += [f"by record {count:,}, {text}" for text in new]
+        return warnings
+
+    def _score(self, records: Columns) -> list[dict[str, Any]]:
+        results = []
+        classes, id_names = list(self.model.classes) or [None], _ID_NAMES[self.model.sides]
+        for row, ids in zip(
+            self.model.score(records.rows).tolist(), records.ids.tolist(), strict=True
+        ):
+            if self.model.sides == 2:
+                s, q = row[SIMILARITY], row[PROBABILITY]
+                result = {"similarity": s, "probability": q, "prediction": q > self.threshold}
+            else:
+                best = max(row, default=0.0)
+                result = {"prediction": classes[row.index(best) if row else 0], "probability": best}
+            results.append(
+                result | {key: name for key, name in zip(id_names, ids, strict=True) if name}
+            )
+        return results
+
+    def finish(self) -> list[Snapshot]:
+        """The input has ended: take a snapshot of whatever the last one has not seen."""
+        if self.window.params["snapshot_every"] and self.learned > self.snapshots.covers:
+            self.snapshots.add(self.window)
+        return self.snapshots.finished(patience=None)
+
+    def replace(self, later: "Engine") -> list[Snapshot]:
+        """Take the place of another, as in a rollback, and take a snapshot to show it.
+
+        The other's snapshots stay as a record of what happened, so their numbering goes on.
+        """
+        self.snapshots.finished(patience=None)
+        unwritten = later.snapshots.finished(patience=None)
+        self.snapshots = SnapshotQueue(self.snapshots.trail.after(later.snapshots.trail))
+        if self.window.params["snapshot_every"] and self.learned:
+            self.snapshots.add(self.window)
+        return unwritten + self.snapshots.finished(patience=None)
+
+    def follow(self, earlier: "Engine") -> None:
+        """Go on from another's snapshots: their numbers and, if it can, their clusters."""
+        trail, names = earlier.snapshots.trail, earlier.model.features.names
+        fits = (
+            earlier.model.kind == self.model.kind
+            and self.model.features.names[: len(names)] == names
+        )
+        self.snapshots = SnapshotQueue(trail if fits else Trail().after(trail))
+
+    @classmethod
+    def merged(cls, engines: Sequence["Engine"]) -> Self:
+        """It has the first one's settings, and a share of each one's window."""
+        model = merged([engine.model for engine in engines])
+        result = cls({k: v for k, v in engines[0].settings.items() if v is not None}, model)
+        share = max(1, result.window.params["window_size"] // 2 // len(engines))
+        for engine in engines:
+            result.scored += engine.scored
+            result.rejected += engine.rejected
+            result.metrics.absorb(engine.metrics)
+            result.window.learned += engine.learned
+            if records := engine.window.recent.live(engine.model.features)[0][-share:]:
+                records.rows.values = model.features.arranged(records.names, records.rows.values)[1]
+                records.names = model.features.names
+                result.window.recent.add(records)
+        return result
+
+    def export(self, dims: int | None, factors: bool) -> dict[str, Any]:
+        return exported(self.window, dims, factors)
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "learned": self.learned,
+            "scored": self.scored,
+            "rejected": self.rejected,
+            "snapshots": self.snapshots.trail.taken,
+        }
+
+    def summary(self) -> dict[str, Any]:
+        return self.counts() | self.metrics.summary() | {"model_sha256": self.model.fingerprint()}
+
+    def warnings(self) -> list[str]:
+        """About everything learned so far."""
+        if self.scored and not self.learned:
+            return ["no record had a label, so nothing was learned; --label names the field"]
+        return self.model.warnings() + alarms.about_the_whole(self.metrics)
+
+    def state(self) -> State:
+        return {
+            "given": self.given,
+            "window": self.window.whole_state() | {"snapshots": self.snapshots.state()},
+            "metrics": self.metrics.state(),
+            "plain": self._plain and model_state(self._plain),
+            "scored": self.scored,
+            "rejected": self.rejected,
+            "alarms": self.alarms,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        window = window_from_state(state["window"])
+        engine = cls(state["given"], window.model)
+        engine.window = window
+        engine.snapshots = SnapshotQueue.from_state(state["window"]["snapshots"])
+        engine.metrics.restore(state["metrics"])
+        engine._plain = state["plain"] and model_from_state(state["plain"])
+        engine.scored, engine.rejected = state["scored"], state["rejected"]
+        engine.alarms = state["alarms"]
+        return engine

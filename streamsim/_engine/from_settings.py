@@ -1,0 +1,72 @@
+"""From settings to a model and its window, and back."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._base.errors import SettingsError
+from .._base.homes import find
+from .._base.settings import LEARNER_SETTINGS, SNAPSHOT_SETTINGS, WINDOW_SETTINGS, Setting, flag
+from .._learners.base import LEARNERS, learner_of, new_model
+from .._models.model import Model
+from .._window.rs_window import RSWindow
+from .._window.window import Window
+
+
+def _arguments(settings: Mapping[str, Any], group: Sequence[Setting]) -> dict[str, Any]:
+    return {s.argument or s.name: settings[s.name] for s in group if s.name in settings}
+
+
+def _values(params: Mapping[str, Any], group: Sequence[Setting]) -> dict[str, Any]:
+    return {s.name: params[s.argument or s.name] for s in group if (s.argument or s.name) in params}
+
+
+def make_model(settings: Mapping[str, Any]) -> Model:
+    name = settings.get("learner") or ("factored" if settings.get("rank") else "gcosla")
+    if "learner" not in settings and _is_for_items(settings):
+        name = "knn"
+    accepted = inspect.signature(find(LEARNERS[name])).parameters
+    for setting in LEARNER_SETTINGS[1:]:
+        if setting.name in settings and (setting.argument or setting.name) not in accepted:
+            raise SettingsError(f"{flag(setting.name)} does not apply to the {name} learner")
+    scaled = {"scale": "standard"} if "scale" in accepted else {}
+    arguments = scaled | _arguments(settings, LEARNER_SETTINGS[1:])
+    try:
+        return new_model(name, arguments)
+    except ValueError as error:
+        raise SettingsError(str(error)) from error
+
+
+def _is_for_items(settings: Mapping[str, Any]) -> bool:
+    rule = settings.get("rule")
+    return rule in ("standard", "symmetric") or any(name.startswith("knn_") for name in settings)
+
+
+def make_window(model: Model, settings: Mapping[str, Any]) -> Window:
+    try:
+        arguments = _arguments(settings, WINDOW_SETTINGS + SNAPSHOT_SETTINGS)
+        return RSWindow(learner_of(model), **arguments).__window__
+    except ValueError as error:
+        raise SettingsError(str(error)) from error
+
+
+def settings_of(window: Window) -> dict[str, Any]:
+    return {
+        "learner": window.model.kind,
+        **_values(window.model.params, LEARNER_SETTINGS),
+        **_values(window.params, WINDOW_SETTINGS + SNAPSHOT_SETTINGS),
+    }
+
+
+def reconfigure(window: Window, settings: Mapping[str, Any]) -> None:
+    """Take the settings of a later run. Only those of snapshots may differ from the saved."""
+    saved = settings_of(window)
+    for name in (s.name for s in LEARNER_SETTINGS + WINDOW_SETTINGS if s.name in settings):
+        if settings[name] != saved.get(name):
+            cause = name if name in saved else "learner"
+            raise SettingsError(
+                f"{flag(name)} {settings[name]} contradicts the saved setting, "
+                f"{cause} = {saved[cause]}; leave it out, or use a new state folder"
+            )
+    make_window(window.model, settings)
+    window.params = window.params | _arguments(settings, SNAPSHOT_SETTINGS)

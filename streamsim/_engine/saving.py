@@ -1,0 +1,69 @@
+"""Estimators to and from files."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .._base import archive
+from .._base.atomic_write import write_atomically
+from .._base.types import State
+from .._learners.base import LEARNERS, Learner, learner_of, model_from_state, model_state
+from .._window.rs_window import RSWindow
+from .._window.snapshotter import Trail
+
+CHECKPOINT = "checkpoint.npz"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Save a learner or an `RSWindow` to one file, atomically and without pickle.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from streamsim import GCosLA, load, save
+    >>> model = GCosLA(margin=0.2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.npz"))
+    ...     load(pathlib.Path(folder, "model.npz")).margin
+    0.2
+
+    """
+    if type(model) is RSWindow:
+        window = model.__getstate__()
+        saved = _learner_state(model.learner) | window["__window__"]
+        state = {"window": saved | {"snapshots": window["__trail__"]}}
+    else:
+        state = _learner_state(model)
+    write_atomically(Path(path), archive.to_bytes(state))
+
+
+def _learner_state(learner: Any) -> State:
+    def is_ours(step: Any) -> bool:
+        return issubclass(type(step), Learner) and type(step).__name__ in LEARNERS.values()
+
+    if is_ours(learner):
+        return {"learner": model_state(learner.__model__)}
+    foreign = next((s for s in getattr(learner, "steps", {}).values() if not is_ours(s)), learner)
+    raise TypeError(
+        f"cannot save {foreign}: only streamsim's own learners and RSWindow have a saved format. "
+        'Use scale="standard" in place of a scaler, or pickle the whole pipeline as River does'
+    )
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open what `save` wrote, or the learner in a state folder. No code from the file is run.
+
+    A folder needs no lock, so it can be read while `streamsim replay` or `consume` writes to it.
+    A damaged file, or one in a newer format, raises `ValueError`.
+    """
+    file = Path(path, CHECKPOINT) if Path(path).is_dir() else Path(path)
+    state = archive.from_bytes(file.read_bytes(), file)
+    with archive.opening(file):
+        holder = state["engine"]["window"] if "engine" in state else state.get("window", state)
+        learner = learner_of(model_from_state(holder["learner"]))
+        if "window" not in state:
+            return learner
+        window = RSWindow(learner, **holder["params"])
+        window.__window__.restore(holder)
+        window.__trail__ = Trail.from_state(holder["snapshots"])
+        return window

@@ -1,0 +1,108 @@
+"""From items to rows of floats, in a learner's column order."""
+
+import math
+import struct
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from .._base import checks
+from .._base.checks import LARGEST
+from .._base.types import Floats, Item
+from .names import natural_key
+from .one_hot import categories_among, one_hot
+
+
+def _numbered(item: Any) -> Any:
+    if not isinstance(item, Mapping):
+        return item
+    return {int(k) if isinstance(k, str) and k.isdecimal() else k: v for k, v in item.items()}
+
+
+class Features:
+    """An immutable order of feature names. In the rows that it makes, NaN means missing."""
+
+    def __init__(self, names: Iterable[Hashable] = ()) -> None:
+        self.names = tuple(names)
+        self.width = len(self.names)
+        self.column = {name: j for j, name in enumerate(self.names)}
+        self._values = itemgetter(*self.names) if self.width > 1 else None
+        self._pack = struct.Struct(f"{self.width}d").pack
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Features, (self.names,)
+
+    def encode(self, items: Sequence[Item]) -> tuple["Features", bytes]:
+        """Validate one record's items. Return these features plus any new ones, and the rows."""
+        try:
+            if len(items) == 2:
+                return self, self._pack_complete(items[0]) + self._pack_complete(items[1])
+            return self, b"".join(map(self._pack_complete, items))
+        except (TypeError, KeyError, OverflowError, struct.error):
+            pass
+        items = list(map(self.respelled, items))
+        features = self.extended(items)
+        return features, b"".join(map(features.pack, items))
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        return categories_among(self.names)
+
+    def respelled(self, item: Any) -> Any:
+        """An item under the names that these features have for what it holds."""
+        item = item.to_dict() if hasattr(item, "to_dict") else item
+        if self.names[:1] == (0,):  # A table calls the entries of vectors "0", "1" and so on.
+            return _numbered(item)
+        return one_hot(item, self.categories) if self.categories else item
+
+    def _pack_complete(self, item: Any) -> bytes:
+        """The common case, quickly: every known feature, no other, and every value usable."""
+        kind = type(item)
+        if kind is dict and len(item) == self.width and self._values:
+            values = self._values(item)
+        elif kind is list:
+            values = item
+        elif kind is np.ndarray:
+            values = item.tolist()
+        else:
+            raise TypeError
+        if not (values and math.hypot(*values) <= LARGEST):
+            raise OverflowError
+        return self._pack(*values)
+
+    def extended(self, items: Sequence[Any]) -> "Features":
+        new: set[Hashable] = set()
+        for item in items:
+            if isinstance(item, Mapping):
+                new |= item.keys() - self.column.keys()
+            elif not self.width and not new:
+                new.update(range(len(checks.vector(item))))
+        return Features([*self.names, *sorted(new, key=natural_key)]) if new else self
+
+    def pack(self, item: Any) -> bytes:
+        if not isinstance(item, Mapping):
+            row = checks.vector(item)
+            checks.length(len(row), self.width)
+        else:
+            row = [math.nan] * self.width
+            for name, value in item.items():
+                plain = type(value) is float and -LARGEST <= value <= LARGEST
+                row[self.column[name]] = value if plain else checks.feature_value(name, value)
+        return self._pack(*row)
+
+    def arranged(self, names: Sequence[Hashable], values: Floats) -> tuple["Features", Floats]:
+        """Put named columns in order. Return these features plus any new ones, and the rows."""
+        if isinstance(names, range):
+            features = self if self.width else Features(names)
+            checks.length(len(names), features.width)
+            return features, values
+        if names == self.names:
+            return self, values
+        respelled = self.respelled(dict.fromkeys(names))
+        features = self.extended([respelled])
+        rows = np.full((*values.shape[:-1], features.width), np.nan)
+        rows[..., [features.column[name] for name in respelled]] = values
+        return features, rows

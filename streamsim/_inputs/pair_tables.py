@@ -1,0 +1,124 @@
+"""The forms that a batch of items, or of pairs, can take."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base import checks
+from .._base.types import Array, Floats, Item
+from .names import find_sides
+from .records import Columns, Record, Rows
+
+_CHUNK_VALUES = 1 << 16  # Values in one kernel call: they stay in cache, and Ctrl-C is heard.
+
+
+class Table(NamedTuple):
+    """Items that are all numbers under the same names. A range stands for vectors."""
+
+    names: Sequence[Hashable]
+    values: Floats
+
+    def items(self) -> list[Item]:
+        rows: list[Any] = self.values.tolist()
+        if isinstance(self.names, range):
+            return rows
+        return [dict(zip(self.names, row, strict=True)) for row in rows]
+
+
+def table_of(X: Any) -> Table | list[Item]:
+    """Many items: a 2-D array, a data frame, or a sequence of items."""
+    if hasattr(X, "columns"):
+        return _from_frame(tuple(X.columns), X)
+    if isinstance(X, list | tuple) and not all(isinstance(x, list | tuple | np.ndarray) for x in X):
+        return list(X)
+    if isinstance(X, list | tuple) and not X:
+        return []
+    values = checks.matrix(X)
+    return Table(range(values.shape[1]), values)
+
+
+def _from_frame(names: tuple[Hashable, ...], frame: Any) -> Table | list[Item]:
+    if len(set(names)) < len(names):
+        raise ValueError("two columns have the same name")
+    values = frame.to_numpy()
+    if values.dtype.kind in "biuf" and (abs(values) <= checks.LARGEST).all():
+        return Table(names, values.astype(float, copy=False))
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
+
+
+def items_in(table: Table | list[Item]) -> list[Item]:
+    return table.items() if isinstance(table, Table) else table
+
+
+class Pairs:
+    """A batch of pairs, in any form that `learn_many` takes."""
+
+    def __init__(self, X: Any) -> None:
+        self._ids: Sequence[Sequence[Any]] = ()
+        self.left, self.right = self._sides(X)
+        self.count, right = (
+            len(s.values if isinstance(s, Table) else s) for s in (self.left, self.right)
+        )
+        if self.count != right:
+            raise ValueError(f"there are {self.count} left items but {right} right items")
+
+    def _sides(self, X: Any) -> Iterator[Table | list[Item]]:
+        if hasattr(X, "columns"):
+            return self._frame_sides(X)
+        if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[1] == 2:
+            return map(table_of, (X[:, 0], X[:, 1]))
+        if isinstance(X, list) and all(isinstance(pair, Mapping | tuple) for pair in X):
+            self._ids = list(zip(*map(checks.pair_ids, X), strict=True))
+            pairs = list(map(checks.pair_sides, X))
+            return iter(([left for left, _ in pairs], [right for _, right in pairs]))
+        if isinstance(X, tuple | list) and len(X) == 2:
+            return map(table_of, X)
+        raise ValueError(
+            "a batch of pairs is (left items, right items), a list of pairs or a data frame, "
+            f"not {checks.brief(X)}"
+        )
+
+    def _frame_sides(self, frame: Any) -> Iterator[Table | list[Item]]:
+        columns = list(frame.columns)
+        names = [".".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in columns]
+        sides = find_sides(names)
+        ids = [[j for name, j in side.items() if name.lower() == "id"] for side in sides or ()]
+        if ids and all(ids):
+            self._ids = [list(frame[columns[found[0]]]) for found in ids]
+        if "left" in columns and "right" in columns:
+            return map(table_of, (list(frame["left"]), list(frame["right"])))
+        if sides is None:
+            raise ValueError(
+                "a data frame of pairs has columns such as left.a and right.a, or left and right; "
+                f"this one has {checks.brief(names)}"
+            )
+        kept = [{n: columns[j] for n, j in side.items() if n.lower() != "id"} for side in sides]
+        return (_from_frame(tuple(side), frame[list(side.values())]) for side in kept)
+
+    def items(self) -> list[tuple[Item, Item]]:
+        return list(zip(items_in(self.left), items_in(self.right), strict=True))
+
+    def ids(self) -> Array:
+        ids = np.empty((self.count, 2), object)
+        for side, names in enumerate(self._ids):
+            ids[:, side] = list(map(checks.identifier, names))
+        return ids
+
+    def names(self) -> Sequence[Hashable] | None:
+        """The features, if every item is numbers under the same names."""
+        left, right = self.left, self.right
+        regular = isinstance(left, Table) and isinstance(right, Table) and left.names == right.names
+        return left.names if regular else None  # type: ignore[union-attr]
+
+    def batches(self, labels: Array, ids: Array) -> Iterator[Sequence[Columns | Record]]:
+        if (names := self.names()) is None:
+            records = list(map(Record, self.items(), labels.tolist(), map(tuple, ids.tolist())))
+            yield from (records[start : start + 1000] for start in range(0, self.count, 1000))
+            return
+        step = max(16, _CHUNK_VALUES // (2 * len(names) + 1))
+        for start in range(0, self.count, step):
+            span = slice(start, start + step)
+            sides = [side[1][span] for side in (self.left, self.right)]
+            rows = Rows.numeric(np.ascontiguousarray(np.stack(sides, axis=1)))
+            yield [Columns(names, rows, labels[span], ids[span], np.full(len(rows), np.nan))]

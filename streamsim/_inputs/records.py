@@ -1,0 +1,126 @@
+"""Records on their way to a model: one at a time, as columns, and once they are valid."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from .._base.types import Array, Floats
+
+Text: TypeAlias = dict[str, str] | None  # An item's fields that hold text.
+
+
+class Record(NamedTuple):
+    """A pair or a single item, with its label if it has one."""
+
+    items: tuple[Any, ...]
+    label: Any = None
+    ids: tuple[str | None, ...] | None = None
+    time: float | None = None
+
+
+@dataclass(slots=True)
+class Rows:
+    """Valid items, in an array of any shape."""
+
+    values: Floats  # That shape × features, with NaN for a missing one.
+    texts: Array  # A `Text` for each item.
+
+    @classmethod
+    def numeric(cls, values: Floats) -> Self:
+        return cls(values, np.empty(values.shape[:-1], object))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> "Rows":
+        return Rows(self.values[index], self.texts[index])
+
+    def widened(self, width: int) -> "Rows":
+        return Rows(widen(self.values, width), self.texts)
+
+
+def widen(values: Floats, width: int) -> Floats:
+    """Add missing features at the end of each row."""
+    if values.shape[-1] == width:
+        return values
+    wider = np.full((*values.shape[:-1], width), np.nan)
+    wider[..., : values.shape[-1]] = values
+    return wider
+
+
+@dataclass(slots=True)
+class Columns:
+    """Consecutive valid records with the same features, as parallel arrays."""
+
+    names: Sequence[Hashable]  # A range stands for vectors.
+    rows: Rows  # n × sides.
+    labels: Array  # None where there is none. Once a model has admitted them, its codes.
+    ids: Array  # n × sides, each text or None.
+    times: Floats  # Seconds, or NaN.
+
+    @classmethod
+    def anonymous(cls, names: Sequence[Hashable], rows: Rows, labels: Array) -> Self:
+        ids = np.empty(rows.texts.shape, object)
+        return cls(names, rows, labels, ids, np.full(len(rows), np.nan))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Columns"]) -> "Columns":
+        """The names of each part begin with those of the one before."""
+        if len(parts) == 1:
+            return parts[0]
+        names = parts[-1].names
+        fields = [
+            (widen(p.rows.values, len(names)), p.rows.texts, p.labels, p.ids, p.times)
+            for p in parts
+        ]
+        values, texts, *rest = map(np.concatenate, zip(*fields, strict=True))
+        return cls(names, Rows(values, texts), *rest)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: slice | Array) -> "Columns":
+        rest = self.labels[index], self.ids[index], self.times[index]
+        return Columns(self.names, self.rows[index], *rest)
+
+    def record(self, i: int) -> Record:
+        items: list[Any] = self.rows.values[i].tolist()
+        if not isinstance(self.names, range):
+            items = [
+                {name: v for name, v in zip(self.names, row, strict=True) if v == v} | (text or {})
+                for row, text in zip(items, self.rows.texts[i], strict=True)
+            ]
+        ids, time = tuple(self.ids[i]), self.times.item(i)
+        return Record(
+            tuple(items),
+            self.labels.item(i),
+            ids if any(ids) else None,
+            None if math.isnan(time) else time,
+        )
+
+
+# A batch is a sequence of these. Text in place of a record is the reason that it can't be used.
+Part: TypeAlias = Columns | Record | str
+
+
+def size(part: Part) -> int:
+    return len(part) if type(part) is Columns else 1
+
+
+def singly(parts: Iterable[Part]) -> Iterator[Record | str]:
+    for part in parts:
+        if isinstance(part, Columns):
+            yield from map(part.record, range(len(part)))
+        else:
+            yield part
+
+
+def event_times(parts: Iterable[Part]) -> Iterator[float | None]:
+    for part in parts:
+        if isinstance(part, Columns):
+            yield from part.times.tolist()
+        else:
+            yield getattr(part, "time", None)

@@ -1,0 +1,111 @@
+"""The loop over pairs that every rule shares. A rule supplies `measure` and `step`."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from ..._base.types import Array, Floats
+from ..jit import kernel, template
+from ..linalg import cosine, dot, normalise
+from . import full_matrix
+from .calibration import calibrate, probability
+from .full_matrix import X, Z
+from .scalars import Scalars
+from .scaling import observe, prepare
+
+SIMILARITY, PROBABILITY, COSINE = range(3)  # The columns of `scores`.
+
+Measure: TypeAlias = Callable[[Scalars, Floats, Floats], tuple[float, float, float, float]]
+# (state, matrices, work, y, xᵀAx, xᵀAz, zᵀAz, cap) to the change in b, or NaN on overflow.
+Step: TypeAlias = Callable[[Scalars, Floats, Floats, float, float, float, float, float], float]
+
+
+@kernel
+def _workspace(state: Scalars, scaler: Floats, pairs: Floats) -> Floats:
+    return np.empty((4, scaler.shape[1] + 1 if state.standardise else pairs.shape[2]))
+
+
+@kernel
+def _load(state: Scalars, scaler: Floats, pair: Floats, work: Floats, unit: bool) -> float:
+    """Put x and z into `work`. Return their plain cosine, without the constant coordinate."""
+    for side in range(2):
+        prepare(scaler, state.standardise, state.constant, pair[side], work[side])
+        if unit:
+            normalise(work[side])
+    p = work.shape[1] - state.standardise
+    x, z = work[X, :p], work[Z, :p]
+    return cosine(dot(x, x), dot(x, z), dot(z, z))
+
+
+@kernel
+def _step_cap(state: Scalars, similar: bool) -> float:
+    """The largest step, damped for a class over ten times as common as the other."""
+    state.positive_rate += (similar - state.positive_rate) * max(1 / (state.seen + 2), 0.001)
+    own: float = state.positive_rate if similar else 1 - state.positive_rate
+    cap: float = state.max_step * min(1.0, 10 * (1 - own) / own)
+    return cap
+
+
+@template
+def learn_pairs(
+    measure: Measure,
+    step: Step,
+    scalars: Array,
+    scaler: Floats,
+    matrices: Floats,
+    pairs: Floats,
+    labels: Array,
+    scores: Floats,
+) -> bool:
+    """Score each pair, then learn from it. Return False, and stop, if a step overflows."""
+    state = scalars[0]
+    work = _workspace(state, scaler, pairs)
+    for i in range(len(pairs)):
+        if state.standardise:
+            observe(scaler, pairs[i, X])
+            observe(scaler, pairs[i, Z])
+        scores[i, COSINE] = _load(state, scaler, pairs[i], work, not state.published)
+        xx, xz, zz, s = measure(state, matrices, work)
+        q = probability(state, s)
+        scores[i, SIMILARITY], scores[i, PROBABILITY] = s, q
+        calibrate(state, s, q, labels[i])
+
+        state.seen += 1
+        y = 1.0 if labels[i] else -1.0
+        cap = _step_cap(state, labels[i])
+        # No matrix changes the similarity of parallel vectors, but the paper still tries.
+        movable = state.published or abs(dot(work[X], work[Z])) <= 1 - 1e-12
+        if movable and xx > 0 and zz > 0 and y * (state.b - cosine(xx, xz, zz)) + state.margin > 0:
+            state.updates += 1
+            change = step(state, matrices, work, y, xx, xz, zz, cap)
+            if math.isnan(change):
+                return False
+            state.b = min(1 - state.margin, max(state.margin - 1, state.b + change))
+        full_matrix.advance_average(state)
+    return True
+
+
+@template
+def score_pairs(
+    measure: Measure,
+    scalars: Array,
+    scaler: Floats,
+    matrices: Floats,
+    pairs: Floats,
+    scores: Floats,
+) -> None:
+    state = scalars[0]
+    work = _workspace(state, scaler, pairs)
+    for i in range(len(pairs)):
+        scores[i, COSINE] = _load(state, scaler, pairs[i], work, True)
+        s = measure(state, matrices, work)[3]
+        scores[i, SIMILARITY], scores[i, PROBABILITY] = s, probability(state, s)
+
+
+@kernel
+def score_dense(
+    scalars: Array, scaler: Floats, matrices: Floats, pairs: Floats, scores: Floats
+) -> None:
+    score_pairs(full_matrix.measure, scalars, scaler, matrices, pairs, scores)

@@ -1,0 +1,66 @@
+"""Keeping the k nearest of many candidates."""
+
+from .._base.types import Array, Floats, Ints
+from .jit import kernel, simd_kernel, threaded_kernel
+
+_RUN = 64  # Candidates screened at once.
+
+
+@kernel
+def offer(distances: Floats, indices: Ints, distance: float, index: int) -> None:
+    """Insert a candidate into sorted lists, if it belongs there. Ties go to the lower index."""
+    slot = len(distances)
+    while slot and (distance, index) < (distances[slot - 1], indices[slot - 1]):
+        if slot < len(distances):
+            distances[slot], indices[slot] = distances[slot - 1], indices[slot - 1]
+        slot -= 1
+    if slot < len(distances):
+        distances[slot], indices[slot] = distance, index
+
+
+@simd_kernel
+def squared_distance(x: Floats, z: Floats) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        total += (x[j] - z[j]) ** 2
+    return total
+
+
+@simd_kernel
+def _any_within(bounds: Array, own: float, others: Array) -> bool:
+    found = False
+    for j in range(len(bounds)):
+        found |= (bounds[j] < own) | (bounds[j] < others[j])
+    return found
+
+
+@threaded_kernel
+def scan_tile(
+    points: Floats,
+    bounds: Array,
+    first_row: int,
+    first_column: int,
+    reach: Array,
+    distances: Floats,
+    indices: Ints,
+) -> None:
+    """Offer each pair in a tile, below the diagonal, to both of its points.
+
+    `bounds` are strict float32 lower bounds on squared distances, and `reach` is each point's k-th
+    distance so far. Only the few pairs that may matter are measured exactly.
+    """
+    for row in range(len(bounds)):
+        i = first_row + row
+        for start in range(0, min(bounds.shape[1], i - first_column), _RUN):
+            run = bounds[row, start : min(start + _RUN, i - first_column)]
+            if not _any_within(run, reach[i], reach[first_column + start :]):
+                continue
+            for offset in range(len(run)):
+                j = first_column + start + offset
+                if run[offset] < reach[i] or run[offset] < reach[j]:
+                    distance = squared_distance(points[i], points[j])
+                    for own, other in (i, j), (j, i):
+                        if distance <= distances[own, -1]:
+                            offer(distances[own], indices[own], distance, other)
+                            # Candidates come in rising order, so none can displace an exact copy.
+                            reach[own] = distances[own, -1] if distances[own, -1] else -1e30

@@ -1,0 +1,1 @@
+"""The public River estimators, each the face of one model."""

@@ -1,0 +1,134 @@
+"""What every learner shows its users."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from river import base
+
+from .._base import archive, checks
+from .._base.homes import find
+from .._base.pickling import Pickled
+from .._base.types import Floats, Item, State
+from .._inputs.records import Rows
+from .._kernels.learning.scalars import AVERAGES, LEARNED
+from .._models.affine_map import AffineMap
+from .._models.batches import item_rows
+from .._models.matrix import MatrixModel
+from .._models.model import Embedding, Model
+
+# The public class of each kind of model.
+LEARNERS = {
+    "gcosla": "GCosLA",
+    "factored": "FactoredGCosLA",
+    "knn": "KNNClassifier",
+    "embedder": "Embedder",
+}
+
+
+def new_model(kind: str, params: dict[str, Any]) -> Model:
+    """The learners hold the defaults and the checks."""
+    model: Model = find(LEARNERS[kind])(**params).__model__
+    return model
+
+
+def model_state(model: Model) -> State:
+    return {"kind": model.kind, "params": model.params, **model.state()}
+
+
+def model_from_state(state: State) -> Model:
+    model = new_model(state["kind"], state["params"])
+    model.restore(state)
+    return model
+
+
+def embedding_from_state(state: State) -> Embedding:
+    return model_from_state(state).embedding() if "kind" in state else AffineMap.from_state(state)
+
+
+def learner_of(model: Model) -> Any:
+    learner = find(LEARNERS[model.kind])(**model.params)
+    learner.__model__ = model
+    return learner
+
+
+class Learner(Pickled, base.Estimator):
+    """A similarity that is learned.
+
+    `__model__` is how the rest of this package reaches what was learned. It is not public.
+    """
+
+    __model__: Model
+
+    @property
+    def features(self) -> tuple[Hashable, ...]:
+        """The numeric features' names, in the order of the matrix and of items given as arrays."""
+        return self.__model__.features.names
+
+    def embed(self, X: Any) -> Floats:
+        """Unit rows whose dot products are the similarities.
+
+        Parameters
+        ----------
+        X
+            Raw items: a 2-D array, a data frame or a list of items. An item with no length under
+            the matrix gives a zero row.
+
+        """
+        features, rows = item_rows(self.__model__, X)
+        return self.__model__.embedding(features).embed(rows)
+
+    def similarities(self, query: Item, candidates: Any) -> Floats:
+        """The similarity of one item to each of many, as for re-ranking search results."""
+        features, rows = item_rows(self.__model__, candidates)
+        features, own = item_rows(self.__model__, [query], features)
+        return self._similarities(own, rows.widened(features.width), features)
+
+    def _similarities(self, query: Rows, candidates: Rows, features: Any) -> Floats:
+        embed = self.__model__.embedding(features).embed
+        scores: Floats = np.clip(embed(candidates) @ embed(query)[0], -1, 1)
+        return scores
+
+    def __getstate__(self) -> State:
+        return vars(self) | {"__model__": model_state(self.__model__), "format": archive.VERSION}
+
+    def __setstate__(self, pickled: State) -> None:
+        attributes = dict(pickled) if "__model__" in pickled else self._from_format_1(pickled)
+        archive.check_version(attributes.pop("format"), "the pickle")
+        vars(self).update(attributes, __model__=model_from_state(attributes["__model__"]))
+
+    def _from_format_1(self, old: State) -> State:
+        """Its pickles hold the state as attributes."""
+        kind, made = next((k, find(n)) for k, n in LEARNERS.items() if isinstance(self, find(n)))
+        saved = {name.lstrip("_"): value for name, value in old.items() if name.startswith("_")}
+        saved["features"] = saved["features"].names
+        saved["scalars"] = {name: saved["scalars"][name].item() for name in LEARNED}
+        params = {name: old[name] for name in made()._get_params()}
+        public = {name: value for name, value in old.items() if not name.startswith("_")}
+        return public | {"__model__": saved | {"kind": kind, "params": params}, "format": 1}
+
+
+class MatrixLearner(Learner):
+    """A generalized cosine similarity, s(x, z) = xᵀAz / √(xᵀAx · zᵀAz), with A learned."""
+
+    __model__: MatrixModel
+
+    def _keep(self, **params: Any) -> dict[str, Any]:
+        checks.choice("scale", params["scale"], ("none", "standard"))
+        checks.choice("average", params.get("average", "recent"), AVERAGES)
+        checks.number("half_life", params["half_life"], 0, ends="(]")
+        vars(self).update(params)
+        return params
+
+    @property
+    def matrix(self) -> Floats:
+        """The running average of A, which all predictions use. Any constant coordinate is last.
+
+        With a rank there is no average, and reading it allocates p × p floats.
+        """
+        return self.__model__.average()
+
+    @property
+    def current_matrix(self) -> Floats:
+        """The last iterate of A."""
+        return self.__model__.iterate()

@@ -1,0 +1,63 @@
+from collections.abc import Hashable
+from typing import Any
+
+from river import base
+
+from .._base.types import Item
+from .._models.neighbors import Neighbors
+from .item_base import ItemLearner
+
+
+class Embedder(ItemLearner, base.Transformer):
+    """Learn a similarity from class labels, as `KNNClassifier` does, and emit embedded items.
+
+    The output is a unit vector, in which items of one class lie close together. It has one entry
+    for each learned feature and one named `"_constant"`, and it changes gradually, so any River
+    model or clusterer can follow.
+
+    Parameters
+    ----------
+    window_size, step, half_life, scale
+        As for `KNNClassifier`.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics, naive_bayes
+    >>> from streamsim import Embedder
+    >>> def accuracy(model):
+    ...     stream = datasets.ImageSegments()
+    ...     return evaluate.progressive_val_score(stream, model, metrics.Accuracy()).get()
+    >>> learned = Embedder(scale="standard") | naive_bayes.GaussianNB()
+    >>> accuracy(learned) > accuracy(naive_bayes.GaussianNB())
+    True
+
+    """
+
+    def __init__(
+        self,
+        window_size: int = 1000,
+        *,
+        step: float = 0.3,
+        half_life: float = 2000,
+        scale: str = "none",
+    ) -> None:
+        params = self._keep(window_size=window_size, step=step, half_life=half_life, scale=scale)
+        self.__model__ = Neighbors("embedder", params)
+
+    @property
+    def _supervised(self) -> bool:
+        return True
+
+    def learn_one(self, x: Item, y: Hashable = None) -> None:
+        """Learn from an item and its class. An item without one teaches nothing."""
+        if y is not None:
+            super().learn_one(x, y)
+
+    def transform_one(self, x: Item) -> dict[Any, float]:
+        """The embedded item."""
+        model = self.__model__
+        if not model.seen:  # The map that any learner starts with.
+            model = Neighbors(model.kind, model.params)
+            model.grow(model.encode([x]).features)
+        point = model.point(model.encode([x]).rows(1).values[0, 0])
+        return dict(zip((*model.features.names, "_constant"), point.tolist(), strict=True))

@@ -1,0 +1,28 @@
+"""The base of the learners that take labelled items."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from .._base import checks
+from .._base.settings import MOST_WINDOW
+from .._base.types import Floats, Item
+from .._models.neighbors import Neighbors
+from .base import MatrixLearner
+
+
+class ItemLearner(MatrixLearner):
+    __model__: Neighbors
+
+    def _keep(self, **params: Any) -> dict[str, Any]:
+        checks.whole("window_size", params["window_size"], 1, MOST_WINDOW)
+        checks.number("step", params["step"], 0, 1)
+        return super()._keep(**params)
+
+    def learn_one(self, x: Item, y: Hashable) -> None:
+        """Learn from an item and its class."""
+        self.__model__.learn_record([x], y)
+
+    def _row(self, x: Item) -> Floats:
+        return np.frombuffer(bytearray(self.__model__.features.encode([x])[1]))

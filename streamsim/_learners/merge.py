@@ -1,0 +1,61 @@
+"""Merging learners that were trained apart."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .._base.errors import SettingsError
+from .._models.model import Model
+from .base import new_model
+from .pair_base import PairLearner
+
+
+def merge(models: Iterable[Any]) -> Any:
+    """One learner from several, each weighted by the pairs that it has seen.
+
+    The learners may differ in their features, the order of those, and their scaling. The result has
+    the first one's class and settings, and can go on learning. The inputs are left unchanged.
+
+    Parameters
+    ----------
+    models
+        `GCosLA` or `FactoredGCosLA` learners with full matrices, or `RSWindow`s around them.
+
+    Examples
+    --------
+    >>> from streamsim import GCosLA, merge
+    >>> north, south = GCosLA(), GCosLA()
+    >>> north.learn_one(({"a": 1, "b": 0}, {"a": 1, "b": 2}), True)
+    >>> south.learn_one(({"c": 1, "b": 0}, {"c": 1, "b": 2}), False)
+    >>> merge([north, south]).features
+    ('a', 'b', 'c')
+
+    """
+    learners = [getattr(model, "learner", model) for model in models]
+    for learner in learners:
+        if not issubclass(type(learner), PairLearner):
+            raise SettingsError(f"cannot merge {learner}: only pair learners can be merged")
+    model = merged([learner.__model__ for learner in learners])
+    result = learners[0].clone({"scale": model.params["scale"]} if "scale" in model.params else {})
+    result.__model__ = model
+    return result
+
+
+def merged(models: Sequence[Model]) -> Model:
+    if not models:
+        raise SettingsError("there are no models to merge")
+    if any(model.params.get("rank") for model in models):
+        raise SettingsError(
+            "cannot merge low-rank models: the mean of their matrices is not of low rank. "
+            "Train the shards without a rank"
+        )
+    kinds = sorted({model.kind for model in models})
+    if len(kinds) > 1 and kinds != ["factored", "gcosla"]:
+        raise SettingsError(f"cannot merge models of different kinds: {', '.join(kinds)}")
+    params, shards = dict(models[0].params), [model for model in models if model.seen]
+    if shards and "scale" in params:
+        scaled = any(shard.params["scale"] == "standard" for shard in shards)
+        params["scale"] = "standard" if scaled else "none"
+    result = new_model(models[0].kind, params)
+    if shards:
+        result.absorb(shards)
+    return result

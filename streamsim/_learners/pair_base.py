@@ -1,0 +1,92 @@
+"""The bases of the learners that take labelled pairs."""
+
+from typing import Any
+
+from river import base
+
+from .._base import checks
+from .._base.types import Array, Floats, Item, Pair
+from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
+from .._models import batches
+from .._models.pair_rules import TUNABLE, PairRule
+from .base import Learner, MatrixLearner
+
+
+class PairLearner(Learner, base.Classifier):
+    """A classifier of pairs, as similar or not, on a learned similarity."""
+
+    def learn_one(self, x: Pair, y: Any) -> None:
+        """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar."""
+        self.__model__.learn_record(checks.pair_sides(x), y)
+
+    def learn_many(self, X: Any, y: Any) -> None:
+        """Learn from pairs in order, as the same calls of `learn_one` would.
+
+        Parameters
+        ----------
+        X
+            `(left, right)`, each a 2-D array, a data frame or a list of items. Or a list of pairs,
+            an n × 2 × p array, or one data frame with columns such as `left.a` and `right.a`.
+        y
+            One label a pair.
+
+        """
+        for pairs in batches.lessons(self.__model__, X, y):
+            self.__model__.learn(pairs.rows, pairs.labels)
+
+    def similarity(self, x: Item, x2: Item) -> float:
+        """The learned similarity of two items, in [-1, 1]."""
+        return self._score((x, x2), SIMILARITY)
+
+    def score_one(self, x: Pair) -> float:
+        """The learned similarity of a pair, in [-1, 1]."""
+        return self._score(checks.pair_sides(x), SIMILARITY)
+
+    def predict_proba_one(self, x: Pair, **kwargs: Any) -> dict[Any, float]:
+        """The calibrated probabilities that a pair is dissimilar (False) and similar (True)."""
+        q = self._score(checks.pair_sides(x), PROBABILITY)
+        return {False: 1 - q, True: q}
+
+    def predict_one(self, x: Pair, **kwargs: Any) -> bool:
+        """Whether a pair is more likely similar than not."""
+        return self._score(checks.pair_sides(x), PROBABILITY) > 0.5
+
+    def score_many(self, X: Any) -> Floats:
+        """The similarity of each pair, given as for `learn_many`."""
+        return batches.scores(self.__model__, X)[:, SIMILARITY]
+
+    def predict_proba_many(self, X: Any) -> dict[bool, Floats]:
+        """As `predict_proba_one`, with an array of probabilities under False and under True."""
+        q = batches.scores(self.__model__, X)[:, PROBABILITY]
+        return {False: 1 - q, True: q}
+
+    def predict_many(self, X: Any) -> Array:
+        """Whether each pair is more likely similar than not."""
+        return batches.scores(self.__model__, X)[:, PROBABILITY] > 0.5
+
+    def _score(self, items: tuple[Item, Item], column: int) -> float:
+        model = self.__model__
+        return model.score(model.encode(items).rows(2)).item(column)
+
+
+class PairMatrixLearner(PairLearner, MatrixLearner):
+    __model__: PairRule
+
+    def _keep(self, **params: Any) -> dict[str, Any]:
+        checks.number("margin", params["margin"], 0, 1, "(]")
+        checks.number("slack", params["slack"], 0, 2)
+        checks.number("max_step", params["max_step"], 0, 1e6, "(]")
+        checks.number("threshold_rate", params["threshold_rate"], 0, 1e6)
+        return super()._keep(**params)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(TUNABLE)
+
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change `margin`, `slack`, `max_step` or `threshold_rate`, and keep what was learned."""
+        fresh = self.clone({k: v for k, v in new_attrs.items() if k in TUNABLE})
+        values = {name: getattr(fresh, name) for name in TUNABLE}
+        base.Base.mutate(fresh, new_attrs)  # Refuses the other attributes before anything changes.
+        vars(self).update(values)
+        self.__model__.tune(values)

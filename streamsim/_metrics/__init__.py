@@ -1,0 +1,1 @@
+"""Arithmetic on scores and labels."""

@@ -1,0 +1,1 @@
+"""What is learned: each model owns its state, and runs kernels on valid rows."""

@@ -1,0 +1,162 @@
+"""What the models that are one matrix share: features, a scaler, and a running average."""
+
+import copy
+import hashlib
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.archive import restored
+from .._base.types import Floats, State
+from .._inputs.features import Features
+from .._inputs.names import from_saved
+from .._kernels.learning.full_matrix import AVERAGE, ITERATE
+from .._kernels.learning.scalars import AVERAGES, DTYPE, LEARNED
+from .._kernels.learning.scaling import COUNT, MEAN, VARIANCE
+from .._kernels.linalg import unfold
+from .affine_map import AffineMap, square_root
+from .model import Model
+
+MOST_FEATURES = 4096
+_LEAST_ITEMS = 100  # To judge whether items are sparse.
+_SPARSE = 1 / 3
+
+
+class MatrixModel(Model):
+    """A generalized cosine similarity, s(x, z) = xᵀAz / √(xᵀAx · zᵀAz), with A learned."""
+
+    _layers = 2  # The iterate and the average.
+
+    def __init__(self, kind: str, params: dict[str, Any], constant: float) -> None:
+        self.kind, self.params, self.classes = kind, params, {}
+        self.standardises = params["scale"] == "standard"
+        self.scalars = np.zeros(1, DTYPE)
+        self.set(
+            **LEARNED,
+            standardise=self.standardises,
+            constant=constant,
+            average=AVERAGES.index(params.get("average", "recent")),
+            least_weight=1 - 2 ** (-1 / params["half_life"]),
+        )
+        self.features = Features()
+        self.scaler = np.zeros((3, 0))
+        self.matrices = self._identity(1 if constant else 0)
+        self._cached_map: tuple[int, AffineMap] | None = None
+
+    def get(self, name: str) -> Any:
+        return self.scalars[name].item()
+
+    def set(self, **values: float) -> None:
+        for name, value in values.items():
+            self.scalars[name] = value
+
+    @property
+    def seen(self) -> int:
+        return int(self.get("seen"))
+
+    def average(self) -> Floats:
+        share: float = self.get("stored_share")
+        return unfold(share * self.matrices[AVERAGE] + (1 - share) * self.matrices[ITERATE])
+
+    def iterate(self) -> Floats:
+        return unfold(self.matrices[ITERATE])
+
+    def set_matrix(self, A: Floats) -> None:
+        """Make A both the iterate and the average."""
+        self.matrices[[ITERATE, AVERAGE]] = np.tril(A + A.T) / 2
+        self._cached_map = None
+
+    def _identity(self, size: int) -> Floats:
+        """The `matrices` of a model that has learned nothing."""
+        matrices = np.zeros((self._layers, size, size))
+        matrices[:, range(size), range(size)] = 1
+        return matrices
+
+    def _carry_over(self, matrices: Floats, moves: Sequence[tuple[slice, slice]]) -> None:
+        """Copy what was learned into larger `matrices`, moving coordinates from old to new."""
+        for (old_rows, rows), (old_columns, columns) in itertools.product(moves, moves):
+            matrices[:, rows, columns] = self.matrices[:, old_rows, old_columns]
+
+    def check_width(self, width: int) -> None:
+        if width > MOST_FEATURES:
+            raise ValueError(
+                f"{width:,} features are over the limit of {MOST_FEATURES:,} for a full matrix; "
+                "use the factored learner with a rank, or fewer features"
+            )
+
+    def grow(self, features: Features) -> None:
+        """Each new feature enters as a row and a column of the identity."""
+        self.check_width(features.width)
+        old, extra = self.features.width, features.width - self.features.width
+        matrices = self._identity(self.matrices.shape[2] + extra)
+        constant = slice(old, None), slice(old + extra, None)  # It stays last, if there is one.
+        self._carry_over(matrices, [(slice(old), slice(old)), constant])
+        self.scaler = np.pad(self.scaler, [(0, 0), (0, extra)])
+        self.matrices, self.features, self._cached_map = matrices, features, None
+
+    def scaling(self) -> tuple[Floats, Floats, float | None]:
+        """Each feature's centre and gain, and the constant coordinate if there is one."""
+        p = self.features.width
+        gain = np.ones(p)
+        if self.standardises:
+            spread = np.sqrt(self.scaler[VARIANCE])
+            gain = np.divide(1, spread, out=np.zeros(p), where=spread > 0)
+        constant = self.get("constant") * math.sqrt(p) if self.get("constant") else None
+        return self.scaler[MEAN].copy(), gain, constant
+
+    def _factor(self) -> Floats | tuple[Floats, Floats]:
+        return square_root(self.average())
+
+    def embedding(self, features: Features | None = None) -> AffineMap:
+        if features and features is not self.features and not self.standardises:
+            wider = copy.copy(self)  # Features never learned count as in plain cosine.
+            wider.grow(features)
+            return wider.embedding()
+        cached, seen = self._cached_map, self.seen
+        if cached is None or cached[0] != seen:
+            cached = self._cached_map = seen, AffineMap(*self.scaling(), self._factor())
+        return cached[1]
+
+    def _diagonal(self) -> Floats:
+        return self.average().diagonal()
+
+    def weights(self) -> dict[str, float]:
+        """The matrix's diagonal. Plain cosine gives each feature 1."""
+        return dict(zip(map(str, self.features.names), self._diagonal().tolist(), strict=False))
+
+    def warnings(self) -> list[str]:
+        """Standardising reads an absent feature as its mean, which loses what sparse items say."""
+        items = self.sides * self.seen
+        if not self.standardises or items < _LEAST_ITEMS or not self.features.width:
+            return []
+        if (share := self.scaler[COUNT].mean() / items) >= _SPARSE:
+            return []
+        return [
+            f"an item has only {share:.1%} of the features on average, and an absent one counts as "
+            "its mean. If absent means 0, as in a bag of words, use --scale none"
+        ]
+
+    def fingerprint(self) -> str:
+        """Feature names are no part of it."""
+        digest = hashlib.sha256(np.array([self.get(name) for name in LEARNED], float).data)
+        digest.update(self.scaler.tobytes())
+        digest.update(self.matrices.tobytes())
+        return digest.hexdigest()
+
+    def state(self) -> State:
+        return {
+            "features": list(self.features.names),
+            "scalars": {name: self.get(name) for name in LEARNED},
+            "scaler": self.scaler,
+            "matrices": self.matrices,
+        }
+
+    def restore(self, state: State) -> None:
+        self.grow(Features(map(from_saved, state["features"])))
+        self.set(**{name: state["scalars"][name] for name in LEARNED})
+        self.scaler = restored(state["scaler"], like=self.scaler)
+        self.matrices = restored(state["matrices"], like=self.matrices)
+        self._cached_map = None

@@ -1,0 +1,121 @@
+"""What the estimators, the window and the engine need from whatever learns."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from .._base import checks
+from .._base.errors import SettingsError
+from .._base.types import Array, Floats, Ints, Item, State
+from .._inputs.features import Features
+from .._inputs.records import Rows, Text
+
+
+class Embedding(Protocol):
+    """A fixed map from items to points. It need not be affine."""
+
+    def embed(self, items: Rows) -> Floats:
+        """Unit rows whose dot products are the similarities. Later features are ignored."""
+
+    def neighbor_similarities(self, items: Rows, points: Floats, neighbors: Ints) -> Floats:
+        """The similarity of each item, whose point is given, to those in its row of `neighbors`."""
+        similarities = np.empty(neighbors.shape)
+        for rank, neighbor in enumerate(neighbors.T):
+            similarities[:, rank] = np.einsum("ij,ij->i", points, points[neighbor])
+        return similarities
+
+    def state(self) -> State: ...
+
+
+class Encoded(NamedTuple):
+    """One record's valid items."""
+
+    features: Features  # The model's own, or those followed by new ones.
+    packed: bytes
+    texts: Sequence[Text] = ()
+
+    def rows(self, sides: int) -> Rows:
+        shape = 1, sides, self.features.width
+        rows = Rows.numeric(np.ndarray(shape, buffer=bytearray(self.packed)))
+        if self.texts:
+            rows.texts[0] = self.texts
+        return rows
+
+
+class Model(Protocol):
+    """Its state depends on the records alone, never on how they were batched.
+
+    The methods with a body suit a model of pairs of numbers.
+    """
+
+    kind: str  # The name that it is saved under.
+    params: dict[str, Any]  # Its estimator's arguments.
+    features: Features
+    sides: int = 2  # Items in one record.
+    classes: dict[Hashable, int]  # For single items, each class's code.
+    unshared: bool = False  # No other thread uses it, so learning may release the GIL.
+
+    @property
+    def seen(self) -> int:
+        """The records learned."""
+
+    def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
+        """Validate a record's items, by default against its own features. Nothing changes."""
+        return Encoded(*(features or self.features).encode(items))
+
+    def takes_columns(self, names: Sequence[Hashable]) -> bool:
+        """Whether `encode` would leave numbers under these names as they are."""
+        return self.features.categories.keys().isdisjoint(names)
+
+    def check_label(self, label: Any) -> None:
+        checks.pair_label(label)
+
+    def check_width(self, width: int) -> None:
+        """Raise ValueError if it could not have so many features."""
+
+    def grow(self, features: Features) -> None:
+        """Make room for features that follow its own."""
+
+    def codes(self, labels: Array) -> Array:
+        """Valid labels, as `learn` takes them."""
+        return labels > 0
+
+    def learn(self, rows: Rows, codes: Array) -> Array:
+        """Learn from n × sides rows. Return the scores that each had before its label was seen."""
+
+    def learn_record(self, items: Sequence[Item], label: Any) -> None:
+        self.check_label(label)
+        encoded = self.encode(items)
+        if encoded.features is not self.features:
+            self.grow(encoded.features)
+        self.learn(encoded.rows(self.sides), self.codes(np.fromiter([label], object)))
+
+    def score(self, rows: Rows) -> Floats:
+        """Each pair's similarity, probability and untrained similarity, or each class's share."""
+
+    def embedding(self, features: Features | None = None) -> Embedding:
+        """The map as it is now, for its own features or for more. Learning leaves it unchanged."""
+
+    def calibration(self) -> dict[str, Any]:
+        """The `slope` and `intercept` that turn a pair's similarity into log-odds."""
+        return {}
+
+    def weights(self) -> dict[str, float]:
+        """How much each feature or field counts."""
+
+    def warnings(self) -> list[str]:
+        """What is amiss with the items that it has learned from."""
+
+    def absorb(self, shards: Sequence[Self]) -> None:
+        """Become the merger of models that have each learned something."""
+        raise SettingsError(f"cannot merge {self.kind} models: only pair learners can be merged")
+
+    def fingerprint(self) -> str:
+        """A SHA-256 of what was learned."""
+
+    def state(self) -> State:
+        """What it has learned. The arrays are its own, and not copies."""
+
+    def restore(self, state: State) -> None:
+        """Take a copy of a state, as a new model with the same arguments."""

@@ -1,0 +1,142 @@
+"""The matrices that learn from pairs. Each names its kernel, and says what that needs kept."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._base import checks
+from .._base.blas_threads import one_thread
+from .._base.settings import MOST_LOW_RANK_FEATURES
+from .._base.types import Array, Floats, Item, State
+from .._inputs.records import Rows
+from .._kernels.jit import threaded_twin
+from .._kernels.learning import factored, gcosla, low_rank
+from .._kernels.learning.full_matrix import INVERSE
+from .._kernels.learning.pair_loop import score_dense
+from .matrix import MatrixModel
+from .matrix_merging import merge_matrices
+
+TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
+
+_ONE_LABEL = np.array([False]), np.array([True])
+_UNREAD = np.empty((1, 3))
+_UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
+
+
+class PairRule(MatrixModel):
+    _learn_kernel: Callable[..., bool]
+    _score_kernel: Any = staticmethod(score_dense)
+    _calls_lapack = False
+
+    def __init__(self, kind: str, params: dict[str, Any]) -> None:
+        super().__init__(kind, params, constant=0.5 if params["scale"] == "standard" else 0.0)
+        self.tune({name: params[name] for name in TUNABLE})
+
+    def tune(self, values: dict[str, float]) -> None:
+        self.params = self.params | values
+        self.set(**values)
+
+    def learn_record(self, items: Sequence[Item], label: Any) -> None:
+        """As any model's, but with no call that one pair can do without."""
+        codes = _ONE_LABEL[checks.pair_label(label)]
+        features, packed = self.features.encode(items)
+        if features is not self.features:
+            self.grow(features)
+        self._run(np.ndarray((1, 2, features.width), buffer=bytearray(packed)), codes, _UNREAD)
+
+    def learn(self, rows: Rows, codes: Array) -> Floats:
+        scores = np.empty((len(rows), 3))
+        self._run(rows.values, codes, scores)
+        return scores
+
+    def _run(self, pairs: Floats, codes: Array, scores: Floats) -> None:
+        arguments = self.scalars, self.scaler, self.matrices, pairs, codes, scores
+        learn = threaded_twin(self._learn_kernel) if self.unshared else self._learn_kernel
+        if self._calls_lapack and self.matrices.size > _UNTHREADED_SIZE:
+            with one_thread:
+                finite = learn(*arguments)
+        else:
+            finite = learn(*arguments)
+        if not finite:
+            raise OverflowError("the published rule's matrix overflowed; use the corrected rule")
+
+    def score(self, rows: Rows) -> Floats:
+        scores = np.empty((len(rows), 3))
+        self._score_kernel(self.scalars, self.scaler, self.matrices, rows.values, scores)
+        return scores
+
+    def calibration(self) -> dict[str, Any]:
+        return {name: self.get(name) for name in ("slope", "intercept")}
+
+    def absorb(self, shards: Sequence[Self]) -> None:
+        merge_matrices(self, shards)
+
+
+class Projected(PairRule):
+    """The paper's step, projected back onto the cone."""
+
+    _layers = 3  # The projection keeps (A + σI)⁻¹ too.
+    _calls_lapack = True
+
+    def __init__(self, params: dict[str, Any]) -> None:
+        super().__init__("gcosla", params)
+        published = params["rule"] == "published"
+        self.set(published=published)
+        self._learn_kernel = gcosla.learn_published if published else gcosla.learn_corrected
+
+    def _identity(self, size: int) -> Floats:
+        matrices = super()._identity(size)
+        np.fill_diagonal(matrices[INVERSE], 1 / (1 + self.get("sigma")))
+        return matrices
+
+    def set_matrix(self, A: Floats) -> None:
+        super().set_matrix(A)
+        shifted = self.iterate() + self.get("sigma") * np.eye(len(A))
+        self.matrices[INVERSE] = np.tril(np.linalg.inv(shifted))
+
+
+class Factored(PairRule):
+    _learn_kernel: Any = staticmethod(factored.learn)
+
+    def __init__(self, params: dict[str, Any]) -> None:
+        super().__init__("factored", params)
+
+
+class LowRank(Factored):
+    """L = I + UᵀV. `matrices` holds U and V, and there is no average."""
+
+    _learn_kernel = staticmethod(low_rank.learn)
+    _score_kernel = staticmethod(low_rank.score)
+    _calls_lapack = True
+
+    def iterate(self) -> Floats:
+        U, V = self.matrices
+        L: Floats = np.eye(U.shape[1]) + U.T @ V
+        return L.T @ L
+
+    average = iterate
+
+    def _identity(self, size: int) -> Floats:
+        return np.zeros((2, 2 * self.params["rank"], size))
+
+    def _carry_over(self, matrices: Floats, moves: Sequence[tuple[slice, slice]]) -> None:
+        for old, new in moves:
+            matrices[:, :, new] = self.matrices[:, :, old]
+
+    def check_width(self, width: int) -> None:
+        if width > MOST_LOW_RANK_FEATURES:
+            raise ValueError(f"{width:,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}")
+
+    def _diagonal(self) -> Floats:
+        U, V = self.matrices
+        diagonal: Floats = 1 + (V * (2 * U + (U @ U.T) @ V)).sum(axis=0)
+        return diagonal
+
+    def _factor(self) -> tuple[Floats, Floats]:
+        U, V = self.matrices[:, : self.get("rows")].copy()
+        return U, V
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        checks.whole("rows", self.get("rows"), 0, 2 * self.params["rank"])

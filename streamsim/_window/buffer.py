@@ -1,0 +1,91 @@
+"""The raw records in a sliding window."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from .._base.archive import restored
+from .._base.types import Array, State
+from .._inputs.features import Features
+from .._inputs.records import Columns, Rows
+
+_JOIN_EVERY = 256  # Many small arrays take far more memory than their data.
+
+
+class Recent:
+    """The last `size` items, less any that are over `span` seconds older than the newest.
+
+    Its contents depend on the records alone, never on how they were batched.
+    """
+
+    def __init__(self, sides: int, size: int, span: float | None) -> None:
+        self._sides, self._size, self._span = sides, size, span
+        self._capacity = math.ceil(size / sides)
+        self._parts: deque[Columns] = deque()
+        self._count = 0
+        self._unjoined = 0
+        self._newest = -math.inf
+
+    @property
+    def newest(self) -> float | None:
+        return self._newest if math.isfinite(self._newest) else None
+
+    def add(self, records: Columns) -> None:
+        self._parts.append(records)
+        self._count += len(records)
+        self._unjoined += 1
+        self._newest = float(np.fmax.reduce(records.times, initial=self._newest))
+        while self._count - len(self._parts[0]) >= self._capacity or self._first_expired():
+            self._count -= len(self._parts.popleft())
+        if min(self._unjoined, len(self._parts)) >= _JOIN_EVERY:
+            tail = [self._parts.pop() for _ in range(_JOIN_EVERY)]
+            self._parts.append(Columns.joined(tail[::-1]))
+            self._unjoined = 0
+
+    def _first_expired(self) -> bool:
+        return self._span is not None and self._parts[0].times.max() < self._newest - self._span
+
+    def _held(self, features: Features) -> Columns:
+        rows = Rows.numeric(np.empty((0, self._sides, features.width)))
+        empty = Columns.anonymous(features.names, rows, np.empty(0, np.int64))
+        return Columns.joined([*self._parts, empty])[-self._capacity :]
+
+    def live(self, features: Features) -> tuple[Columns, Array]:
+        """The last records, oldest first, and which of their items are inside the window."""
+        records = self._held(features)
+        places = np.arange(len(records) * self._sides)[::-1].reshape(-1, self._sides)
+        inside = places < self._size
+        if self._span is not None:
+            inside &= (records.times >= self._newest - self._span)[:, None]
+        return records, inside
+
+    def state(self, features: Features) -> State:
+        records = self._held(features)
+        return rows_state(records.rows) | {
+            "labels": records.labels,
+            "ids": records.ids.ravel().tolist(),
+            "times": records.times,
+            "newest": self.newest,
+        }
+
+    def restore(self, state: State, features: Features) -> None:
+        if count := len(state["labels"]):
+            rows = rows_from_state(state)
+            rows.values = restored(rows.values, np.empty((count, self._sides, features.width)))
+            ids = np.array(state["ids"], object).reshape(count, self._sides)
+            self.add(Columns(features.names, rows, state["labels"], ids, state["times"]))
+        if state["newest"] is not None:
+            self._newest = state["newest"]
+
+
+def rows_state(rows: Rows) -> State:
+    texts = rows.texts.ravel().tolist()
+    return {"rows": rows.values} | ({"texts": texts} if any(texts) else {})
+
+
+def rows_from_state(state: State) -> Rows:
+    rows = Rows.numeric(state["rows"])
+    if "texts" in state:
+        rows.texts.flat[:] = state["texts"]
+    return rows

@@ -1,0 +1,62 @@
+"""From a window's items to a graph's nodes and points.
+
+An item seen twice is one node: the same id or, without ids, the same values. Nodes with equal
+vectors share one point, because more than k copies would form a closed clique.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.types import Array, Floats, Ints
+from .._inputs.records import Columns, Rows
+
+
+class Nodes(NamedTuple):
+    ids: Array
+    rows: Rows  # Raw, from each node's latest appearance.
+    labels: Ints  # The label of the record in which it last appeared.
+    of_item: Ints  # records × sides: each item's node, or -1 outside the window.
+
+
+def distinct(keys: Iterable[Hashable]) -> tuple[Ints, Ints]:
+    """Number keys by first appearance. Return each key's number, and each number's last key."""
+    numbers: dict[Hashable, int] = {}
+    number = np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64)
+    last = np.zeros(len(numbers), np.int64)
+    np.maximum.at(last, number, np.arange(len(number)))
+    return number, last
+
+
+def row_keys(rows: Floats) -> list[bytes]:
+    if not rows.size:
+        return [b""] * len(rows)
+    signless = np.ascontiguousarray(rows + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    return list(signless.view(f"V{8 * rows.shape[1]}").ravel().tolist())
+
+
+def item_keys(items: Rows) -> list[bytes]:
+    return [
+        key + repr(sorted(text.items())).encode() if text else key
+        for key, text in zip(row_keys(items.values), items.texts, strict=True)
+    ]
+
+
+def find_nodes(records: Columns, inside: Array, learned: int) -> Nodes:
+    """A node without an id is named after its latest record: #12, or #12L and #12R in a pair."""
+    record, side = np.nonzero(inside)
+    rows, ids = records.rows[inside], records.ids[inside]
+    keys = (key if name is None else name for name, key in zip(ids, item_keys(rows), strict=True))
+    node, last = distinct(keys)
+    suffixes = ("L", "R") if inside.shape[1] == 2 else ("",)
+    numbers = learned - len(inside) + 1 + record[last]
+    names = [
+        f"#{number}{suffixes[which]}" if name is None else name
+        for name, number, which in zip(
+            ids[last], numbers.tolist(), side[last].tolist(), strict=True
+        )
+    ]
+    of_item = np.full(inside.shape, -1)
+    of_item[inside] = node
+    return Nodes(np.array(names, str), rows[last], records.labels[record[last]], of_item)

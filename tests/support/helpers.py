@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from streamsim.connectors._cli import main
+
+ROOT = Path(__file__).parents[2]
+COMMAND = str(Path(sys.executable).with_name("streamsim"))
+NAMES = ["a", "b", "c", "d"]
+
+
+def make_pairs(n, p=4, seed=0, decisive=0):
+    """Two items are similar when one feature has the same sign in both."""
+    left, right = np.random.default_rng(seed).normal(size=(2, n, p)).round(6)
+    return left, right, left[:, decisive] * right[:, decisive] > 0
+
+
+def make_records(n, seed=0, ids=False):
+    records = [
+        {
+            "left": dict(zip(NAMES, x, strict=True)),
+            "right": dict(zip(NAMES, z, strict=True)),
+            "label": int(y),
+        }
+        for x, z, y in zip(*(part.tolist() for part in make_pairs(n, seed=seed)), strict=True)
+    ]
+    for i, record in enumerate(records if ids else ()):
+        record |= {"left_id": f"l{i}", "right_id": f"r{i}"}
+    return records
+
+
+def make_blobs(n, centres=3, p=4, seed=0, spread=0.3):
+    classes = np.arange(n) % centres
+    return 4 * np.eye(centres, p)[classes] + np.random.default_rng(seed).normal(
+        0, spread, (n, p)
+    ), classes
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def write(path, content):
+    """Write text, bytes, or a list of records as JSON Lines."""
+    content = json_lines(content) if isinstance(content, list) else content
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def cli(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def summary(*arguments):
+    return json.loads(cli(*arguments, "--json").stdout)
+
+
+def error(*arguments, status=2):
+    """The one line that a failing command ends with."""
+    return cli(*arguments, status=status).stderr.splitlines()[-1]
+
+
+def start(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.Popen([COMMAND, *map(str, arguments)], **options)
+
+
+def finish(process, stop=None, status=0):
+    """Wait for a process that was started with --json, and return its summary."""
+    if stop:
+        process.send_signal(stop)
+    out, err = process.communicate(timeout=120)
+    assert process.returncode == status, err
+    return json.loads(out) if status == 0 else err
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def learned(state):
+    return summary("inspect", state)["learned"] if (state / "checkpoint.npz").exists() else 0
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def missing(reason):
+    """Skip for want of a tool, unless every test is required to run."""
+    (pytest.fail if os.environ.get("STREAMSIM_TEST_EVERYTHING") else pytest.skip)(reason)
