@@ -5,12 +5,20 @@ from functools import cache
 from typing import Any
 
 import scipy.linalg  # noqa: F401  Loads the BLAS that kernels call, so that it can be found.
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 
 @cache
 def _libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _set(counts: list[int]) -> None:
+    """From any thread. Left alone, threadpoolctl would silently obey only the first that asked."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    for library, count in zip(_libraries(), counts, strict=True):
+        library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
 
 
 class _OneThread:
@@ -25,16 +33,14 @@ class _OneThread:
         with self._lock:
             if not self._inside:
                 self._before = [library.get_num_threads() for library in _libraries()]
-                for library in _libraries():
-                    library.set_num_threads(1)
+                _set([1] * len(self._before))
             self._inside += 1
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._inside -= 1
             if not self._inside:
-                for library, threads in zip(_libraries(), self._before, strict=True):
-                    library.set_num_threads(threads)
+                _set(self._before)
 
 
 one_thread = _OneThread()

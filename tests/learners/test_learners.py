@@ -1,5 +1,8 @@
 """The pair learners as Python users meet them."""
 
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from streamsim._base.blas_threads import one_thread
 import pickle
 import subprocess
 import sys
@@ -231,3 +234,12 @@ def test_importing_loads_no_kafka_and_help_loads_no_numba():
         "from streamsim import *; assert not {'kafka', 'sklearn'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_any_thread_can_limit_blas():
+    def threads_inside():
+        with one_thread:
+            return {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"}
+
+    with ThreadPoolExecutor(1) as other:
+        assert other.submit(threads_inside).result() == threads_inside() == {1}
