@@ -14,8 +14,11 @@ if TYPE_CHECKING:
     from ._learners.embedder import Embedder
     from ._learners.factored import FactoredGCosLA
     from ._learners.gcosla import GCosLA
+    from ._learners.kernel import KernelGCosLA
     from ._learners.knn import KNNClassifier
+    from ._learners.matcher import Matcher
     from ._learners.merge import merge
+    from ._learners.text import TextGCosLA
     from ._window.rs_window import RSWindow
 
 # BatchGCosLA is left out, because `import *` must work without scikit-learn.
@@ -26,8 +29,11 @@ __all__ = [
     "GCosLA",
     "HierarchyForest",
     "KNNClassifier",
+    "KernelGCosLA",
+    "Matcher",
     "RSGraph",
     "RSWindow",
+    "TextGCosLA",
     "load",
     "merge",
     "save",

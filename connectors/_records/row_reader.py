@@ -1,7 +1,7 @@
 """From a row of cells to a record."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from streamsim._base import checks
@@ -11,14 +11,6 @@ from . import cells
 from .column_roles import Expect, Guesser, Sample
 from .feature_columns import FeatureReader
 from .options import Reading
-
-_MOST_LISTED = 12
-
-
-def _listed(names: Iterable[str]) -> str:
-    names = [name if name.isprintable() else repr(name) for name in names]
-    rest = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + rest
 
 
 def item_id(cell: Any) -> str | None:
@@ -77,17 +69,17 @@ class Layout:
             [f"{'pairs' if self.is_pair else 'items'} in {' and '.join(whole)}"] if whole else []
         )
         if features:
-            parts.append(f"{len(features)} features ({_listed(features)})")
+            parts.append(f"{len(features)} features ({checks.listed(features)})")
         parts += [
             f"{role} {name(i)}"
             for role, i in (("label", roles.label), ("time", roles.time))
             if i is not None
         ]
         if ids := [name(index) for index in roles.ids if index is not None]:
-            parts.append(f"ids {_listed(ids)}")
+            parts.append(f"ids {checks.listed(ids)}")
         out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
         out += [f"{n} (on neither side)" for n in self.unused if n]
-        return "using " + "; ".join(parts) + (f". Leaving out {_listed(out)}" if out else "")
+        return "using " + "; ".join(parts) + (f". Leaving out {checks.listed(out)}" if out else "")
 
     def record(self, row: Sequence[Any], time: float | None = None) -> Record:
         record = self._with_items(tuple([read(row) for read in self._readers]), row, time)

@@ -48,6 +48,11 @@ def _checksum(plain: State, arrays: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
+def fingerprint(state: State) -> str:
+    arrays: dict[str, Array] = {}
+    return _checksum(_split(state, "", arrays), arrays)
+
+
 def to_bytes(state: State) -> bytes:
     arrays: dict[str, Any] = {}
     plain = _split(state, "", arrays)

@@ -3,7 +3,7 @@
 import math
 import numbers
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,11 @@ LONGEST_ID = 1000
 
 _LABELS = {1: True, 0: False, -1: False}
 brief = reprlib.Repr().repr
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    names = [name if name.isprintable() and len(name) < 100 else brief(name) for name in names]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def pair_sides(pair: Any) -> tuple[Item, Item]:

@@ -10,7 +10,7 @@ MOST_LOW_RANK_FEATURES = 32_768
 WINDOW = 1000
 MOST_WINDOW = 1_000_000
 SNAPSHOT_EVERY = 10_000
-LEARNERS = ("gcosla", "factored", "knn")
+LEARNERS = ("gcosla", "factored", "knn", "matcher", "kernel", "text")
 CLUSTER_METHODS = ("sparse", "path", "density")
 GRAPH_METRICS = ("cosine", "forest")
 
@@ -23,7 +23,11 @@ class Setting(NamedTuple):
 
 
 LEARNER_SETTINGS = (
-    Setting("learner", LEARNERS, "Default: gcosla for pairs, factored with --rank, knn for items."),
+    Setting(
+        "learner",
+        LEARNERS,
+        "Default: gcosla for pairs, matcher for text alone, factored with --rank, knn for items.",
+    ),
     Setting("scale", ("standard", "none"), "Standardise features online. Default: standard."),
     Setting("margin", float, "How far from the threshold a pair's similarity should be."),
     Setting("slack", float, "How much of the margin a step may leave unmet."),
@@ -37,6 +41,7 @@ LEARNER_SETTINGS = (
         "gcosla: corrected or published. knn: standard or symmetric.",
     ),
     Setting("rank", int, "Learn a low-rank correction, for wide embeddings."),
+    Setting("landmarks", int, "The kernel learner's landmarks. Default: 256."),
     Setting("knn_neighbors", int, "Neighbours that vote on an item's class.", "n_neighbors"),
     Setting("knn_window", int, "Recent items among which they are found.", "window_size"),
     Setting("knn_step", float, "How fast labelled items teach the similarity.", "step"),

@@ -9,11 +9,11 @@ from .._base.errors import SettingsError
 from .._base.types import State
 from .._inputs.records import Columns, Part, Record, size
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._learners.base import model_from_state, model_state, new_model
+from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
 from .._models.feeding import Feeder
-from .._models.model import Model
+from .._models.model import Model, model_state
 from .._window.snapshot import Snapshot
 from .._window.snapshotter import Trail
 from .._window.window import window_from_state

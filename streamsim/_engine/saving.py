@@ -7,7 +7,8 @@ from typing import Any
 from .._base import archive
 from .._base.atomic_write import write_atomically
 from .._base.types import State
-from .._learners.base import LEARNERS, Learner, learner_of, model_from_state, model_state
+from .._learners.base import LEARNERS, Learner, learner_of, model_from_state
+from .._models.model import model_state
 from .._window.rs_window import RSWindow
 from .._window.snapshotter import Trail
 

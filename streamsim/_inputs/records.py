@@ -32,6 +32,13 @@ class Rows:
     def numeric(cls, values: Floats) -> Self:
         return cls(values, np.empty(values.shape[:-1], object))
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Rows"]) -> Self:
+        """The features of each part begin with those of any narrower one."""
+        width = max(part.values.shape[-1] for part in parts)
+        values = np.concatenate([widen(part.values, width) for part in parts])
+        return cls(values, np.concatenate([part.texts for part in parts]))
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -71,13 +78,9 @@ class Columns:
         """The names of each part begin with those of the one before."""
         if len(parts) == 1:
             return parts[0]
-        names = parts[-1].names
-        fields = [
-            (widen(p.rows.values, len(names)), p.rows.texts, p.labels, p.ids, p.times)
-            for p in parts
-        ]
-        values, texts, *rest = map(np.concatenate, zip(*fields, strict=True))
-        return cls(names, Rows(values, texts), *rest)
+        rest = zip(*((part.labels, part.ids, part.times) for part in parts), strict=True)
+        rows = Rows.stacked([part.rows for part in parts])
+        return cls(parts[-1].names, rows, *map(np.concatenate, rest))
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,6 +18,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 # cache entry after all the sources keeps an upgrade from running stale code.
 _SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.rglob("*.py"))))
 _REORDERED = {"reassoc", "contract"}
+
+ZERO: Any = np.int64(0)  # Passed a literal 0, a kernel would be compiled a second time for it.
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

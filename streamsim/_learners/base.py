@@ -11,16 +11,21 @@ from .._base.homes import find
 from .._base.pickling import Pickled
 from .._base.types import Floats, Item, State
 from .._inputs.records import Rows
+from .._kernels.learning.pair_loop import SIMILARITY
 from .._kernels.learning.scalars import AVERAGES, LEARNED
 from .._models.affine_map import AffineMap
 from .._models.batches import item_rows
+from .._models.composite import NO_VECTORS, pair_scores
 from .._models.matrix import MatrixModel
-from .._models.model import Embedding, Model
+from .._models.model import Embedding, Model, model_state
 
 # The public class of each kind of model.
 LEARNERS = {
     "gcosla": "GCosLA",
     "factored": "FactoredGCosLA",
+    "kernel": "KernelGCosLA",
+    "text": "TextGCosLA",
+    "matcher": "Matcher",
     "knn": "KNNClassifier",
     "embedder": "Embedder",
 }
@@ -30,10 +35,6 @@ def new_model(kind: str, params: dict[str, Any]) -> Model:
     """The learners hold the defaults and the checks."""
     model: Model = find(LEARNERS[kind])(**params).__model__
     return model
-
-
-def model_state(model: Model) -> State:
-    return {"kind": model.kind, "params": model.params, **model.state()}
 
 
 def model_from_state(state: State) -> Model:
@@ -72,22 +73,24 @@ class Learner(Pickled, base.Estimator):
         ----------
         X
             Raw items: a 2-D array, a data frame or a list of items. An item with no length under
-            the matrix gives a zero row.
+            the matrix gives a zero row. Text has no dense vector, and raises `ValueError`.
 
         """
         features, rows = item_rows(self.__model__, X)
-        return self.__model__.embedding(features).embed(rows)
+        if not self.__model__.has_vectors() or rows.texts.astype(bool).any():
+            raise ValueError(NO_VECTORS)
+        return self.__model__.points(rows, features)
 
     def similarities(self, query: Item, candidates: Any) -> Floats:
         """The similarity of one item to each of many, as for re-ranking search results."""
         features, rows = item_rows(self.__model__, candidates)
         features, own = item_rows(self.__model__, [query], features)
-        return self._similarities(own, rows.widened(features.width), features)
-
-    def _similarities(self, query: Rows, candidates: Rows, features: Any) -> Floats:
-        embed = self.__model__.embedding(features).embed
-        scores: Floats = np.clip(embed(candidates) @ embed(query)[0], -1, 1)
-        return scores
+        rows, model = rows.widened(features.width), self.__model__
+        if not model.reads_text:
+            dots: Floats = model.points(rows, features) @ model.points(own, features)[0]
+            return dots.clip(-1, 1)
+        pairs = np.column_stack([np.zeros(len(rows), int), 1 + np.arange(len(rows))])
+        return pair_scores(model, Rows.stacked([own, rows]), pairs)[:, SIMILARITY]
 
     def __getstate__(self) -> State:
         return vars(self) | {"__model__": model_state(self.__model__), "format": archive.VERSION}

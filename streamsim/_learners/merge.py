@@ -18,7 +18,8 @@ def merge(models: Iterable[Any]) -> Any:
     Parameters
     ----------
     models
-        `GCosLA` or `FactoredGCosLA` learners with full matrices, or `RSWindow`s around them.
+        Pair learners of one kind, or `RSWindow`s around them. `GCosLA` and `FactoredGCosLA` may be
+        mixed, but may not have a rank.
 
     Examples
     --------

@@ -8,6 +8,7 @@ from .._base import checks
 from .._base.types import Array, Floats, Item, Pair
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models import batches
+from .._models.explaining import explained
 from .._models.pair_rules import TUNABLE, PairRule
 from .base import Learner, MatrixLearner
 
@@ -63,6 +64,10 @@ class PairLearner(Learner, base.Classifier):
     def predict_many(self, X: Any) -> Array:
         """Whether each pair is more likely similar than not."""
         return batches.scores(self.__model__, X)[:, PROBABILITY] > 0.5
+
+    def debug_one(self, x: Pair) -> str:
+        """A pair's score in words: each view's share, and the words or features behind it."""
+        return explained(self.__model__, checks.pair_sides(x))
 
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         model = self.__model__

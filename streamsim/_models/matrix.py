@@ -10,12 +10,24 @@ from typing import Any
 import numpy as np
 
 from .._base.archive import restored
+from .._base.checks import listed
+from .._base.errors import warn
 from .._base.types import Floats, State
 from .._inputs.features import Features
 from .._inputs.names import from_saved
 from .._kernels.learning.full_matrix import AVERAGE, ITERATE
 from .._kernels.learning.scalars import AVERAGES, DTYPE, LEARNED
-from .._kernels.learning.scaling import COUNT, MEAN, VARIANCE
+from .._kernels.learning.scaling import (
+    COUNT,
+    LAST_WILD,
+    MEAN,
+    RENEWALS,
+    VARIANCE,
+    WILD,
+    YOUNG,
+    new_scaler,
+    with_guard,
+)
 from .._kernels.linalg import unfold
 from .affine_map import AffineMap, square_root
 from .model import Model
@@ -42,7 +54,7 @@ class MatrixModel(Model):
             least_weight=1 - 2 ** (-1 / params["half_life"]),
         )
         self.features = Features()
-        self.scaler = np.zeros((3, 0))
+        self.scaler = new_scaler(0)
         self.matrices = self._identity(1 if constant else 0)
         self._cached_map: tuple[int, AffineMap] | None = None
 
@@ -127,7 +139,28 @@ class MatrixModel(Model):
         """The matrix's diagonal. Plain cosine gives each feature 1."""
         return dict(zip(map(str, self.features.names), self._diagonal().tolist(), strict=False))
 
+    def _guard_acted(self) -> None:
+        acted = np.flatnonzero(self.scaler[[WILD, RENEWALS]].any(axis=0))
+        names = listed(str(self.features.names[j]) for j in acted[:3])
+        warn(f"wild values, or a change of units, were kept from spoiling the scaling of {names}")
+
+    def guard_reports(self) -> list[str]:
+        reports, names = [], self.features.names
+        wild, last = self.scaler[WILD].astype(int), self.scaler[LAST_WILD]
+        if wild.any():
+            each = listed(
+                f"{names[j]} ({wild[j]:,}, last {last[j]:g})" for j in np.flatnonzero(wild)
+            )
+            reports.append(f"the scaling left out {wild.sum():,} wild values: {each}")
+        if (renewed := np.flatnonzero(self.scaler[RENEWALS])).size:
+            each = listed(str(names[j]) for j in renewed)
+            reports.append(f"features shifted or changed units, and were scaled afresh: {each}")
+        return reports
+
     def warnings(self) -> list[str]:
+        return self.guard_reports() + self._about_sparsity()
+
+    def _about_sparsity(self) -> list[str]:
         """Standardising reads an absent feature as its mean, which loses what sparse items say."""
         items = self.sides * self.seen
         if not self.standardises or items < _LEAST_ITEMS or not self.features.width:
@@ -142,7 +175,7 @@ class MatrixModel(Model):
     def fingerprint(self) -> str:
         """Feature names are no part of it."""
         digest = hashlib.sha256(np.array([self.get(name) for name in LEARNED], float).data)
-        digest.update(self.scaler.tobytes())
+        digest.update(self.scaler[:YOUNG].tobytes())
         digest.update(self.matrices.tobytes())
         return digest.hexdigest()
 
@@ -150,13 +183,16 @@ class MatrixModel(Model):
         return {
             "features": list(self.features.names),
             "scalars": {name: self.get(name) for name in LEARNED},
-            "scaler": self.scaler,
+            "scaler": self.scaler[:YOUNG],
+            "guard": self.scaler[YOUNG:],
             "matrices": self.matrices,
         }
 
     def restore(self, state: State) -> None:
         self.grow(Features(map(from_saved, state["features"])))
         self.set(**{name: state["scalars"][name] for name in LEARNED})
-        self.scaler = restored(state["scaler"], like=self.scaler)
+        self.scaler = with_guard(restored(state["scaler"], like=self.scaler[:YOUNG]))
+        if "guard" in state:  # Format 1 has none.
+            self.scaler[YOUNG:] = restored(state["guard"], like=self.scaler[YOUNG:])
         self.matrices = restored(state["matrices"], like=self.matrices)
         self._cached_map = None

@@ -9,7 +9,7 @@ from .._base.errors import SettingsError
 from .._base.types import Floats, Ints
 from .._inputs.features import Features
 from .._inputs.names import natural_key
-from .._kernels.learning.scaling import COUNT, MEAN, VARIANCE
+from .._kernels.learning.scaling import COUNT, MEAN, VARIANCE, YOUNG, with_guard
 from .matrix import MatrixModel
 from .model import Model
 
@@ -19,10 +19,10 @@ _SUMMED = ("seen", "updates", "averaged")
 
 def merge_matrices(merged: MatrixModel, shards: Sequence[MatrixModel]) -> None:
     scaled = merged.standardises
-    merged.grow(all_features(shards))
+    merged.grow(all_features([merged, *shards]))
     columns = [np.array([merged.features.column[n] for n in s.features.names], int) for s in shards]
     if scaled:
-        merged.scaler = _pooled_scaler(shards, columns, merged.features.width)
+        merged.scaler = pooled_scaler([s.scaler for s in shards], columns, merged.features.width)
 
     weights = np.array([shard.seen for shard in shards], float)
     size = merged.features.width + scaled
@@ -37,31 +37,36 @@ def merge_matrices(merged: MatrixModel, shards: Sequence[MatrixModel]) -> None:
     total[support == 0, support == 0] = 1
     root = np.sqrt(np.where(support > 0, support, 1))
     merged.set_matrix(total / np.outer(root, root))
+    merge_scalars(merged, shards)
+
+
+def merge_scalars(merged: MatrixModel, shards: Sequence[MatrixModel]) -> None:
+    weights = np.array([shard.seen for shard in shards], float)
     merged.set(**{name: sum(shard.get(name) for shard in shards) for name in _SUMMED})
     for name in _AVERAGED:
         merged.set(**{name: np.average([shard.get(name) for shard in shards], weights=weights)})
 
 
 def all_features(shards: Sequence[Model]) -> Features:
-    names = [shard.features.names for shard in shards]
+    names = [shard.features.names for shard in shards if shard.features.names]
     if len({len(own) for own in names if own == tuple(range(len(own)))}) > 1:
         raise SettingsError("cannot merge models that learned from vectors of different lengths")
-    first = names[0]
+    first = names[0] if names else ()
     others = {name for own in names for name in own} - set(first)
     return Features([*first, *sorted(others, key=natural_key)])
 
 
-def _pooled_scaler(shards: Sequence[MatrixModel], columns: Sequence[Ints], width: int) -> Floats:
+def pooled_scaler(scalers: Sequence[Floats], columns: Sequence[Ints], width: int) -> Floats:
     """The scaler of all the shards' items together, by the update of Chan et al."""
-    pooled = np.zeros((3, width))
-    for shard, own in zip(shards, columns, strict=True):
-        before, scaler = pooled[:, own], shard.scaler
+    pooled = np.zeros((YOUNG, width))
+    for scaler, own in zip(scalers, columns, strict=True):
+        before = pooled[:, own]
         count = before[COUNT] + scaler[COUNT]
         share, gap = scaler[COUNT] / np.maximum(count, 1), scaler[MEAN] - before[MEAN]
         within = (1 - share) * before[VARIANCE] + share * scaler[VARIANCE]
         pooled[:, own] = count, before[MEAN] + share * gap, within + share * gap * (1 - share) * gap
     pooled[:, pooled[COUNT] == 0] = [[1], [0], [1]]  # Known only to shards that don't scale.
-    return pooled
+    return with_guard(pooled)
 
 
 def _change_of_coordinates(shard: MatrixModel, own: Ints, merged: MatrixModel) -> Floats:

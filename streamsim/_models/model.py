@@ -18,12 +18,12 @@ class Embedding(Protocol):
     def embed(self, items: Rows) -> Floats:
         """Unit rows whose dot products are the similarities. Later features are ignored."""
 
-    def neighbor_similarities(self, items: Rows, points: Floats, neighbors: Ints) -> Floats:
-        """The similarity of each item, whose point is given, to those in its row of `neighbors`."""
+    def ranked(self, items: Rows, points: Floats, neighbors: Ints) -> tuple[Ints, Floats]:
+        """The neighbours that the items' points have, best first, and the similarity to each."""
         similarities = np.empty(neighbors.shape)
         for rank, neighbor in enumerate(neighbors.T):
             similarities[:, rank] = np.einsum("ij,ij->i", points, points[neighbor])
-        return similarities
+        return neighbors, similarities
 
     def state(self) -> State: ...
 
@@ -54,6 +54,7 @@ class Model(Protocol):
     features: Features
     sides: int = 2  # Items in one record.
     classes: dict[Hashable, int]  # For single items, each class's code.
+    reads_text: bool = False
     unshared: bool = False  # No other thread uses it, so learning may release the GIL.
 
     @property
@@ -73,9 +74,11 @@ class Model(Protocol):
 
     def check_width(self, width: int) -> None:
         """Raise ValueError if it could not have so many features."""
+        return None
 
     def grow(self, features: Features) -> None:
         """Make room for features that follow its own."""
+        self.features = features
 
     def codes(self, labels: Array) -> Array:
         """Valid labels, as `learn` takes them."""
@@ -97,15 +100,28 @@ class Model(Protocol):
     def embedding(self, features: Features | None = None) -> Embedding:
         """The map as it is now, for its own features or for more. Learning leaves it unchanged."""
 
+    def has_vectors(self) -> bool:
+        """Whether the similarities are exactly dot products of dense `points`."""
+        return True
+
+    def points(self, items: Rows, features: Features | None = None) -> Floats:
+        return self.embedding(features).embed(items)
+
     def calibration(self) -> dict[str, Any]:
         """The `slope` and `intercept` that turn a pair's similarity into log-odds."""
         return {}
 
     def weights(self) -> dict[str, float]:
-        """How much each feature or field counts."""
+        """How much each feature counts."""
+        return {}
+
+    def views(self) -> dict[str, float]:
+        """For a blend, each view's share of the similarity."""
+        return {}
 
     def warnings(self) -> list[str]:
         """What is amiss with the items that it has learned from."""
+        return []
 
     def absorb(self, shards: Sequence[Self]) -> None:
         """Become the merger of models that have each learned something."""
@@ -119,3 +135,7 @@ class Model(Protocol):
 
     def restore(self, state: State) -> None:
         """Take a copy of a state, as a new model with the same arguments."""
+
+
+def model_state(model: Model) -> State:
+    return {"kind": model.kind, "params": model.params, **model.state()}

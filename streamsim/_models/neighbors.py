@@ -74,7 +74,8 @@ class Neighbors(MatrixModel):
             window = self._frozen, self._points, self._rows, self._codes, self._k, self._symmetric
             new = rows[start:stop], codes[start:stop], shares, winners[start:stop]
             arguments: tuple[Any, ...] = self.scalars, self.scaler, self.matrices, *window, *new
-            knn.learn_items(*arguments)
+            if knn.learn_items(*arguments):
+                self._guard_acted()
             if (seen + stop - start) % period == 0:
                 self._refresh()
             start = stop

@@ -13,7 +13,7 @@ from .._inputs.records import Rows
 from .._kernels.jit import threaded_twin
 from .._kernels.learning import factored, gcosla, low_rank
 from .._kernels.learning.full_matrix import INVERSE
-from .._kernels.learning.pair_loop import score_dense
+from .._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, score_dense
 from .matrix import MatrixModel
 from .matrix_merging import merge_matrices
 
@@ -25,7 +25,7 @@ _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices betwee
 
 
 class PairRule(MatrixModel):
-    _learn_kernel: Callable[..., bool]
+    _learn_kernel: Callable[..., int]
     _score_kernel: Any = staticmethod(score_dense)
     _calls_lapack = False
 
@@ -55,10 +55,12 @@ class PairRule(MatrixModel):
         learn = threaded_twin(self._learn_kernel) if self.unshared else self._learn_kernel
         if self._calls_lapack and self.matrices.size > _UNTHREADED_SIZE:
             with one_thread:
-                finite = learn(*arguments)
+                outcome = learn(*arguments)
         else:
-            finite = learn(*arguments)
-        if not finite:
+            outcome = learn(*arguments)
+        if outcome == GUARDED:
+            self._guard_acted()
+        elif outcome == OVERFLOWED:
             raise OverflowError("the published rule's matrix overflowed; use the corrected rule")
 
     def score(self, rows: Rows) -> Floats:
@@ -140,3 +142,19 @@ class LowRank(Factored):
     def restore(self, state: State) -> None:
         super().restore(state)
         checks.whole("rows", self.get("rows"), 0, 2 * self.params["rank"])
+
+
+def inner_rule(scale: str, max_step: float = 0.3, rank: int | None = None) -> Factored:
+    """The factored rule as a part of another model."""
+    params: dict[str, Any] = {"scale": scale, "max_step": max_step, "rank": rank}
+    params |= {"margin": 0.3, "slack": 0.0, "threshold_rate": 0.1, "half_life": 2000}
+    rule = LowRank(params) if rank else Factored(params)
+    rule.unshared = True  # The kernels around it release the GIL too.
+    return rule
+
+
+def plain_cosines(pairs: Floats) -> Floats:
+    return _UNTRAINED.score(Rows.numeric(np.ascontiguousarray(pairs)))[:, COSINE]
+
+
+_UNTRAINED = inner_rule("none")

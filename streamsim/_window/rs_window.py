@@ -31,8 +31,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
     Parameters
     ----------
     learner
-        A `GCosLA`, `FactoredGCosLA` or `KNNClassifier`. To scale features, give it
-        `scale="standard"`.
+        A pair learner or a `KNNClassifier`. To scale features, give it `scale="standard"`.
     window_size
         The most items kept, two for each pair. By default 1,000, or 1,000,000 with `window_time`.
     snapshot_every
@@ -73,7 +72,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
     ) -> None:
         if not issubclass(type(learner), PairLearner | KNNClassifier):
             raise TypeError(
-                f"RSWindow takes a GCosLA, FactoredGCosLA or KNNClassifier, not {learner}; "
+                f"RSWindow takes a pair learner or a KNNClassifier, not {learner}; "
                 'to scale features, give that learner scale="standard"'
             )
         if window_size is None:

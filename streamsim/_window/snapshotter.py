@@ -86,7 +86,7 @@ def take_snapshot(window: Window, trail: Trail) -> Trail:
         ids, events = cluster_tracking.follow(
             old_vectors, before[old], vectors[new], groups[point][new], trail.next_cluster
         )
-        similarities = embedding.neighbor_similarities(nodes.rows[node], points, graph.neighbors)
+        nearest, similarities = embedding.ranked(nodes.rows[node], points, graph.neighbors)
 
     class_names = np.array([str(name) for name in model.classes], str)
     snapshot = Snapshot(
@@ -97,7 +97,7 @@ def take_snapshot(window: Window, trail: Trail) -> Trail:
         ids=nodes.ids,
         stands_for=node[point].astype(np.int32),
         similarity=_over_nodes(graph.similarity, point, node),
-        neighbors=node[graph.neighbors[point]].astype(np.int32),
+        neighbors=node[nearest[point]].astype(np.int32),
         neighbor_similarities=similarities[point].astype(np.float32),
         clusters=ids[groups[point]],
         classes=class_names[nodes.labels] if model.classes else np.full(len(point), ""),

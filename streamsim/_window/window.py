@@ -7,8 +7,8 @@ import numpy as np
 
 from .._base.types import Array, State
 from .._inputs.records import Columns
-from .._learners.base import model_from_state, model_state
-from .._models.model import Model
+from .._learners.base import model_from_state
+from .._models.model import Model, model_state
 from .buffer import Recent
 
 PARAMS = (

@@ -1,8 +1,5 @@
 """The pair learners as Python users meet them."""
 
-from concurrent.futures import ThreadPoolExecutor
-from threadpoolctl import threadpool_info
-from streamsim._base.blas_threads import one_thread
 import pickle
 import subprocess
 import sys
@@ -15,9 +12,10 @@ from helpers import NAMES, make_pairs, make_records
 from hypothesis import given
 from hypothesis import strategies as st
 from river import compose, preprocessing
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from streamsim import BothSides, FactoredGCosLA, GCosLA, RSWindow
+from streamsim._base.blas_threads import one_thread
 
 MODELS = {
     "gcosla": GCosLA(),

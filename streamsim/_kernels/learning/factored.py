@@ -74,5 +74,5 @@ def _step(
 @kernel
 def learn(
     scalars: Array, scaler: Floats, matrices: Floats, pairs: Floats, labels: Array, scores: Floats
-) -> bool:
+) -> int:
     return learn_pairs(measure, _step, scalars, scaler, matrices, pairs, labels, scores)

@@ -89,12 +89,12 @@ def published_step(
 @kernel
 def learn_corrected(
     scalars: Array, scaler: Floats, matrices: Floats, pairs: Floats, labels: Array, scores: Floats
-) -> bool:
+) -> int:
     return learn_pairs(measure, corrected_step, scalars, scaler, matrices, pairs, labels, scores)
 
 
 @kernel
 def learn_published(
     scalars: Array, scaler: Floats, matrices: Floats, pairs: Floats, labels: Array, scores: Floats
-) -> bool:
+) -> int:
     return learn_pairs(measure, published_step, scalars, scaler, matrices, pairs, labels, scores)

@@ -114,9 +114,12 @@ def learn_items(
     new_codes: Ints,
     shares: Floats,
     winners: Ints,
-) -> None:
-    """Classify each item (if there are `winners` to fill), learn from it, and keep it."""
-    state = scalars[0]
+) -> bool:
+    """Classify each item (if there are `winners` to fill), learn from it, and keep it.
+
+    Return whether the scaler's guard acted.
+    """
+    state, guarded = scalars[0], False
     size = matrices.shape[1]
     triplet, work = np.empty((3, size)), np.empty((4, size))
     for i in range(len(new_rows)):
@@ -127,7 +130,7 @@ def learn_items(
             _vote(distances, codes, newest, k, symmetric, shares)
             winners[i] = shares.argmax() if count else -1
         if state.standardise:
-            observe(scaler, new_rows[i])
+            guarded |= observe(scaler, new_rows[i])
 
         if state.max_step > 0:
             is_foe = np.empty(count, np.int64)
@@ -154,3 +157,4 @@ def learn_items(
             rows[slot, j] = new_rows[i, j]
         state.seen += 1
         full_matrix.advance_average(state)
+    return guarded

@@ -91,7 +91,7 @@ def _step(
 @kernel
 def learn(
     scalars: Array, scaler: Floats, factors: Floats, pairs: Floats, labels: Array, scores: Floats
-) -> bool:
+) -> int:
     return learn_pairs(_measure, _step, scalars, scaler, factors, pairs, labels, scores)
 
 

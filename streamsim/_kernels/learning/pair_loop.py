@@ -16,6 +16,7 @@ from .scalars import Scalars
 from .scaling import observe, prepare
 
 SIMILARITY, PROBABILITY, COSINE = range(3)  # The columns of `scores`.
+ORDINARY, GUARDED, OVERFLOWED = range(3)  # How learning went.
 
 Measure: TypeAlias = Callable[[Scalars, Floats, Floats], tuple[float, float, float, float]]
 # (state, matrices, work, y, xᵀAx, xᵀAz, zᵀAz, cap) to the change in b, or NaN on overflow.
@@ -58,14 +59,13 @@ def learn_pairs(
     pairs: Floats,
     labels: Array,
     scores: Floats,
-) -> bool:
-    """Score each pair, then learn from it. Return False, and stop, if a step overflows."""
-    state = scalars[0]
+) -> int:
+    """Score each pair, then learn from it. It stops if a step overflows."""
+    state, outcome = scalars[0], ORDINARY
     work = _workspace(state, scaler, pairs)
     for i in range(len(pairs)):
-        if state.standardise:
-            observe(scaler, pairs[i, X])
-            observe(scaler, pairs[i, Z])
+        if state.standardise and observe(scaler, pairs[i, X]) | observe(scaler, pairs[i, Z]):
+            outcome = GUARDED
         scores[i, COSINE] = _load(state, scaler, pairs[i], work, not state.published)
         xx, xz, zz, s = measure(state, matrices, work)
         q = probability(state, s)
@@ -81,10 +81,10 @@ def learn_pairs(
             state.updates += 1
             change = step(state, matrices, work, y, xx, xz, zz, cap)
             if math.isnan(change):
-                return False
+                return OVERFLOWED
             state.b = min(1 - state.margin, max(state.margin - 1, state.b + change))
         full_matrix.advance_average(state)
-    return True
+    return outcome
 
 
 @template

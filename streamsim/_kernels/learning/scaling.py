@@ -1,22 +1,100 @@
-"""Online standardisation, with River's recurrence. In a raw row, NaN marks a missing feature."""
+"""Online standardisation, with River's recurrence. In a raw row, NaN marks a missing feature.
+
+Lifetime statistics never recover from one wild value or a change of units. So wild values are left
+out, and a young scaler, which starts again and again, replaces the old where they keep differing.
+"""
 
 import math
+
+import numpy as np
 
 from ..._base.types import Floats
 from ..jit import kernel
 
-COUNT, MEAN, VARIANCE = range(3)  # The rows of a scaler.
+COUNT, MEAN, VARIANCE = range(3)  # The rows of a scaler. All that follow are its guard's.
+YOUNG = 3  # The young scaler's three rows start here.
+LOWEST, HIGHEST, STRIKES, WILD, LAST_WILD, RENEWALS = range(6, 12)
+
+_SETTLED, _WILD = 30, 100.0  # After so many values, one so many deviations out is wild.
+_REVIEW, _VERY_WILD = 200, 1000.0  # Likewise for those first values, in hindsight.
+_PERIOD, _APART = 2000, 3.0
+
+
+def new_scaler(width: int) -> Floats:
+    return np.zeros((RENEWALS + 1, width))
+
+
+def with_guard(statistics: Floats) -> Floats:
+    scaler = new_scaler(statistics.shape[1])
+    scaler[:YOUNG], scaler[[LOWEST, HIGHEST]] = statistics, statistics[MEAN]
+    return scaler
 
 
 @kernel
-def observe(scaler: Floats, raw: Floats) -> None:
+def _count(scaler: Floats, first: int, j: int, value: float) -> None:
+    count = scaler[first + COUNT, j] + 1
+    delta = value - scaler[first + MEAN, j]
+    mean = scaler[first + MEAN, j] + delta / count
+    scaler[first + VARIANCE, j] += (delta * (value - mean) - scaler[first + VARIANCE, j]) / count
+    scaler[first + COUNT, j], scaler[first + MEAN, j] = count, mean
+
+
+@kernel
+def _review(scaler: Floats, j: int) -> bool:
+    """At the counts where the two scalers are compared. Return whether the young took over."""
+    own = scaler[:, j]
+    mean, spread, old = (
+        own[YOUNG + MEAN],
+        math.sqrt(own[YOUNG + VARIANCE]),
+        math.sqrt(own[VARIANCE]),
+    )
+    over = own[YOUNG + COUNT] >= _PERIOD or own[COUNT] == _SETTLED
+    if own[YOUNG + COUNT] >= _PERIOD:
+        apart = (
+            max(spread, old) > _APART * min(spread, old) or abs(mean - own[MEAN]) > _APART * spread
+        )
+        own[STRIKES] = own[STRIKES] + 1 if apart and spread > 0 else 0
+        renews = own[STRIKES] >= 2
+        own[RENEWALS] += renews
+    else:
+        farthest = own[LOWEST] if mean - own[LOWEST] > own[HIGHEST] - mean else own[HIGHEST]
+        renews = not over and abs(farthest - mean) > _VERY_WILD * spread > 0
+        if renews:
+            own[WILD], own[LAST_WILD] = own[WILD] + 1, farthest
+    for row in range(YOUNG):
+        own[row] = own[YOUNG + row] if renews else own[row]
+        own[YOUNG + row] *= not over
+    if renews:
+        own[LOWEST], own[HIGHEST], own[STRIKES] = mean, mean, 0
+    return bool(renews)
+
+
+@kernel
+def observe(scaler: Floats, raw: Floats) -> bool:
+    """Count an item. Return whether the guard acted."""
+    acted = False
     for j in range(len(raw)):
-        if not math.isnan(raw[j]):
-            count = scaler[COUNT, j] + 1
-            delta = raw[j] - scaler[MEAN, j]
-            mean = scaler[MEAN, j] + delta / count
-            scaler[VARIANCE, j] += (delta * (raw[j] - mean) - scaler[VARIANCE, j]) / count
-            scaler[COUNT, j], scaler[MEAN, j] = count, mean
+        value = raw[j]
+        if math.isnan(value):
+            continue
+        count, wild = scaler[COUNT, j], False
+        if not (count and scaler[LOWEST, j] <= value <= scaler[HIGHEST, j]):
+            far = abs(value - scaler[MEAN, j]) > _WILD * math.sqrt(scaler[VARIANCE, j]) > 0
+            if wild := count >= _SETTLED and far:
+                is_sentinel = scaler[WILD, j] > 0 and value == scaler[LAST_WILD, j]
+                scaler[WILD, j], scaler[LAST_WILD, j], acted = scaler[WILD, j] + 1, value, True
+                if is_sentinel:
+                    continue
+            else:
+                scaler[LOWEST, j] = min(scaler[LOWEST, j], value) if count else value
+                scaler[HIGHEST, j] = max(scaler[HIGHEST, j], value) if count else value
+        _count(scaler, YOUNG, j, value)
+        if not wild:
+            _count(scaler, 0, j, value)
+        due = not wild and (count + 1 == _SETTLED or count + 1 == _REVIEW)
+        if due or scaler[YOUNG + COUNT, j] >= _PERIOD:
+            acted |= _review(scaler, j)
+    return acted
 
 
 @kernel

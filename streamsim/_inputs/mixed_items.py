@@ -1,0 +1,150 @@
+"""Items that hold text, numbers and vectors together."""
+
+import math
+import numbers
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base import checks
+from .._base.errors import warn
+from .records import Text
+
+LONGEST_TEXT = 10_000  # Characters in all of an item's fields.
+MOST_FIELDS = 256
+MOST_WRITTEN = 16  # More numbers than this are a vector, and say little as words.
+WHOLE = "text"  # The field of an item that is one string.
+
+_ENTRY = re.compile(r".*\.\d+").fullmatch  # Of a vector.
+_NUMBER = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*").fullmatch
+
+
+def split(item: Any) -> tuple[Any, Text]:
+    """An item's numbers, as a dict or a vector, and its text. What is missing is left out.
+
+    Beside text, a few numbers are also written out as text, which is how years and postcodes match.
+    """
+    if isinstance(item, str):
+        item = {WHOLE: item}
+    elif hasattr(item, "to_dict"):
+        item = item.to_dict()
+    elif _is_missing(item):
+        item = {}
+    if not isinstance(item, Mapping):
+        if isinstance(item, list | tuple | np.ndarray) and any(map(_is_missing, item)):
+            return {j: value for j, value in enumerate(item) if not _is_missing(value)}, None
+        return item, None
+    found: dict[Any, Any] = {}
+    text: dict[str, str] = {}
+    _sort(item, found, text, "", 0)
+    if not text:
+        return found, None
+    if len(text) >= 3 and all(map(_NUMBER, text.values())):
+        warn("an item's numbers are all strings, so they are compared as text; convert them first")
+    single = [name for name in found if isinstance(name, str) and not _ENTRY(name)]
+    if len(single) <= MOST_WRITTEN:
+        text |= {name: as_written(name, found[name]) for name in single}
+    return found, _within_limits(text)
+
+
+def text_of(item: Any) -> Text:
+    """All of an item as text."""
+    found, text = split(item)
+    if not isinstance(found, dict) or len(found) > MOST_WRITTEN:
+        raise ValueError(
+            f"an item is a string or a dict of strings, not {checks.brief(item)}; "
+            "the matcher takes vectors too"
+        )
+    return {str(name): as_written(name, value) for name, value in found.items()} | (
+        text or {}
+    ) or None
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # Those of pandas.
+
+
+def _sort(
+    item: Mapping[Any, Any], found: dict[Any, Any], text: dict[str, str], prefix: str, depth: int
+) -> None:
+    """What is nested gets a dotted name, as in `embedding.0` or `address.city`."""
+    if depth > 8:
+        raise ValueError(f"field {checks.brief(prefix[:-1])} is nested deeper than the limit of 8")
+    for key, value in item.items():
+        name = f"{prefix}{key}" if prefix else key
+        if isinstance(value, str):
+            if value and not value.isspace():
+                text[str(name)] = value
+        elif _is_missing(value):
+            continue
+        elif isinstance(value, Mapping):
+            _sort(value, found, text, f"{name}.", depth + 1)
+        elif isinstance(value, list | tuple | set) or np.ndim(value):
+            parts = sorted(value, key=str) if isinstance(value, set) else value
+            if any(isinstance(part, str) for part in parts):  # As for authors or tags.
+                text[str(name)] = " ".join(str(part) for part in parts if not _is_missing(part))
+            else:
+                _sort(dict(enumerate(parts)), found, text, f"{name}.", depth + 1)
+        elif hasattr(value, "isoformat"):
+            text[str(name)] = value.isoformat().removesuffix("T00:00:00")
+        elif isinstance(value, numbers.Integral) and 1 << 53 < abs(int(value)) < 10**40:
+            text[str(name)] = str(value)  # A float would lose the last digits of such a code.
+        else:
+            found[name] = value
+
+
+def _within_limits(text: dict[str, str]) -> dict[str, str]:
+    """The longest fields are the ones that are cut."""
+    if len(text) > MOST_FIELDS:
+        raise ValueError(f"{len(text):,} fields of text are over the limit of {MOST_FIELDS}")
+    if sum(map(len, text.values())) <= LONGEST_TEXT:
+        return text
+    warn(f"an item has over {LONGEST_TEXT:,} characters of text, so its longest fields were cut")
+    cut, room = {}, LONGEST_TEXT
+    for rank, name in enumerate(sorted(text, key=lambda name: (len(text[name]), name))):
+        cut[name] = text[name][: room // (len(text) - rank)]
+        room -= len(cut[name])
+    return cut
+
+
+def as_written(name: Any, value: Any) -> str:
+    """One spelling for 2002 and 2002.0, and for 19.99 in 32 bits or 64."""
+    number = checks.feature_value(name, value)
+    if number.is_integer() or abs(number) > 1e30:
+        return f"{number:.16g}"
+    short = np.float32(number)
+    return f"{float(str(short)) if float(short) == number else number:.12g}"
+
+
+class _Folding(dict[int, str]):
+    """What stands for each character: accents go, and every kind of mark or space is one kind."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        kind = unicodedata.category(character)
+        if 0x300 <= code < 0x370 or kind == "Cf":
+            folded = ""
+        elif kind == "Nd":
+            folded = str(unicodedata.decimal(character))
+        elif character.isspace():
+            folded = " "
+        else:
+            folded = character if kind[0] in "LMN" or (kind == "So" and code > 0x2600) else "-"
+        self[code] = folded
+        return folded
+
+
+_FOLDING = _Folding()
+
+
+def folded(text: str) -> str:
+    """Text as it is compared. Outside ASCII, only what belongs to a word is left."""
+    if text.isascii():
+        return text.lower()
+    plain = unicodedata.normalize("NFKD", text.replace("™", "")).casefold()
+    return plain.translate(_FOLDING)[: 3 * len(text)]

@@ -1,0 +1,1 @@
+"""Learning on text: hashed tokens, and a diagonal matrix over them."""

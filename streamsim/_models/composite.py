@@ -1,0 +1,56 @@
+"""What the models that are more than one matrix share."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base import archive
+from .._base.types import Floats, Ints, State
+from .._inputs.features import Features
+from .._inputs.records import Rows
+from .._kernels.learning.pair_loop import SIMILARITY
+from .model import Embedding, Model, model_state
+
+NO_VECTORS = (
+    "a similarity learned on text has no dense vector; compare items with `similarities`, "
+    "search them with `Index`, or use `streamsim score`, `link` and `dedupe`"
+)
+_AT_ONCE = 2000  # Pairs.
+
+
+class Composite(Model):
+    """It supplies `points`, and a copy of itself serves as its embedding."""
+
+    def embedding(self, features: Features | None = None) -> Embedding:
+        return _Frozen(copy.deepcopy(self))
+
+    def fingerprint(self) -> str:
+        """The names of numeric features are no part of it."""
+        return archive.fingerprint(self.state() | {"features": None})
+
+
+@dataclass(frozen=True)
+class _Frozen(Embedding):
+    model: Model
+
+    def embed(self, items: Rows) -> Floats:
+        return self.model.points(items)
+
+    def ranked(self, items: Rows, points: Floats, neighbors: Ints) -> tuple[Ints, Floats]:
+        if self.model.has_vectors():
+            return super().ranked(items, points, neighbors)
+        pairs = np.stack(np.broadcast_arrays(np.arange(len(items))[:, None], neighbors), axis=-1)
+        exact = pair_scores(self.model, items, pairs.reshape(-1, 2))[:, SIMILARITY]
+        exact = exact.reshape(neighbors.shape)
+        order = np.argsort(-exact, axis=1, kind="stable")
+        return np.take_along_axis(neighbors, order, 1), np.take_along_axis(exact, order, 1)
+
+    def state(self) -> State:
+        return model_state(self.model)
+
+
+def pair_scores(model: Model, items: Rows, pairs: Ints) -> Floats:
+    """The scores of rows that start with two indices into `items`."""
+    chunks = (pairs[start : start + _AT_ONCE, :2] for start in range(0, len(pairs), _AT_ONCE))
+    return np.vstack([np.empty((0, 3)), *(model.score(items[chunk]) for chunk in chunks)])

@@ -1,0 +1,101 @@
+"""A Gaussian kernel map on landmarks (Nyström), fitted to a sample of raw items."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from .._base.archive import restored
+from .._base.types import Floats, State
+from .._kernels.learning.landmarks import CONSTANT, LINEAR, REACH, coordinates
+
+
+def _squared_distances(A: Floats, B: Floats) -> Floats:
+    squares: Floats = np.maximum((A * A).sum(1)[:, None] + (B * B).sum(1) - 2 * A @ B.T, 0)
+    return squares
+
+
+def _k_means(Z: Floats, k: int) -> Floats:
+    centres = Z[np.random.default_rng(0).permutation(len(Z))[:k]]
+    for _ in range(5):
+        nearest = ((centres * centres).sum(1) - Z @ (2 * centres.T)).argmin(1)
+        sums, counts = np.zeros(centres.shape), np.bincount(nearest, minlength=len(centres))
+        np.add.at(sums, nearest, Z)
+        centres[counts > 0] = sums[counts > 0] / counts[counts > 0, None]
+    return centres
+
+
+def robust_scaling(sample: Floats) -> tuple[Floats, Floats]:
+    """Each feature's centre and gain, with the outermost 1% of its values drawn in."""
+    known = np.where(np.isnan(sample).all(axis=0), 0, sample)
+    tame = np.clip(known, *np.nanquantile(known, [0.005, 0.995], axis=0, method="nearest"))
+    with np.errstate(over="ignore"):
+        centre, spread = np.nanmean(tame, axis=0), np.nanstd(tame, axis=0)
+    varies = spread > 1e-13 * abs(centre)  # The mean of equal values may be off in its last bit.
+    return centre, np.divide(1, spread, out=np.zeros(len(spread)), where=varies)
+
+
+def _scaled(items: Floats, centre: Floats, gain: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.clip(np.nan_to_num((items[:, : len(gain)] - centre) * gain), -REACH, REACH)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    centre: Floats
+    gain: Floats
+    columns: Floats  # The landmarks, in scaled features, one to a column.
+    width: float
+    whitener: Floats  # It also centres the result and brings its typical length to 1.
+
+    @classmethod
+    def fit(cls, sample: Floats, count: int) -> Self:
+        centre, gain = robust_scaling(sample)
+        Z = _scaled(np.unique(np.where(np.isnan(sample), centre, sample), axis=0), centre, gain)
+        points = _k_means(Z, count)
+        squares = _squared_distances(Z, points)
+        width = float(0.35 * np.median(squares)) or 1.0
+        gram = np.exp(-_squared_distances(points, points) / width) + 0.01 * np.eye(len(points))
+        # Any root of the inverse gives the same similarities, and this one is half the work.
+        root = linalg.solve_triangular(np.linalg.cholesky(gram), np.eye(len(gram)), lower=True)
+        P = np.exp(-squares / width) @ root.T
+        length = np.sqrt(P.var(axis=0).sum()) or 1.0
+        whitener = np.ascontiguousarray(np.column_stack([root, -P.mean(axis=0)]) / length)
+        return cls(centre, gain, np.ascontiguousarray(points.T), width, whitener)
+
+    @property
+    def size(self) -> int:
+        return sum(self.columns.shape) + 1
+
+    @property
+    def linear(self) -> slice:
+        """Where the scaled features lie among the coordinates."""
+        return slice(len(self.whitener), -1)
+
+    def __call__(self, items: Floats) -> Floats:
+        """The coordinates of items in an array of any shape. Later features are ignored."""
+        rows = np.array(items.reshape(-1, items.shape[-1]), order="C")
+        mapped = coordinates(rows, self.centre, self.gain, self.columns, self.width, self.whitener)
+        return mapped.reshape(*items.shape[:-1], self.size)
+
+    def misfit(self, sample: Floats) -> float:
+        """How far a typical item lies from its nearest landmark."""
+        squares = _squared_distances(_scaled(sample, self.centre, self.gain), self.columns.T)
+        return float(np.median(squares.min(axis=1))) + 0.02 * self.width
+
+    def after(self, L: Floats) -> tuple[Floats, Floats]:
+        """L times the coordinates, as `weight @ [kernel values, scaled features] + bias`."""
+        curved = L[:, : len(self.whitener)] @ self.whitener
+        linear = L[:, self.linear] * LINEAR / np.sqrt(len(self.gain))
+        return np.hstack([curved[:, :-1], linear]), curved[:, -1] + CONSTANT * L[:, -1]
+
+    def state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        p, m = state["columns"].shape
+        shapes = {"centre": (p,), "gain": (p,), "columns": (p, m), "whitener": (m, m + 1)}
+        arrays = {name: restored(state[name], np.empty(shape)) for name, shape in shapes.items()}
+        return cls(width=float(state["width"]), **arrays)

@@ -1,0 +1,85 @@
+"""The views of numbers: scaled cosine, the factored rule and the kernel."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from .._base.types import Array, Floats, State
+from .._inputs.features import Features
+from .._inputs.records import Rows
+from .._kernels.learning.pair_loop import COSINE, SIMILARITY
+from .affine_map import AffineMap, unit_rows
+from .kernel import KernelModel
+from .pair_rules import inner_rule, plain_cosines
+
+SCALED, FACTORED, KERNEL = "scaled cosine", "factored", "kernel"
+_MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no weight.
+_MOST_FULL, _RANK = 1024, 64
+
+
+class NumberViews:
+    def __init__(self) -> None:
+        self.linear = inner_rule("standard")
+        self.curved: KernelModel | None = KernelModel({"landmarks": 256})
+
+    def names(self) -> list[str]:
+        return [FACTORED, KERNEL] if self.curved else [FACTORED]
+
+    def grow(self, features: Features) -> None:
+        if features.width > _MOST_FULL >= self.linear.features.width:
+            self.linear = inner_rule("standard", rank=_RANK)
+        if features.width > _MOST_CURVED:
+            self.curved = None
+        for model in filter(None, (self.linear, self.curved)):
+            model.grow(features)
+
+    def run(self, pairs: Floats, labels: Array) -> dict[str, Floats]:
+        """The views of pairs. Any labels are learned."""
+        if not self.linear.seen and not len(labels):  # There is nothing to scale by yet.
+            return dict.fromkeys((SCALED, FACTORED), plain_cosines(pairs))
+        rows, found = Rows.numeric(pairs), {}
+        for name, model in zip(self.names(), (self.linear, self.curved), strict=False):
+            assert model
+            scores = model.learn(rows, labels) if len(labels) else model.score(rows)
+            found[name] = scores[:, SIMILARITY]
+            found.setdefault(SCALED, scores[:, COSINE])
+        return found
+
+    def scaled(self) -> AffineMap:
+        centre, gain, _ = self.linear.scaling()
+        nothing = np.empty((0, len(gain)))
+        return AffineMap(centre, gain, None, (nothing, nothing))
+
+    def points(self, view: str, items: Rows) -> Floats:
+        if not self.linear.seen:
+            return unit_rows(np.nan_to_num(items.values))
+        if view == SCALED:
+            return self.scaled().embed(items)
+        return (self.curved if view == KERNEL and self.curved else self.linear).points(items)
+
+    def absorb(self, others: Sequence[Self]) -> None:
+        """Its features are already those of all the others."""
+        others = [other for other in others if other.linear.seen]
+        if others and self.linear.params["rank"]:  # A mean of low-rank maps is not of low rank.
+            self.linear = inner_rule("standard", rank=_RANK)
+            largest = max(
+                others, key=lambda other: (other.linear.features.width, other.linear.seen)
+            )
+            if largest.linear.params["rank"]:
+                self.linear.restore(largest.linear.state())
+        elif others:
+            self.linear.absorb([other.linear for other in others])
+        if others and self.curved:
+            self.curved.absorb([other.curved for other in others if other.curved])
+
+    def state(self) -> State:
+        parts = {"linear": self.linear, "curved": self.curved}
+        return {name: part.state() | {"features": None} for name, part in parts.items() if part}
+
+    def restore(self, state: State) -> None:
+        """Its features are already those that were saved."""
+        names = {"features": self.linear.features.names}
+        self.linear.restore(state["linear"] | names)
+        if self.curved:
+            self.curved.restore(state["curved"] | names)

@@ -1,0 +1,65 @@
+"""gCosLA on text: one learned view of the whole record."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._base.types import Array, Floats, Item, State
+from .._inputs.features import Features
+from .._inputs.mixed_items import text_of
+from .._inputs.records import Rows
+from .._kernels.learning.pair_loop import COSINE
+from .._kernels.text.pair_loop import LEARNED, TF_IDF
+from .blend import NO_LABELS, Blend
+from .composite import Composite
+from .model import Encoded
+from .text_views import TextViews
+
+
+class TextModel(Composite):
+    kind = "text"
+    reads_text = True
+
+    def __init__(self) -> None:
+        self.params, self.classes, self.features = {}, {}, Features()
+        self.text, self.blend = TextViews(lone_words=False), Blend("whole text")
+
+    @property
+    def seen(self) -> int:
+        return self.text.pairs
+
+    def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
+        return Encoded(self.features, b"", list(map(text_of, items)))
+
+    def takes_columns(self, names: Sequence[Hashable]) -> bool:
+        return False
+
+    def learn(self, rows: Rows, codes: Array) -> Floats:
+        found = np.nan_to_num(self.text.run(rows.texts, codes))
+        scores = self.blend.run(found[:, LEARNED:], codes)
+        scores[:, COSINE] = found[:, TF_IDF]
+        return scores
+
+    def score(self, rows: Rows) -> Floats:
+        return self.learn(rows, NO_LABELS)
+
+    def has_vectors(self) -> bool:
+        return False
+
+    def points(self, items: Rows, features: Features | None = None) -> Floats:
+        return self.text.sketch(items.texts, learned=True)
+
+    def calibration(self) -> dict[str, Any]:
+        return self.blend.calibration()
+
+    def absorb(self, shards: Sequence[Self]) -> None:
+        self.text.absorb([shard.text for shard in shards])
+        self.blend.absorb([shard.blend for shard in shards], [shard.seen for shard in shards])
+
+    def state(self) -> State:
+        return {"text": self.text.state(), "blend": self.blend.state()}
+
+    def restore(self, state: State) -> None:
+        self.text.restore(state["text"])
+        self.blend.restore(state["blend"])
