@@ -11,7 +11,9 @@ from streamsim._inputs.records import Record, singly
 from ._base.batch import Source
 from ._files.paths import expand
 from ._files.source import FileSource
+from ._records.decoder import Decoder
 from ._records.options import Reading
+from ._records.text_use import TextUse
 from ._running.loop import turns
 from ._running.reports import complaint
 from ._running.runs import Run
@@ -22,7 +24,11 @@ log = logging.getLogger("streamsim")
 
 
 def iter_file(
-    *paths: str | os.PathLike[str], strict: bool = False, follow: bool = False, **reading: Any
+    *paths: str | os.PathLike[str],
+    strict: bool = False,
+    follow: bool = False,
+    text: bool | str | Sequence[str] = False,
+    **reading: Any,
 ) -> Iterator[tuple[Any, Any]]:
     """Yield `(pair, y)` from anything that `streamsim replay` reads.
 
@@ -37,11 +43,14 @@ def iter_file(
         Raise `ValueError` at a record that can't be used. By default it is logged and passed over.
     follow
         Keep reading the last file as it grows.
+    text
+        True keeps the text beside numbers, for a `Matcher`. So do the names of fields, which are
+        then text whatever they look like. Pairs of text alone are always kept.
     reading
         The command line's reading flags, such as `label="verdict"` or `items="items.parquet"`.
 
     """
-    decoder = decoder_for(Reading(**reading), labels="needed")
+    decoder = _decoder(reading, text, "needed")
     source = FileSource(expand(paths), decoder, follow=follow)
     return _examples(source, strict)
 
@@ -54,6 +63,7 @@ def iter_kafka(
     stop_at_end: bool = False,
     strict: bool = False,
     kafka: Mapping[str, Any] | None = None,
+    text: bool | str | Sequence[str] = False,
     **reading: Any,
 ) -> Iterator[tuple[Any, Any]]:
     """Yield `(pair, y)` from the start of one or more topics, as `iter_file` does from files.
@@ -71,7 +81,7 @@ def iter_kafka(
         Stop at the records that were there at the start.
     kafka
         kafka-python's settings, such as `{"security_protocol": "SSL"}`.
-    strict, reading
+    strict, text, reading
         As for `iter_file`.
 
     """
@@ -79,13 +89,18 @@ def iter_kafka(
     from ._kafka.source import TopicSource
 
     topics = [topic] if isinstance(topic, str) else list(topic)
-    decoder = decoder_for(Reading(**reading))
+    decoder = _decoder(reading, text, "optional")
     source = TopicSource(
         Clients(bootstrap, kafka or {}), topics, decoder, {}, partitions, stop_at_end
     )
     with closing(source):
         source.connect()
         yield from _examples(source, strict)
+
+
+def _decoder(reading: dict[str, Any], text: Any, labels: str) -> Decoder:
+    options = Reading(**reading, text=() if isinstance(text, bool) else text)
+    return decoder_for(options, labels=labels, text=TextUse(True) if text else None)
 
 
 def as_pair(record: Record) -> dict[str, Any]:

@@ -5,11 +5,12 @@ import gc
 import logging
 import os
 import sys
+import warnings
 from typing import Any
 
 import click
 
-from streamsim._base.errors import FormatError, SettingsError
+from streamsim._base.errors import DataWarning, FormatError, SettingsError
 
 from .._base.errors import InputError, RunError
 from .._base.escaping import printable
@@ -35,7 +36,10 @@ class _Commands(click.Group):
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("default", category=DataWarning)
+                warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
+                return super().invoke(ctx)
         except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (InputError, FormatError, SettingsError) as error:

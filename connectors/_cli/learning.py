@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamsim._base.settings import SETTINGS
+from streamsim._base.settings import LEARNERS, SETTINGS
 
 from .._base.errors import InputError
 from .._base.policy import Policy
@@ -150,6 +150,9 @@ def consume(
 @shared.kafka_options()
 @click.option("--topic", required=True, help="A topic that exists.")
 @click.option("--partition", type=click.IntRange(0), help="Send everything to this partition.")
+@click.option(
+    "--learner", type=click.Choice(LEARNERS), help="Send what it uses: for matcher, text too."
+)
 @shared.config_option
 @shared.json_option
 @shared.reading_options

@@ -133,6 +133,7 @@ def _grid(
     metavar="FILE",
     help="Measure on these pairs, and learn from all the others.",
 )
+@click.option("--state", type=FOLDER, metavar="DIR", help="Test this saved model on the files.")
 @click.option(
     "--grid",
     multiple=True,
@@ -152,9 +153,10 @@ def _grid(
 @shared.settings_options(_EVALUATED)
 @shared.reading_options
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Find out whether learning helps on some data. Nothing is kept."""
-    from .._commands.evaluate import evaluate, lines
+    """Find out whether learning helps on some data, and which learner helps most."""
+    from .._commands.evaluate import evaluate
+    from .._views.evaluation import lines
 
-    reading, settings = Reading(**take(options, fields(Reading))), take(options, _EVALUATED)
+    reading, settings = take(options, fields(Reading)), take(options, _EVALUATED)
     result = evaluate(reading=reading, settings=settings, **options)
     click.echo(json.dumps(result) if as_json else "\n".join(lines(result)))

@@ -71,7 +71,9 @@ class ConsumeOptions:
     def decoder(self, session: Session, stop: threading.Event) -> Decoder:
         reading = session.reading
         if reading.items and reading not in self._catalogues:  # A worker's partitions share one.
-            self._catalogues[reading] = Catalogue(reading, self.items_wait, stop)
+            self._catalogues[reading] = Catalogue(
+                reading, session.text_use(), self.items_wait, stop
+            )
         decoder = session.decoder(catalogue=self._catalogues.get(reading))
         decoder.origin = ", ".join(self.topics)
         decoder.encoding = reading.encoding and checked_encoding(reading.encoding)

@@ -34,6 +34,8 @@ def demo(state: Path | None, report: Path, recording: Path | None) -> Session:
     with tempfile.TemporaryDirectory() as scratch:
         file, state = recording or Path(scratch, "pairs.jsonl"), state or Path(scratch, "demo")
         write_pairs(file)
-        session = replay(Job({"snapshot_every": 2000}, state=state), [str(file)])
+        session = replay(
+            Job({"learner": "matcher", "snapshot_every": 2000}, state=state), [str(file)]
+        )
         write_report(state, report, "Which image segments show the same thing?")
     return session

@@ -1,19 +1,21 @@
-"""`streamsim evaluate`: reading the data, splitting it, and putting the answer in words."""
+"""`streamsim evaluate`: reading the data and splitting it."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from streamsim._base.types import Floats, Ints
+from streamsim._base.types import Ints
 from streamsim._engine import holdout
 from streamsim._engine.from_settings import make_model
-from streamsim._inputs.features import Features
 from streamsim._inputs.records import Record
+from streamsim._metrics.prequential import PairMetrics
 from streamsim._metrics.splits import sample_pairs, split_pairs
-from streamsim._window.nodes import row_keys
+from streamsim._models.batches import item_rows
+from streamsim._models.model import Model
+from streamsim._window.nodes import distinct, item_keys, spaced
 
 from .._base.errors import InputError
 from .._files.paths import expand
@@ -21,17 +23,14 @@ from .._files.source import FileSource
 from .._records.categories import OneHot
 from .._records.decoder import Decoder
 from .._records.options import Reading
+from .._records.text_use import TextUse
 from .._running.screening import screening, usable
-from .._running.session import decoder_for
+from .._running.session import Session, decoder_for
+from .._state.folder import read_session
 
 log = logging.getLogger("streamsim")
 
 _SAMPLED = 10_000, 4000  # Training and test pairs drawn from labelled items.
-
-
-class _Table(NamedTuple):
-    items: Floats  # Distinct, and sorted, so that nothing depends on the order of the file.
-    records: Ints  # Rows of item indices, and then the label's code.
 
 
 def _labelled(files: Sequence[str], decoder: Decoder) -> list[Record]:
@@ -51,27 +50,30 @@ def _compact(record: Record) -> Record:
     )
 
 
-def _table(records: Sequence[Any], reading: Reading, settings: Mapping[str, Any]) -> _Table:
-    if reading.categorical:
-        one_hot = OneHot.of_commonest(item for record in records for item in record.items)
-        records = [one_hot.encode(record, learn=False) for record in records]
-    items = [item for record in records for item in record.items]
+def _table(records: Sequence[Any], model: Model) -> tuple[holdout.Items, Ints]:
+    """The distinct items, and for each record their indices and then its label's code.
+
+    Items are sorted, so that nothing depends on the order of the file.
+    """
+    sides = len(records[0].items)
     try:
-        if len({len(record.items) for record in records}) > 1:
+        if any(len(record.items) != sides for record in records):
             raise ValueError("the data mixes pairs with single items")
-        features = Features().extended(items)
-        make_model(settings).check_width(features.width)
-        rows = np.frombuffer(b"".join(features.encode([item])[1] for item in items)).reshape(
-            len(items), -1
-        )
+        items = [item for record in records for item in record.items]
+        known = model.features if model.reads_text else model.features.extended(items)
+        features, rows = item_rows(model, items, known)
+        model.check_width(features.width)
     except ValueError as error:
         raise InputError(str(error)) from None
-    keys = list(row_keys(rows))
-    number = {key: index for index, key in enumerate(sorted(set(keys)))}
+    ids = [name or "" for record in records for name in record.ids or [""] * sides]
+    keys = list(zip(item_keys(rows), spaced(ids, item_keys(rows), sides), strict=True))
+    last = dict(sorted({key: index for index, key in enumerate(keys)}.items()))
+    number = {key: index for index, key in enumerate(last)}
+    identities = distinct(name or content for content, name in last)[0]
     indices = np.array([number[key] for key in keys]).reshape(len(records), -1)
     codes = np.unique([str(record.label) for record in records], return_inverse=True)[1]
-    distinct = np.frombuffer(bytearray().join(number)).reshape(len(number), -1)
-    return _Table(distinct, np.column_stack([indices, codes]))
+    table = holdout.Items(features, rows[list(last.values())], identities)
+    return table, np.column_stack([indices, codes])
 
 
 def _sorted(rows: Ints) -> Ints:
@@ -81,18 +83,84 @@ def _sorted(rows: Ints) -> Ints:
 def evaluate(
     files: Sequence[str],
     test: Sequence[str],
-    reading: Reading,
+    state: Path | None,
+    reading: Mapping[str, Any],
     settings: Mapping[str, Any],
     grid: Mapping[str, Sequence[Any]],
     seed: int,
 ) -> dict[str, Any]:
-    decoder, random = decoder_for(reading, labels="needed"), np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
+    if state and (settings or grid or test):
+        raise InputError("--state tests a saved model as it is: give only the files to test it on")
+    if state:
+        result = _of_saved(files, Session.start(read_session(state), {}, reading), random)
+    else:
+        result = _of_new(files, test, Reading(**reading), settings, grid, random)
+    for warning in result["warnings"]:
+        log.warning("%s", warning)
+    return result
+
+
+def _of_saved(
+    files: Sequence[str], session: Session, random: np.random.Generator
+) -> dict[str, Any]:
+    engine = session.engine
+    if not isinstance(engine.metrics, PairMetrics) or not engine.learned:
+        raise InputError("--state takes a state that has learned from pairs")
+    records = _labelled(files, session.decoder("needed"))
+    items, pairs = _table(session.encoded(records, learn=False), engine.model)
+    learner = holdout.Trained(engine.model, engine.metrics.best_threshold())
+    result = holdout.measured(items, pairs, pairs, [learner], None, random)
+    unknown: dict[str, Any] = {
+        "train_pairs": engine.learned,
+        "test_pairs_sharing_an_item": None,
+        "grid": [],
+    }
+    return _with_the_split(result | unknown, items, pairs, 0)
+
+
+def _with_the_split(
+    result: dict[str, Any], items: holdout.Items, rows: Ints, dropped: int
+) -> dict[str, Any]:
+    own, from_items = result["test_positive_rate"], rows.shape[1] == 2
+    rate = own if from_items else float(rows[:, 2].mean())
+    return result | {
+        "dropped_pairs": dropped,
+        "from_items": from_items,
+        "features": items.features.width,
+        "positive_rate": rate,
+        "split_changed_positive_rate": bool(dropped)
+        and abs(own - rate) > 0.1 * min(rate, 1 - rate),
+    }
+
+
+def _of_new(
+    files: Sequence[str],
+    test: Sequence[str],
+    reading: Reading,
+    settings: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
+    random: np.random.Generator,
+) -> dict[str, Any]:
+    tried = [make_model({**settings, "learner": name}) for name in grid.get("learner", ())]
+    model = max(tried or [make_model(settings)], key=lambda model: model.reads_text)
+    open_choice = not (settings or grid or reading.categorical)
+    text = TextUse(
+        model.reads_text or bool(reading.text) or (None if open_choice else False), eager=True
+    )
+    decoder = decoder_for(reading, labels="needed", text=text)
     records, held_out = _labelled(files, decoder), _labelled(test, decoder) if test else []
-    items, rows = _table(list(chain(records, held_out)), reading, settings)
+    every: list[Any] = records + held_out
+    if text.keeps and not model.reads_text:
+        model = make_model({"learner": "matcher"})
+    elif reading.categorical and not text.keeps:
+        one_hot = OneHot.of_commonest(item for record in every for item in record.items)
+        every = [one_hot.encode(record, learn=False) for record in every]
+    items, rows = _table(every, model)
     train, held = _sorted(rows[: len(records)]), _sorted(rows[len(records) :])
     dropped = 0
     if rows.shape[1] == 2:  # Labelled items.
-        classes = np.zeros(len(items), np.int64)
+        classes = np.zeros(len(items.rows), np.int64)
         np.maximum.at(classes, rows[:, 0], rows[:, 1])
         members = random.permutation(np.unique(train[:, 0]))
         parts = (
@@ -107,7 +175,7 @@ def evaluate(
     elif test:
         train = random.permutation(train)
     else:
-        split = split_pairs(train, random)
+        split = split_pairs(items.by_identity(train), random)
         dropped, train, held = (
             len(train) - sum(map(len, split)),
             train[split.train],
@@ -116,43 +184,4 @@ def evaluate(
     if any(len(np.unique(part[:, 2])) < 2 for part in (train, held)):
         raise InputError("there are too few pairs to hold out both similar and dissimilar ones")
     result = holdout.evaluate(items, train, held, settings, grid, random)
-    for warning in result["warnings"]:
-        log.warning("%s", warning)
-    return result | {"dropped_pairs": dropped, "from_items": rows.shape[1] == 2}
-
-
-def lines(result: dict[str, Any]) -> Iterator[str]:
-    drawn = ", drawn from the labelled items" if result["from_items"] else ""
-    yield (
-        f"{result['train_pairs']:,} training and {result['test_pairs']:,} test pairs{drawn}; "
-        f"{result['test_positive_rate']:.0%} of test pairs are similar."
-    )
-    if shared := result["test_pairs_sharing_an_item"]:
-        yield f"{shared:,} test pairs share an item with training, so new items may fare worse."
-    else:
-        dropped = (
-            f"; {result['dropped_pairs']:,} pairs were dropped to keep it so"
-            if result["dropped_pairs"]
-            else ""
-        )
-        yield f"No test pair shares an item with training{dropped}."
-    for rank, entry in enumerate(result["grid"]):
-        point = ", ".join(f"{name}={value}" for name, value in entry["settings"].items())
-        area = entry["validation_roc_auc"]
-        yield f"{'Tried ' if rank else 'Chosen'} {point}: validation AUC {area:.3f}"
-    yield ""
-    yield f"{'':15}{'ROC AUC (95% interval)':26}average precision"
-    for scorer in holdout.SCORERS:
-        cells = (
-            "{:.3f} ({:.3f} to {:.3f})".format(
-                result[scorer][measure], *result[scorer][f"{measure}_interval"]
-            )
-            for measure in holdout.MEASURES
-        )
-        yield f"{scorer.replace('_', ' '):15}" + "    ".join(cells)
-    yield ""
-    if result["helps"]:
-        yield "Learning helps: it is clearly ahead of both raw and scaled cosine."
-    else:
-        how = "it is clearly behind" if result["hurts"] else "it is not clearly ahead of"
-        yield f"Learning does not help here: {how} the better plain cosine."
+    return _with_the_split(result, items, rows, dropped)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import closing
 
+from streamsim._engine.from_settings import make_model
 from streamsim._inputs.records import Record
 
 from .._base.errors import InputError, RunError
@@ -16,15 +17,22 @@ from .._kafka.clients import Clients
 from .._kafka.health import Health
 from .._kafka.publisher import Publisher
 from .._records.options import Reading
+from .._records.text_use import TextUse
 from .._running.screening import screening, usable
 from .._running.session import decoder_for
 
 
 def produce(
-    files: Sequence[str], reading: Reading, clients: Clients, topic: str, partition: int | None
+    files: Sequence[str],
+    reading: Reading,
+    clients: Clients,
+    topic: str,
+    partition: int | None,
+    learner: str | None,
 ) -> dict[str, int]:
     """Send each usable record as JSON, in the shape that `consume` reads without flags."""
-    paths, decoder = expand(files), decoder_for(reading, labels="needed")
+    text = TextUse(make_model({"learner": learner}).reads_text) if learner else None
+    paths, decoder = expand(files), decoder_for(reading, labels="needed", text=text)
     with closing(clients), clients.starting():
         partitions = clients.describe([topic])[topic].partitions
     if partition is not None and partition not in partitions:
@@ -52,4 +60,4 @@ def _message(record: Record, reading: Reading) -> bytes:
         value = {"features": record.items[0], reading.target or "label": record.label}
         value |= {"id": record.ids and record.ids[0], "time": record.time}
     shown = {name: part for name, part in value.items() if part is not None}
-    return json.dumps(shown, separators=(",", ":")).encode()
+    return json.dumps(shown, separators=(",", ":"), default=str).encode()

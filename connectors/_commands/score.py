@@ -32,7 +32,7 @@ class _Printer(Sink):
 
     def __init__(self, session: Session, state: Path) -> None:
         self._state, self._known = state, set(map(str, session.engine.model.features.names))
-        self._checked = bool(session.reading.categorical)
+        self._checked = bool(session.reading.categorical) or not session.engine.model.has_vectors()
 
     def write(self, batch: Batch, outcome: Outcome) -> None:
         if outcome.scored and not self._checked:

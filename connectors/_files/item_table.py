@@ -1,4 +1,4 @@
-"""The table of vectors behind pairs that give only ids."""
+"""The table of items behind pairs that give only ids."""
 
 import logging
 import threading
@@ -14,6 +14,7 @@ from .._base.errors import InputError
 from .._records.column_roles import Expect
 from .._records.decoder import Decoder
 from .._records.options import Reading
+from .._records.text_use import TextUse
 from .formats.detect import blocks_of
 from .paths import expand
 
@@ -24,13 +25,18 @@ class Catalogue:
     """On a miss it may wait for the table to change, as a live topic can run ahead of it."""
 
     def __init__(
-        self, reading: Reading, patience: float = 0.0, stop: threading.Event | None = None
+        self,
+        reading: Reading,
+        text: TextUse,
+        patience: float = 0.0,
+        stop: threading.Event | None = None,
     ) -> None:
-        self._path = str(reading.items)
+        self._path, self.text = str(reading.items), text
         self._reading = Reading(
             id=reading.id,
             features=reading.features,
             ignore=reading.ignore,
+            text=reading.text,
             categorical=reading.categorical,
             max_record_bytes=reading.max_record_bytes,
         )
@@ -48,7 +54,7 @@ class Catalogue:
         items: dict[str, Any] = {}
         names: dict[tuple[str, ...], tuple[str, ...]] = {}
         for path in expand([self._path]):
-            blocks = blocks_of(path, Decoder(self._reading, Expect.CATALOGUE))
+            blocks = blocks_of(path, Decoder(self._reading, Expect.CATALOGUE, text=self.text))
             for reader, (number, raw) in ((b.reader, e) for b in blocks for e in b.entries()):
                 record = reader.one(raw)
                 where = f"{reader.origin}, {reader.unit} {number}"
@@ -58,7 +64,8 @@ class Catalogue:
                 if not record.ids or not record.ids[0]:
                     raise InputError(f"{where} has no id; name the id column with --id")
                 item = record.items[0]
-                if isinstance(item, dict) and not self._reading.categorical:  # An array is smaller.
+                numeric = not (self._reading.categorical or self.text.keeps)
+                if isinstance(item, dict) and numeric:  # An array is smaller.
                     item = (
                         names.setdefault(tuple(item), tuple(item)),
                         np.array(list(item.values()), float),
@@ -76,7 +83,7 @@ class Catalogue:
             raise ValueError(f"unknown id {brief(name)}: it is not in {self._path}")
         if isinstance(item, tuple):
             return dict(zip(item[0], item[1].tolist(), strict=True))
-        return item if isinstance(item, dict) else item.tolist()
+        return item if isinstance(item, dict | str) else item.tolist()
 
     def new_batch(self) -> None:
         """Records that arrived together share one wait, so many unknown ids can't stall a run."""

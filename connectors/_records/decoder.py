@@ -19,6 +19,7 @@ from .fast_decoder import FastDecoder
 from .json_shape import Form, Parsed, form_of
 from .options import Reading
 from .row_reader import Layout
+from .text_use import TextUse, has_only_prose, is_prose
 
 log = logging.getLogger("streamsim")
 
@@ -28,7 +29,7 @@ _WORTH_COLUMNS = 16  # Records.
 
 
 def _no_catalogue(name: str) -> Item:
-    raise ValueError("the pair has ids but no features; give the vectors with --items")
+    raise ValueError("the pair has ids but no features; give them with --items")
 
 
 @dataclass
@@ -39,12 +40,13 @@ class Decoder:
     expect: Expect = Expect.ANYTHING
     labels: str = "optional"  # Or "needed", or "ignored".
     look_up: Callable[[str], Item] = _no_catalogue
+    text: TextUse = field(default_factory=TextUse)
     origin: str = "records"
     columnar: bool = False  # Regular records may come as `Columns`.
     encoding: str | None = None  # That of messages. A file's lines are UTF-8 by now.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
-    announced: set[str] = field(default_factory=set)
+    announced: set[str] | None = field(default_factory=set)  # With None, it is silent.
 
     def __post_init__(self) -> None:
         self._layouts: dict[tuple[str, ...], Layout | None] = {}
@@ -52,7 +54,9 @@ class Decoder:
         self._shape: tuple[FastDecoder, Form] | None = None
 
     def fast(self, layout: Layout) -> FastDecoder | None:
-        plain = not (self.reading.items or self.reading.categorical or self._paths)
+        plain = not (
+            self.reading.items or self.reading.categorical or self._paths or layout.features.texts
+        )
         return (
             FastDecoder(layout)
             if self.columnar and plain and all(s != {} for s in layout.kept)
@@ -63,6 +67,7 @@ class Decoder:
         """A quick decoder for records with the keys of an example."""
         if (
             self.reading.items
+            or self.text.keeps is None
             or type(example) is not dict
             or isinstance(self.from_value(example), str)
         ):
@@ -99,6 +104,19 @@ class Decoder:
         return self.from_value(value, time)
 
     def from_value(self, value: Any, time: float | None = None) -> Record | str:
+        record = self._from_value(value, time)
+        if self.text.keeps is not None:
+            return record
+        trial = replace(self, text=TextUse(keeps=True), announced=None)
+        if not isinstance(worded := trial.from_value(value, time), str) and has_only_prose(worded):
+            self.text.keeps = True
+            self._layouts.clear()
+            return worded
+        if not isinstance(record, str) and record.label is not None:
+            self.text.keeps = False
+        return record
+
+    def _from_value(self, value: Any, time: float | None) -> Record | str:
         try:
             carried = None
             while True:
@@ -159,7 +177,8 @@ class Decoder:
             return None
         # With no sample to go by, one stray record must not turn a stream of pairs into items.
         undecided = self.expect is Expect.ANYTHING
-        layout = Layout(keys, self.reading, Expect.PAIRS if undecided else self.expect, self.sample)
+        expect = Expect.PAIRS if undecided else self.expect
+        layout = Layout(keys, self.reading, expect, self.sample, keeps_text=bool(self.text.keeps))
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
         self._layouts[keys] = layout
@@ -171,16 +190,31 @@ class Decoder:
 
     def _announce(self, layout: Layout, origin: str) -> None:
         description = layout.describe()
-        if description not in self.announced and len(self.announced) < _MOST_ANNOUNCED:
-            self.announced.add(description)
+        said = self.announced
+        if said is not None and description not in said and len(said) < _MOST_ANNOUNCED:
+            said.add(description)
             log.info("%s: %s", origin, description)
+
+    def _surveyed(self, columns: Sequence[str], sample: Sample, decimal: str = ".") -> Layout:
+        """A file's layout. Its first rows may settle whether text is kept."""
+        text = self.text
+        layout = Layout(columns, self.reading, self.expect, sample, decimal, bool(text.keeps))
+        if text.keeps is None and any(sample.values()):
+            wholes = _whole_cells(layout, columns, sample)
+            worded = layout.leaves_text or (not self.reading.items and is_prose(wholes))
+            vectors = sum(isinstance(cells.whole_item(cell), list) for cell in wholes)
+            numeric = 2 * vectors > len(wholes) or (layout.features.used and not text.eager)
+            takes = layout.is_pair or self.expect is Expect.CATALOGUE
+            text.keeps = bool(takes and worded and not numeric)
+            return self._surveyed(columns, sample, decimal)
+        return layout
 
     def for_table(
         self, origin: str, line: int, columns: Sequence[str], sample: Sample, decimal: str
     ) -> Layout:
         """A file's layout, announced. Raises InputError if no row could be used."""
         try:
-            layout = Layout(columns, self.reading, self.expect, sample, decimal)
+            layout = self._surveyed(columns, sample, decimal)
             self._check(layout, columns, sample)
         except ValueError as error:
             raise InputError(f"{origin}, line {line}: {error}") from None
@@ -204,7 +238,7 @@ class Decoder:
         usual = [key for key, cells_ in sample.items() if 10 * len(cells_) >= most]
         decoder = replace(self, origin=origin, sample=sample)
         try:
-            layout = Layout(usual, self.reading, self.expect, sample)
+            layout = self._surveyed(usual, sample)
         except ValueError:  # Each record will be rejected with the reason.
             return decoder
         if decoder.expect is Expect.ANYTHING:
@@ -232,20 +266,23 @@ class Decoder:
     def _check_features(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
         if layout.features.used or self.reading.items or not any(sample.values()):
             return
-        for side in layout.roles.sides:
-            values = sample.get(columns[side], ()) if isinstance(side, int) else ()
-            if any(isinstance(cells.whole_item(value), list) for value in values):
-                return
+        wholes = _whole_cells(layout, columns, sample)
+        if any(self.text.keeps or isinstance(cells.whole_item(cell), list) for cell in wholes):
+            return
         if (
             all(isinstance(side, int) for side in layout.roles.sides)
             and len(sample[columns[0]]) < 3
         ):
             return  # Too little to tell a file of text from a bad record.
         raise ValueError(
-            "no column holds numbers. Give pairs of ids their vectors with --items, and encode "
-            "categories with --categorical. Text needs a sentence encoder first: see "
-            "examples/text_search.py"
+            "no column holds numbers. Give pairs of ids their items with --items, encode "
+            "categories with --categorical, or compare pairs as text with --learner matcher"
         )
+
+
+def _whole_cells(layout: Layout, columns: Sequence[str], sample: Sample) -> list[Any]:
+    sides = (side for side in layout.roles.sides if isinstance(side, int))
+    return [cell for side in sides for cell in sample.get(columns[side], ())]
 
 
 def _follow(value: Any, path: str) -> Any:

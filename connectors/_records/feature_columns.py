@@ -7,17 +7,26 @@ from typing import Any
 
 from streamsim._base import checks
 from streamsim._base.settings import MOST_LOW_RANK_FEATURES
+from streamsim._inputs.mixed_items import as_written
 
 from . import cells
 from .column_roles import Sample, is_row_number, pattern_of, plain, suspect
 from .options import Reading
 
+# Digits that are no quantity: a leading zero, too many for a float, or a phone number.
+_CODE = re.compile(r"0\d+|\d{16,}|\+?\d{2,4}( \d{2,6}){0,3} \d{4,8}")
+_LEAST_BARE_VECTOR = 4
+
 
 class FeatureReader:
-    def __init__(self, reading: Reading, samples: Sample, decimal: str, is_pair: bool) -> None:
+    def __init__(
+        self, reading: Reading, samples: Sample, decimal: str, is_pair: bool, keeps_text: bool
+    ) -> None:
         self._reading, self.decimal, self._is_pair = reading, decimal, is_pair
+        self.keeps_text, self.texts = keeps_text, set[str]()
         self._units: dict[str, str] = {}
         self._ordinary: set[str] = set()  # Features that are plain numbers.
+        self._surveyed: set[str] = set()  # Those of them that a file's first rows showed.
         self._categorical: set[str] = set()
         self._nested: set[str] = set()  # Features that hold a vector or a dict of their own.
         self.left_out: dict[str, str] = {}
@@ -36,6 +45,9 @@ class FeatureReader:
             )
 
         reading = self._reading
+        if self.keeps_text and among(reading.text + reading.categorical):
+            self.texts.add(name)
+            return
         if among(reading.categorical):
             self._categorical.add(name)
             return
@@ -44,10 +56,16 @@ class FeatureReader:
             reason = "as asked"
         elif not reading.features:
             reason = suspect(name) or self._by_values(name, values)
-        if reason:
+        elif self.keeps_text:
+            reason = self._by_values(name, values)
+        if self.keeps_text and reason in ("text", "a date"):
+            self.texts.add(name)
+        elif reason:
             self.left_out[name] = reason
         else:
             self._ordinary.add(name)
+            if values:
+                self._surveyed.add(name)
 
     def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
         if not self._is_pair and is_row_number(name, values):
@@ -59,6 +77,8 @@ class FeatureReader:
             self._units[name] = unit
         numbers = [self.number(name, value) is not None for value in shown]
         wholes = [not n and bool(cells.whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
+        if self.keeps_text and any(isinstance(v, str) and _CODE.fullmatch(v) for v in shown):
+            return "text"
         if 2 * sum(wholes) > len(shown):
             self._nested.add(name)
         if 2 * (sum(numbers) + sum(wholes)) >= len(shown):
@@ -72,25 +92,36 @@ class FeatureReader:
 
     @property
     def used(self) -> set[str]:
-        return self._ordinary | self._categorical
+        return self._ordinary | self._categorical | self.texts
 
     @property
     def are_plain(self) -> bool:
         """Whether `float` reads the cells of every feature."""
-        return self.decimal == "." and not self._categorical
+        return self.decimal == "." and not (self._categorical or self.keeps_text)
 
     def are_numbers(self, item: Mapping[str, Any]) -> bool:
         """Whether all of an item's names are known as plain features."""
         return item.keys() <= self._ordinary
 
-    def whole(self, cell: Any) -> Any:
+    def whole(self, cell: Any, as_text: bool = False) -> Any:
+        if self.keeps_text and not self._reading.items and not isinstance(cell, dict | list):
+            vector = None if as_text else cells.whole_item(cell)
+            if (
+                cells.is_missing(cell)
+                or vector is None
+                or (
+                    not str(cell).lstrip().startswith(("[", "{", "("))
+                    and len(vector) < _LEAST_BARE_VECTOR
+                )
+            ):
+                return {} if cells.is_missing(cell) else str(cell)
         item: Any = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
         if item is None:
             if self._reading.items and not cells.is_missing(cell):
                 return None
             raise ValueError(
                 f"an item is a dict of numbers or a vector, not {checks.brief(cell)}; "
-                "for ids, give their vectors with --items"
+                "for ids give --items, and for text --learner matcher"
             )
         if len(item) > MOST_LOW_RANK_FEATURES:
             raise ValueError(
@@ -104,6 +135,8 @@ class FeatureReader:
                 return item
         except (TypeError, OverflowError):
             pass
+        if type(item) is list and self.keeps_text:
+            return " ".join(map(str, item)) if any(isinstance(v, str) for v in item) else item
         if type(item) is list:
             return [self._value(j, value) for j, value in enumerate(item)]
         return self.cleaned(item.items())
@@ -111,13 +144,23 @@ class FeatureReader:
     def cleaned(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         item: dict[str, Any] = {}
         for name, cell in named:
-            if not (name in self._ordinary or name in self.left_out or name in self._categorical):
-                if len(self._ordinary) + len(self.left_out) > 4 * MOST_LOW_RANK_FEATURES:
-                    self._ordinary.clear()  # Junk must not fill the memory of a long run.
+            if not (
+                name in self._ordinary
+                or name in self.left_out
+                or name in self._categorical
+                or name in self.texts
+            ):
+                if (
+                    len(self._ordinary) + len(self.left_out) + len(self.texts)
+                    > 4 * MOST_LOW_RANK_FEATURES
+                ):
+                    self._ordinary &= self._surveyed  # Junk must not fill the memory of a long run.
                 self._classify(name)
             if name in self.left_out or cells.is_missing(cell):
                 continue
-            if name in self._categorical:
+            if self.keeps_text:
+                item[name] = self._mixed(name, cell)
+            elif name in self._categorical:
                 item[name] = str(cells.class_name(cell))
             elif name in self._nested and (inner := cells.whole_item(cell)):
                 parts = inner.items() if isinstance(inner, dict) else enumerate(inner)
@@ -126,10 +169,21 @@ class FeatureReader:
                 item[name] = self._value(name, cell)
         return item
 
+    def _mixed(self, name: str, cell: Any) -> Any:
+        """A string is text, unless its column holds numbers and it shows one."""
+        if not isinstance(cell, str):
+            if name in self.texts and isinstance(cell, int | float) and cell == cell:
+                return as_written(name, cell) if isinstance(cell, float) else str(cell)
+            return cell
+        if name not in self._surveyed:
+            return cell
+        value = cells.whole_item(cell) if name in self._nested else self.number(name, cell)
+        return cell if value is None else value
+
     def plain_value(self, name: str, cell: Any) -> float:
         """A cell of a feature that is a plain number, or NaN if it is missing."""
-        if name in self._nested:
-            raise ValueError(f"{name} holds several features")
+        if name in self._nested or (self.keeps_text and name not in self._surveyed):
+            raise ValueError(f"{name} is no plain number")
         return math.nan if cells.is_missing(cell) else self._value(name, cell)
 
     def _value(self, name: Any, cell: Any) -> float:
@@ -137,6 +191,7 @@ class FeatureReader:
         if value is None and isinstance(name, str):
             raise ValueError(
                 f"feature {checks.brief(name)} is not a number: {checks.brief(cell)}; "
-                "--ignore leaves a feature out, and --categorical encodes it"
+                "--ignore leaves a feature out, --categorical encodes it, and --learner matcher "
+                "reads it as text"
             )
         return checks.feature_value(name, cell if value is None else value)

@@ -35,6 +35,7 @@ class Layout:
         expect: Expect,
         sample: Sample,
         decimal: str = ".",
+        keeps_text: bool = False,
     ) -> None:
         self._columns, self._reading = columns, reading
         guesser = Guesser(columns, reading, sample)
@@ -42,7 +43,9 @@ class Layout:
         self.is_pair = len(roles.sides) == 2
         self.label = cells.Labels(reading) if self.is_pair else cells.class_name
         self._has_ids = any(index is not None for index in roles.ids)
-        self.features = FeatureReader(reading, self._feature_samples(sample), decimal, self.is_pair)
+        self.features = FeatureReader(
+            reading, self._feature_samples(sample), decimal, self.is_pair, keeps_text
+        )
         used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
         self.unused = {name: index for index, name in guesser.free.items() if index not in used}
         self.kept = [side if isinstance(side, int) else self._kept(side) for side in roles.sides]
@@ -64,12 +67,15 @@ class Layout:
         """Which columns are used, and which are left out."""
         roles, name = self.roles, self._columns.__getitem__
         whole = [name(side) for side in roles.sides if isinstance(side, int)]
-        features = sorted(self.features.used)
+        texts = sorted(self.features.texts)
+        features = sorted(self.features.used - self.features.texts)
         parts = (
             [f"{'pairs' if self.is_pair else 'items'} in {' and '.join(whole)}"] if whole else []
         )
         if features:
             parts.append(f"{len(features)} features ({checks.listed(features)})")
+        if texts:
+            parts.append(f"the text of {checks.listed(texts)}")
         parts += [
             f"{role} {name(i)}"
             for role, i in (("label", roles.label), ("time", roles.time))
@@ -79,7 +85,17 @@ class Layout:
             parts.append(f"ids {checks.listed(ids)}")
         out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
         out += [f"{n} (on neither side)" for n in self.unused if n]
-        return "using " + "; ".join(parts) + (f". Leaving out {checks.listed(out)}" if out else "")
+        hint = ". --learner matcher would use the text" if self.is_pair and self.leaves_text else ""
+        return (
+            "using "
+            + "; ".join(parts)
+            + (f". Leaving out {checks.listed(out)}" if out else "")
+            + hint
+        )
+
+    @property
+    def leaves_text(self) -> bool:
+        return "text" in self.features.left_out.values()
 
     def record(self, row: Sequence[Any], time: float | None = None) -> Record:
         record = self._with_items(tuple([read(row) for read in self._readers]), row, time)
@@ -109,7 +125,8 @@ class Layout:
 
     def _reader(self, kept: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
         if isinstance(kept, int):
-            return lambda row: self.features.whole(row[kept])
+            as_text = self._columns[kept] in self._reading.text
+            return lambda row: self.features.whole(row[kept], as_text)
         if not kept:
             return lambda row: None
         floats, quick = cells.floats_at(list(kept.values())), self.features.are_plain
@@ -120,6 +137,7 @@ class Layout:
             chosen = [row[index] for index in kept.values()]
             if (
                 len(kept) == 1
+                and not self.features.texts
                 and self.features.number(*kept, *chosen) is None
                 and cells.whole_item(*chosen)
             ):

@@ -10,7 +10,7 @@ from streamsim._base.types import State
 from streamsim._engine.engine import Engine
 from streamsim._engine.from_settings import reconfigure
 from streamsim._engine.outcome import Outcome
-from streamsim._inputs.records import event_times, singly
+from streamsim._inputs.records import Part, event_times, singly
 
 from .._base.batch import Batch
 from .._base.errors import InputError
@@ -20,6 +20,7 @@ from .._records.categories import OneHot
 from .._records.column_roles import Expect
 from .._records.decoder import Decoder
 from .._records.options import Reading
+from .._records.text_use import TextUse
 from .skips import Skip
 
 
@@ -44,9 +45,13 @@ class Session:
         """A new session, or a saved one with the options of this run."""
         if reading.get("target"):
             settings = {"learner": "knn", **settings}
+        if reading.get("text"):
+            settings = {"learner": saved.engine.model.kind if saved else "matcher", **settings}
         if saved:
             reconfigure(saved.engine.window, settings)
         session = saved or cls(Engine(settings))
+        if reading.get("text") and not session.engine.model.reads_text:
+            raise InputError(f"--text does not apply to the {session.engine.model.kind} learner")
         session.reading = replace(session.reading, **reading)
         if items := reading.get("items"):
             session.reading = replace(session.reading, items=str(Path(items).absolute()))
@@ -58,9 +63,16 @@ class Session:
             Skip.parse(text)
         self.skips = list(dict.fromkeys([*self.skips, *ranges]))
 
+    def text_use(self) -> TextUse:
+        engine = self.engine
+        is_open = engine.may_take_text and not self.reading.categorical
+        return TextUse(None if is_open else engine.model.reads_text)
+
     def decoder(self, labels: str = "optional", catalogue: Catalogue | None = None) -> Decoder:
         kinds = {1: Expect.ITEMS, 2: Expect.PAIRS if self.engine.learned else Expect.ANYTHING}
-        decoder = decoder_for(self.reading, kinds[self.engine.model.sides], labels, catalogue)
+        decoder = decoder_for(
+            self.reading, kinds[self.engine.model.sides], labels, catalogue, self.text_use()
+        )
         decoder.columnar = True
         return decoder
 
@@ -68,11 +80,13 @@ class Session:
         """Return the batch less what was skipped, and what came of it."""
         if self.skips and learn and batch.parts:
             batch = self._without_skipped(batch)
-        parts = batch.parts
-        if self.reading.categorical:
-            one_hot = OneHot(self.categories)
-            parts = [one_hot.encode(record, learn) for record in singly(parts)]
-        return batch, self.engine.apply(parts, learn)
+        return batch, self.engine.apply(self.encoded(batch.parts, learn), learn)
+
+    def encoded(self, parts: Sequence[Part], learn: bool) -> Sequence[Part]:
+        if not self.reading.categorical or self.engine.model.reads_text:
+            return parts
+        one_hot = OneHot(self.categories)
+        return [one_hot.encode(record, learn) for record in singly(parts)]
 
     def _without_skipped(self, batch: Batch) -> Batch:
         skips = list(map(Skip.parse, self.skips))
@@ -134,8 +148,12 @@ def decoder_for(
     expect: Expect = Expect.ANYTHING,
     labels: str = "optional",
     catalogue: Catalogue | None = None,
+    text: TextUse | None = None,
 ) -> Decoder:
-    decoder = Decoder(reading, expect, labels)
+    """By default, text is kept if there is nothing else, or if --text names some."""
+    text = text or TextUse(True if reading.text else False if reading.categorical else None)
+    decoder = Decoder(reading, expect, labels, text=text)
     if reading.items:
-        decoder.look_up = catalogue or Catalogue(reading)
+        decoder.look_up = catalogue = catalogue or Catalogue(reading, text)
+        decoder.text = catalogue.text
     return decoder

@@ -161,7 +161,9 @@ class JournalReplay:
         self._session.reading = reading = self._base_of(segment).reading
         expect = Expect.ITEMS if self._session.engine.model.sides == 1 else Expect.PAIRS
         roomy = replace(reading, max_record_bytes=16 * reading.max_record_bytes + (1 << 22))
-        return Decoder(roomy, expect, origin=str(self._folder), surveys=False)
+        return Decoder(
+            roomy, expect, text=self._session.text_use(), origin=str(self._folder), surveys=False
+        )
 
     def write(self, batch: Batch, outcome: Outcome) -> None:
         for found in filter(None, map(_POSITION.match, batch.raws.raws if batch.raws else ())):

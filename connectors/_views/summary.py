@@ -27,7 +27,7 @@ def moment(seconds: float) -> str:
 
 def _compared(summary: dict[str, Any], figure: str) -> str:
     learned, plain = decimal(summary[figure]), decimal(summary[f"cosine_{figure}"])
-    return f"{learned} learned, {plain} plain cosine"
+    return f"{learned} learned, {plain} {summary.get('baseline', 'plain cosine')}"
 
 
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -53,6 +53,7 @@ def details(session: Session, folder: Path) -> dict[str, Any]:
         "settings": engine.settings,
         "reading": session.reading.remembered(),
         "features": dict(heaviest(engine.model)),
+        "views": dict(sorted(engine.model.views().items(), key=lambda entry: -entry[1])),
         "recent": engine.metrics.latest(),
         "files": {name: mark.count + bool(mark.unfinished) for name, mark in session.files.items()},
         "topics": {name: topic["offsets"] for name, topic in session.topics.items()},
@@ -86,6 +87,9 @@ def detail_lines(found: dict[str, Any]) -> Iterator[str]:
         "Probability above, precision, recall": [
             f"{row['threshold']:.1f}  {decimal(row['precision'])}  {decimal(row['recall'])}"
             for row in found.get("thresholds", ())
+        ],
+        "Views, by their share of the similarity": [
+            f"{share:6.0%}  {name}" for name, share in found["views"].items()
         ],
         f"Heaviest of {len(features)} features (plain cosine gives each 1)": [
             f"{weight:6.2f}  {name}" for name, weight in features[:10]

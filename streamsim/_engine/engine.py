@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.errors import SettingsError
+from .._base.settings import LEARNER_SETTINGS
 from .._base.types import State
+from .._inputs.mixed_items import has_text
 from .._inputs.records import Columns, Part, Record, size
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import model_from_state, new_model
@@ -79,8 +81,16 @@ class Engine:
         outcome.snapshots = self.snapshots.finished() if learn else []
         return outcome
 
+    @property
+    def may_take_text(self) -> bool:
+        """Whether text alone would still make the model a matcher."""
+        chosen = any(setting.name in self.given for setting in LEARNER_SETTINGS)
+        return not (chosen or self.learned or self.model.kind != "gcosla")
+
     def _choose_model(self, record: Record) -> None:
-        """A stream turns out to be of single items when one comes before any pair is learned."""
+        """A stream turns out to be of single items, or of text, before any pair is learned."""
+        if self.may_take_text and len(record.items) == 2 and any(map(has_text, record.items)):
+            self._start(make_model(self.given | {"learner": "matcher"}))
         if len(record.items) == 1 and self.model.sides == 2:
             if self.given.get("learner", "knn") != "knn":
                 raise SettingsError(f"--learner {self.given['learner']} takes pairs, not items")
@@ -182,7 +192,10 @@ class Engine:
         }
 
     def summary(self) -> dict[str, Any]:
-        return self.counts() | self.metrics.summary() | {"model_sha256": self.model.fingerprint()}
+        summary = (
+            self.counts() | self.metrics.summary() | {"model_sha256": self.model.fingerprint()}
+        )
+        return summary | ({} if self.model.has_vectors() else {"baseline": "TF-IDF"})
 
     def warnings(self) -> list[str]:
         """About everything learned so far."""

@@ -7,7 +7,11 @@ import numpy as np
 from .._base.errors import SettingsError
 from .._base.types import Floats
 from .._models.affine_map import AffineMap
+from .._models.composite import NO_VECTORS
+from .._models.kernel import KernelModel
+from .._models.matcher import MatcherModel
 from .._models.matrix import MOST_FEATURES
+from .._models.number_views import KERNEL, SCALED
 from .._window.window import Window
 
 
@@ -17,6 +21,22 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
         raise SettingsError("nothing has been learned yet, so there is no map to export")
     arrays = {"features": np.array(list(map(str, model.features.names)))}
     arrays |= {"model_sha256": np.array(model.fingerprint())} | model.calibration()
+    if not model.has_vectors():
+        raise SettingsError(f"there is no map to export: {NO_VECTORS}")
+    if isinstance(model, MatcherModel):
+        if dims or factors:
+            raise SettingsError(
+                "--dims and --factors do not apply to a matcher, which has several maps"
+            )
+        return arrays | _views(model)
+    if isinstance(model, KernelModel):
+        if factors:
+            raise SettingsError("only a model with a rank has factors")
+        arrays |= _curved(model)
+        if dims:
+            directions = _leading_directions(window, model.rule.embedding().spread(), dims)
+            arrays |= {name: directions @ arrays[name] for name in ("weight", "bias")}
+        return arrays
     embedding = model.embedding()
     assert isinstance(embedding, AffineMap)
     arrays["fill"] = embedding.centre
@@ -36,6 +56,37 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
     return arrays | {"weight": weight, "bias": bias}
 
 
+def _curved(model: KernelModel) -> dict[str, Any]:
+    if (landmarks := model.landmarks) is None:
+        raise SettingsError("the kernel has no map to export until it has learned 16 pairs")
+    weight, bias = landmarks.after(model.rule.embedding().weight_and_bias()[0])
+    return {
+        "features": np.array(list(map(str, model.features.names[: len(landmarks.gain)]))),
+        "fill": landmarks.centre,
+        "gain": landmarks.gain,
+        "landmarks": landmarks.columns.T.astype(float),
+        "width": landmarks.width,
+        "weight": weight,
+        "bias": bias,
+    }
+
+
+def _views(model: MatcherModel) -> dict[str, Any]:
+    """Each view's arrays, with its name before theirs."""
+    arrays, numbers = dict[str, Any](), model.numbers
+    if numbers.linear.params["rank"]:
+        raise SettingsError("this matcher's items are too wide to export; learn them with --rank")
+    for view, share in model.dense_shares().items():
+        if view == KERNEL and numbers.curved:
+            own = _curved(numbers.curved)
+        else:
+            affine = numbers.scaled() if view == SCALED else numbers.linear.embedding()
+            own = dict(zip(("weight", "bias"), affine.weight_and_bias(), strict=True))
+            own["fill"] = affine.centre
+        arrays |= {f"{view.split()[-1]}_{n}": a for n, a in (own | {"share": share}).items()}
+    return arrays
+
+
 def _leading_directions(window: Window, spread: Floats, dims: int) -> Floats:
     """Orthonormal rows, by how much of the embedded items lies along each.
 
@@ -44,7 +95,7 @@ def _leading_directions(window: Window, spread: Floats, dims: int) -> Floats:
     if dims > len(spread):
         raise SettingsError(f"--dims {dims} is more than the {len(spread)} that the model has")
     records, inside = window.recent.live(window.model.features)
-    points = window.model.embedding().embed(records.rows[inside])
+    points = window.model.points(records.rows[inside])
     scatter = points.T @ points + len(spread) * spread / np.trace(spread)
     directions: Floats = np.linalg.eigh(scatter)[1].T[::-1][:dims]
     return directions

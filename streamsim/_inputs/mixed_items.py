@@ -50,6 +50,11 @@ def split(item: Any) -> tuple[Any, Text]:
     return found, _within_limits(text)
 
 
+def has_text(item: Any) -> bool:
+    values = item.values() if isinstance(item, Mapping) else [item]
+    return any(isinstance(value, str) for value in values)
+
+
 def text_of(item: Any) -> Text:
     """All of an item as text."""
     found, text = split(item)
@@ -82,6 +87,8 @@ def _sort(
                 text[str(name)] = value
         elif _is_missing(value):
             continue
+        elif type(value) is float:
+            found[name] = value
         elif isinstance(value, Mapping):
             _sort(value, found, text, f"{name}.", depth + 1)
         elif isinstance(value, list | tuple | set) or np.ndim(value):

@@ -1,7 +1,7 @@
 """Vector and symmetric-matrix primitives.
 
 A symmetric matrix is held in its lower triangle alone. That halves the memory traffic, and
-rounding can never make it asymmetric.
+rounding can never make it asymmetric. The loops over a matrix keep to its precision.
 """
 
 import math
@@ -74,7 +74,7 @@ def product(S: Floats, x: Floats, Sx: Floats) -> None:
 def products(S: Floats, x: Floats, z: Floats, Sx: Floats, Sz: Floats) -> None:
     """Sx and Sz, in one pass over S."""
     for i in range(len(S)):
-        xi, zi, x_total, z_total = x[i], z[i], 0.0, 0.0
+        xi, zi, x_total, z_total = x[i], z[i], S.dtype.type(0), S.dtype.type(0)
         for j in range(i):
             entry = S[i, j]
             x_total += entry * x[j]
@@ -90,7 +90,8 @@ def forms(S: Floats, x: Floats, z: Floats) -> tuple[float, float, float]:
     """xᵀSx, xᵀSz and zᵀSz."""
     xx = xz = zz = 0.0
     for i in range(len(S)):
-        x_half, z_half = 0.5 * S[i, i] * x[i], 0.5 * S[i, i] * z[i]
+        half = S.dtype.type(0.5)
+        x_half, z_half = half * S[i, i] * x[i], half * S[i, i] * z[i]
         for j in range(i):
             x_half += S[i, j] * x[j]
             z_half += S[i, j] * z[j]
@@ -104,18 +105,18 @@ def forms(S: Floats, x: Floats, z: Floats) -> tuple[float, float, float]:
 def add_outers(S: Floats, a: float, g: Floats, b: float, h: Floats, c: float) -> None:
     """S = c·(S + a·ggᵀ + b·hhᵀ)"""
     for i in range(len(S)):
-        gi, hi = c * a * g[i], c * b * h[i]
+        gi, hi, scale = S.dtype.type(c * a * g[i]), S.dtype.type(c * b * h[i]), S.dtype.type(c)
         for j in range(i + 1):
-            S[i, j] = c * S[i, j] + gi * g[j] + hi * h[j]
+            S[i, j] = scale * S[i, j] + gi * g[j] + hi * h[j]
 
 
 @simd_kernel
 def blend(S: Floats, keep: float, other: Floats) -> None:
     """S = keep·S + (1 − keep)·other"""
-    rest = 1 - keep
+    own, rest = S.dtype.type(keep), S.dtype.type(1 - keep)
     for i in range(len(S)):
         for j in range(i + 1):
-            S[i, j] = keep * S[i, j] + rest * other[i, j]
+            S[i, j] = own * S[i, j] + rest * other[i, j]
 
 
 @kernel

@@ -179,6 +179,13 @@ class PairMetrics(Metrics):
             table.append({"threshold": percent / 100, "precision": precision, "recall": recall})
         return table
 
+    def best_threshold(self) -> float:
+        """The probability around which F1 was best. Of equally good ones, the nearest to a half."""
+        wrong, right = self.totals()["probability"][:, ::-1].cumsum(axis=1)[:, ::-1]
+        f1 = np.convolve(right / np.maximum(1, wrong + right + right[0]), np.ones(9), "same")
+        best = np.flatnonzero(f1 >= f1.max() - 1e-9)
+        return float(best[abs(best - _THRESHOLDS // 2).argmin()] / _THRESHOLDS)
+
     def histogram(self, bins: int) -> Array:
         """2 × bins counts of dissimilar and similar pairs, by similarity from -1 to 1."""
         centres = np.tanh(((np.arange(_BINS) + 0.5) / (_BINS / 2) - 1) * _REACH)

@@ -42,6 +42,8 @@ class KernelModel(Composite):
         self.landmarks, self._usual_misfit = landmarks, 0.0
         self.rule = inner_rule("none", max_step=0.7)
         self.rule.grow(Features(range(landmarks.size if landmarks else 0)))
+        if landmarks:  # Coordinates are near 1 in size, and 32 bits keep the matrices in cache.
+            self.rule.matrices = self.rule.matrices.astype(np.float32)
 
     @property
     def seen(self) -> int:

@@ -7,13 +7,15 @@ import numpy as np
 from scipy import linalg
 
 from .._base.archive import restored
-from .._base.types import Floats, State
+from .._base.types import Array, Floats, State
 from .._kernels.learning.landmarks import CONSTANT, LINEAR, REACH, coordinates
 
 
 def _squared_distances(A: Floats, B: Floats) -> Floats:
-    squares: Floats = np.maximum((A * A).sum(1)[:, None] + (B * B).sum(1) - 2 * A @ B.T, 0)
-    return squares
+    squares: Floats = A @ (-2 * B.T)
+    squares += (A * A).sum(1)[:, None]
+    squares += (B * B).sum(1)
+    return np.maximum(squares, 0, out=squares)
 
 
 def _k_means(Z: Floats, k: int) -> Floats:
@@ -29,7 +31,8 @@ def _k_means(Z: Floats, k: int) -> Floats:
 def robust_scaling(sample: Floats) -> tuple[Floats, Floats]:
     """Each feature's centre and gain, with the outermost 1% of its values drawn in."""
     known = np.where(np.isnan(sample).all(axis=0), 0, sample)
-    tame = np.clip(known, *np.nanquantile(known, [0.005, 0.995], axis=0, method="nearest"))
+    quantile = np.nanquantile if np.isnan(known).any() else np.quantile  # Which is quicker.
+    tame = np.clip(known, *quantile(known, [0.005, 0.995], axis=0, method="nearest"))
     with np.errstate(over="ignore"):
         centre, spread = np.nanmean(tame, axis=0), np.nanstd(tame, axis=0)
     varies = spread > 1e-13 * abs(centre)  # The mean of equal values may be off in its last bit.
@@ -45,9 +48,9 @@ def _scaled(items: Floats, centre: Floats, gain: Floats) -> Floats:
 class Landmarks:
     centre: Floats
     gain: Floats
-    columns: Floats  # The landmarks, in scaled features, one to a column.
+    columns: Array  # The landmarks, in scaled features, one to a column.
     width: float
-    whitener: Floats  # It also centres the result and brings its typical length to 1.
+    whitener: Array  # It also centres the result and brings its typical length to 1.
 
     @classmethod
     def fit(cls, sample: Floats, count: int) -> Self:
@@ -61,8 +64,10 @@ class Landmarks:
         root = linalg.solve_triangular(np.linalg.cholesky(gram), np.eye(len(gram)), lower=True)
         P = np.exp(-squares / width) @ root.T
         length = np.sqrt(P.var(axis=0).sum()) or 1.0
-        whitener = np.ascontiguousarray(np.column_stack([root, -P.mean(axis=0)]) / length)
-        return cls(centre, gain, np.ascontiguousarray(points.T), width, whitener)
+        whitener = np.ascontiguousarray(
+            np.column_stack([root, -P.mean(axis=0)]) / length, np.float32
+        )
+        return cls(centre, gain, np.ascontiguousarray(points.T, np.float32), width, whitener)
 
     @property
     def size(self) -> int:
@@ -96,6 +101,10 @@ class Landmarks:
     @classmethod
     def from_state(cls, state: State) -> Self:
         p, m = state["columns"].shape
-        shapes = {"centre": (p,), "gain": (p,), "columns": (p, m), "whitener": (m, m + 1)}
-        arrays = {name: restored(state[name], np.empty(shape)) for name, shape in shapes.items()}
-        return cls(width=float(state["width"]), **arrays)
+        return cls(
+            restored(state["centre"], like=np.empty(p)),
+            restored(state["gain"], like=np.empty(p)),
+            restored(state["columns"], like=np.empty((p, m), np.float32)),
+            float(state["width"]),
+            restored(state["whitener"], like=np.empty((m, m + 1), np.float32)),
+        )

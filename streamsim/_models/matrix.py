@@ -189,10 +189,11 @@ class MatrixModel(Model):
         }
 
     def restore(self, state: State) -> None:
+        precision = self.matrices.dtype
         self.grow(Features(map(from_saved, state["features"])))
         self.set(**{name: state["scalars"][name] for name in LEARNED})
         self.scaler = with_guard(restored(state["scaler"], like=self.scaler[:YOUNG]))
         if "guard" in state:  # Format 1 has none.
             self.scaler[YOUNG:] = restored(state["guard"], like=self.scaler[YOUNG:])
-        self.matrices = restored(state["matrices"], like=self.matrices)
+        self.matrices = restored(state["matrices"], like=self.matrices.astype(precision))
         self._cached_map = None

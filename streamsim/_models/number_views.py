@@ -14,7 +14,7 @@ from .kernel import KernelModel
 from .pair_rules import inner_rule, plain_cosines
 
 SCALED, FACTORED, KERNEL = "scaled cosine", "factored", "kernel"
-_MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no weight.
+MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no weight.
 _MOST_FULL, _RANK = 1024, 64
 
 
@@ -29,7 +29,7 @@ class NumberViews:
     def grow(self, features: Features) -> None:
         if features.width > _MOST_FULL >= self.linear.features.width:
             self.linear = inner_rule("standard", rank=_RANK)
-        if features.width > _MOST_CURVED:
+        if features.width > MOST_CURVED:
             self.curved = None
         for model in filter(None, (self.linear, self.curved)):
             model.grow(features)

@@ -24,8 +24,9 @@ Step: TypeAlias = Callable[[Scalars, Floats, Floats, float, float, float, float,
 
 
 @kernel
-def _workspace(state: Scalars, scaler: Floats, pairs: Floats) -> Floats:
-    return np.empty((4, scaler.shape[1] + 1 if state.standardise else pairs.shape[2]))
+def _workspace(state: Scalars, scaler: Floats, matrices: Floats, pairs: Floats) -> Floats:
+    size = scaler.shape[1] + 1 if state.standardise else pairs.shape[2]
+    return np.empty((4, size), matrices.dtype)
 
 
 @kernel
@@ -62,7 +63,7 @@ def learn_pairs(
 ) -> int:
     """Score each pair, then learn from it. It stops if a step overflows."""
     state, outcome = scalars[0], ORDINARY
-    work = _workspace(state, scaler, pairs)
+    work = _workspace(state, scaler, matrices, pairs)
     for i in range(len(pairs)):
         if state.standardise and observe(scaler, pairs[i, X]) | observe(scaler, pairs[i, Z]):
             outcome = GUARDED
@@ -97,7 +98,7 @@ def score_pairs(
     scores: Floats,
 ) -> None:
     state = scalars[0]
-    work = _workspace(state, scaler, pairs)
+    work = _workspace(state, scaler, matrices, pairs)
     for i in range(len(pairs)):
         scores[i, COSINE] = _load(state, scaler, pairs[i], work, True)
         s = measure(state, matrices, work)[3]

@@ -17,6 +17,7 @@ LOWEST, HIGHEST, STRIKES, WILD, LAST_WILD, RENEWALS = range(6, 12)
 
 _SETTLED, _WILD = 30, 100.0  # After so many values, one so many deviations out is wild.
 _REVIEW, _VERY_WILD = 200, 1000.0  # Likewise for those first values, in hindsight.
+_RANGES = 50.0  # A wild value is also so many ranges out, which spares rare and skewed features.
 _PERIOD, _APART = 2000, 3.0
 
 
@@ -79,8 +80,9 @@ def observe(scaler: Floats, raw: Floats) -> bool:
             continue
         count, wild = scaler[COUNT, j], False
         if not (count and scaler[LOWEST, j] <= value <= scaler[HIGHEST, j]):
-            far = abs(value - scaler[MEAN, j]) > _WILD * math.sqrt(scaler[VARIANCE, j]) > 0
-            if wild := count >= _SETTLED and far:
+            spread, span = math.sqrt(scaler[VARIANCE, j]), scaler[HIGHEST, j] - scaler[LOWEST, j]
+            far = abs(value - scaler[MEAN, j]) > max(_WILD * spread, _RANGES * span)
+            if wild := count >= _SETTLED and spread > 0 and far:
                 is_sentinel = scaler[WILD, j] > 0 and value == scaler[LAST_WILD, j]
                 scaler[WILD, j], scaler[LAST_WILD, j], acted = scaler[WILD, j] + 1, value, True
                 if is_sentinel:
