@@ -22,7 +22,7 @@ broker: $(VENV)/.installed
 
 # make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
 benchmark: .venv-benchmarks/.installed
-	.venv-benchmarks/bin/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
+	.venv-benchmarks/bin/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(BESIDE),--beside "$(BESIDE)") $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

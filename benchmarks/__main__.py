@@ -1,4 +1,4 @@
-"""python -m benchmarks [--data FOLDER] [NAME ...]"""
+"""python -m benchmarks [--data FOLDER] [--beside COMMAND] [NAME ...]"""
 
 import argparse
 import importlib
@@ -10,6 +10,8 @@ from pathlib import Path
 from . import common
 
 NEED_DATA = [
+    "records",
+    "curves",
     "accuracy",
     "departures",
     "endurance",
@@ -24,16 +26,17 @@ NEED_NONE = ["projection", "speed", "replay", "graph", "daemon"]
 
 parser = argparse.ArgumentParser(description="Run streamsim's benchmarks.")
 parser.add_argument("--data", type=Path, help="the folder that docs/benchmarks.md describes")
-parser.add_argument("names", nargs="*", help=f"any of {', '.join(NEED_DATA + NEED_NONE)}")
+parser.add_argument("--beside", help="for versions, the streamsim command of another install")
+parser.add_argument("names", nargs="*", help=f"any of {', '.join(NEED_DATA + NEED_NONE)}, versions")
 arguments = parser.parse_args()
 names = arguments.names or (NEED_DATA if arguments.data else []) + NEED_NONE
-for name in set(names) - set(NEED_NONE):
+for name in set(names) - {*NEED_NONE, *["versions"] * bool(arguments.beside)}:
     if name not in NEED_DATA or not arguments.data:
         parser.error(
             f"{name} needs --data" if name in NEED_DATA else f"there is no benchmark {name}"
         )
 
-common.DATA = arguments.data
+common.DATA, common.BESIDE = arguments.data, arguments.beside
 libraries = ", ".join(
     f"{name} {version(name)}" for name in ("numpy", "numba", "river", "scikit-learn")
 )

@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from streamsim._metrics.splits import sample_pairs
 from streamsim._models.affine_map import unit_rows
 
-DATA = None
+DATA = BESIDE = None
 COMMAND = str(Path(sys.executable).with_name("streamsim"))
 PAIR_SETS = [
     "wine",

@@ -1,5 +1,6 @@
 """The daemon beside a bare consumer, and one worker beside two, on a local Apache Kafka."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from confluent_kafka import Producer
+import numpy as np
+from confluent_kafka import Consumer, Producer
 
 from tests.support.broker import Broker
 
@@ -84,6 +86,47 @@ def in_a_group(broker, topic):
         yield count, f"{1e6 / times[-1]:,.0f}", f"{times[0] / times[-1]:.2f}×"
 
 
+def latency(broker, folder, window, seconds=60):
+    """Send 1,000 records a second, every tenth unlabelled, and time each of those to its score."""
+    pairs, scores = broker.topic(1), broker.topic(1)
+    settings = {"bootstrap.servers": broker.address}
+    producer = Producer(settings | {"linger.ms": 0})
+    consumer = Consumer(
+        settings | {"group.id": scores, "fetch.wait.max.ms": 5, "auto.offset.reset": "earliest"}
+    )
+    consumer.subscribe([scores])
+    records = list(json_records(synthetic(20_000 + 1000 * seconds, 16)))
+    flags = "--output-topic", scores, "--window", str(window), "--state", folder / scores, "--json"
+    command = [COMMAND, "consume", "--bootstrap", broker.address, "--topic", pairs, *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as daemon:
+        for record in records[:20_000]:  # These fill the window.
+            producer.produce(pairs, record)
+        producer.produce(pairs, unlabelled(records[0]))
+        while not consumer.poll(1):
+            producer.poll(0)
+        start, sent, waits = time.time(), 0, []
+        while len(waits) < 100 * seconds:
+            while sent < min(1000 * seconds, 1000 * (time.time() - start)):
+                record = records[20_000 + sent]
+                producer.produce(
+                    pairs, record if sent % 10 else unlabelled(record), key=str(time.time())
+                )
+                sent += 1
+            waits += [time.time() - float(score.key()) for score in consumer.consume(100, 0.002)]
+        daemon.terminate()
+        snapshots = json.loads(daemon.communicate()[0])["snapshots"]
+    consumer.close()
+    return (
+        f"{window:,}",
+        snapshots,
+        *(f"{1000 * w:.0f}" for w in np.percentile(waits, [50, 99, 100])),
+    )
+
+
+def unlabelled(record):
+    return record.rpartition(",")[0] + "}"
+
+
 def run():
     with tempfile.TemporaryDirectory() as folder, closing(Broker(folder).start()) as broker:
         topic = filled(broker, 1_000_000, 4)
@@ -96,4 +139,9 @@ def run():
             "The same topic, in a group",
             ["Workers", "Records a second", "Ratio"],
             in_a_group(broker, topic),
+        )
+        table(
+            "Milliseconds from a record to its score, at 1,000 records a second",
+            ["Window", "Snapshots", "Median", "99th percentile", "Longest"],
+            (latency(broker, Path(folder), window) for window in (1000, 20_000)),
         )

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from streamsim import FactoredGCosLA, GCosLA
-from streamsim._kernels.learning.scaling import observe, prepare
+from streamsim._kernels.learning.scaling import new_scaler, observe, prepare
 from streamsim._metrics.splits import split_pairs
 
 from .common import PAIR_SETS, cosines, pair_set, table
@@ -19,7 +19,7 @@ OURS = {
 
 def scaled_online(data):
     """Training pairs as our scaler gives them while it learns, and test pairs as it ends up."""
-    scaler = np.zeros((3, data.items.shape[1]))
+    scaler = new_scaler(data.items.shape[1])
     train, test = data.items[data.train[:, :2]], data.items[data.test[:, :2]]
     for pairs in train, test:
         for pair in pairs:

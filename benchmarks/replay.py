@@ -105,15 +105,17 @@ def recordings(folder, count):
     }
     for name, write in writers.items():
         write(path := folder / f"{count}.npz")
-        yield name, lambda n, path=path: (COMMAND, "replay", path)
+        yield name, path
 
 
 def scaling(folder):
-    for commands in zip(*(recordings(folder, n) for n in (10, 50_000, 500_000)), strict=True):
-        least, small, large = in_turn(*(command for _, command in commands))
+    for files in zip(*(recordings(folder, n) for n in (10, 50_000, 500_000)), strict=True):
+        least, small, large = in_turn(
+            *(lambda n, path=path: (COMMAND, "replay", path) for _, path in files)
+        )
         times = small[0] - least[0], large[0] - least[0]
         yield (
-            commands[0][0],
+            files[0][0],
             f"{500_000 / times[1]:,.0f}",
             f"{times[1] / times[0]:.1f}×",
             f"{large[1] / small[1]:.2f}×",

@@ -8,13 +8,15 @@ import pytest
 from helpers import make_blobs, make_records
 from river import base, checks, cluster, evaluate, metrics, model_selection, preprocessing, utils
 
-from streamsim import BothSides, Embedder, FactoredGCosLA, GCosLA, KNNClassifier, RSWindow
+from streamsim import BothSides, Embedder, FactoredGCosLA, GCosLA, KernelGCosLA, KNNClassifier, Matcher, RSWindow, TextGCosLA
 
 PAIR_MODELS = [
     GCosLA(),
     GCosLA(scale="standard"),
     FactoredGCosLA(),
     FactoredGCosLA(rank=4),
+    KernelGCosLA(16),
+    Matcher(),
     RSWindow(GCosLA(), window_size=100, snapshot_every=150),
     BothSides(preprocessing.StandardScaler()) | GCosLA(),
 ]
@@ -42,13 +44,13 @@ class Paired(base.Classifier):
         return self.model.predict_proba_one({"left": x, "right": self.previous})
 
 
-@pytest.mark.parametrize("model", [*map(Paired, PAIR_MODELS), *ITEM_MODELS], ids=str)
+@pytest.mark.parametrize("model", [*map(Paired, [*PAIR_MODELS, TextGCosLA()]), *ITEM_MODELS], ids=str)
 def test_check_estimator(model):
     assert not model._unit_test_skips()
     checks.check_estimator(model)
 
 
-@pytest.mark.parametrize("model", [*PAIR_MODELS[:-1], PAIR_MODELS[-1][0]], ids=str)
+@pytest.mark.parametrize("model", [*PAIR_MODELS[:-1], PAIR_MODELS[-1][0], TextGCosLA()], ids=str)
 def test_the_checks_that_take_no_data_pass_without_the_adapter(model):
     general = [check for check in checks.yield_checks(model) if not isinstance(check, partial)]
     assert len(general) >= 14
@@ -72,7 +74,7 @@ def test_progressive_validation_then_pickling(model):
     assert model.clone().score_one(pair) != model.score_one(pair)
 
 
-@pytest.mark.parametrize("model", [*PAIR_MODELS[:4], PAIR_MODELS[-1]], ids=str)
+@pytest.mark.parametrize("model", [*PAIR_MODELS[:6], PAIR_MODELS[-1]], ids=str)
 def test_a_batch_is_predicted_as_its_pairs_are(model):
     model, (pairs, labels) = model.clone(), zip(*stream(200), strict=True)
     frame = pd.json_normalize(list(pairs)).drop(columns="label")

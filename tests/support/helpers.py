@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from sklearn.metrics import roc_auc_score
 
 from streamsim.connectors._cli import main
 
@@ -106,3 +107,39 @@ def contents(folder):
 def missing(reason):
     """Skip for want of a tool, unless every test is required to run."""
     (pytest.fail if os.environ.get("STREAMSIM_TEST_EVERYTHING") else pytest.skip)(reason)
+
+
+def make_products(n, seed=0):
+    """Pairs of listings. The part number decides, and the wording misleads."""
+    random, words = np.random.default_rng(seed), "acme steel red mini pro kettle pan lamp".split()
+
+    def listing(part, wording):
+        return {"title": f"{' '.join(wording)} {part}", "price": int(random.integers(5, 90))}
+
+    records = []
+    for label in random.random(n) < 0.4:
+        part, other = (f"x{random.integers(1000, 9999)}" for _ in range(2))
+        wording, reworded = random.choice(words, 4), random.choice(words, 4)
+        right = listing(part.replace("x", "X-"), reworded) if label else listing(other, wording)
+        records.append({"left": listing(part, wording), "right": right, "label": int(label)})
+    return records
+
+
+def make_rings(n, seed=0):
+    """Two points are similar when both lie inside a circle or both outside: no linear map says so."""
+    pairs = np.random.default_rng(seed).normal(size=(n, 2, 2)).round(6)
+    inside = (pairs**2).sum(axis=2) < 1.4
+    return pairs, inside[:, 0] == inside[:, 1]
+
+
+def labels_of(records):
+    return np.array([record["label"] for record in records], bool)
+
+
+def taught(model, records, labels=None):
+    model.learn_many(records, labels_of(records) if labels is None else labels)
+    return model
+
+
+def auc(model, records, labels=None):
+    return roc_auc_score(labels_of(records) if labels is None else labels, model.score_many(records))
