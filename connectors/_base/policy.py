@@ -15,3 +15,4 @@ class Policy:
     keep_checkpoints: int = _option(24, "Earlier checkpoints kept for rollback.")
     keep_snapshots: int = _option(100, "Snapshot files kept.")
     max_rejected: float = _option(0.5, "Stop when more than this share of records is rejected.")
+    rejected_bytes: int = _option(128 << 20, "The bound on the log of rejected records.", least=4)

@@ -108,7 +108,7 @@ def _of_saved(
     if not isinstance(engine.metrics, PairMetrics) or not engine.learned:
         raise InputError("--state takes a state that has learned from pairs")
     records = _labelled(files, session.decoder("needed"))
-    items, pairs = _table(session.encoded(records, learn=False), engine.model)
+    items, pairs = _table(session.encoded(records), engine.model)
     learner = holdout.Trained(engine.model, engine.metrics.best_threshold())
     result = holdout.measured(items, pairs, pairs, [learner], None, random)
     unknown: dict[str, Any] = {
@@ -155,7 +155,7 @@ def _of_new(
         model = make_model({"learner": "matcher"})
     elif reading.categorical and not text.keeps:
         one_hot = OneHot.of_commonest(item for record in every for item in record.items)
-        every = [one_hot.encode(record, learn=False) for record in every]
+        every = [one_hot.encode(record) for record in every]
     items, rows = _table(every, model)
     train, held = _sorted(rows[: len(records)]), _sorted(rows[len(records) :])
     dropped = 0

@@ -35,8 +35,9 @@ class _Printer(Sink):
         self._checked = bool(session.reading.categorical) or not session.engine.model.has_vectors()
 
     def write(self, batch: Batch, outcome: Outcome) -> None:
-        if outcome.scored and not self._checked:
-            self._check_features(list(singly(batch.parts))[outcome.scored[0][0]])
+        records = (record for record in singly(batch.parts) if not isinstance(record, str))
+        if not self._checked and (first := next(records, None)):
+            self._check_features(first)
         nothing = dict.fromkeys(("similarity", "probability", "prediction"))
         lines = dict(outcome.scored) | {
             i: nothing | {"rejected": why} for i, why in outcome.rejected

@@ -60,7 +60,7 @@ class _Figures(Collector):
                     GaugeMetricFamily,
                     "alarm",
                     "1 while a warning holds",
-                    kind in engine.alarms,
+                    engine.is_ringing(kind),
                     **own,
                     kind=kind,
                 )

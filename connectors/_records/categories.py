@@ -33,13 +33,25 @@ class OneHot:
             one_hot._admit(name, value)
         return one_hot
 
-    def encode(self, record: Record | str, learn: bool) -> Record | str:
+    def after(self, record: Record | str) -> "OneHot":
+        """What it would be once a record was learned: itself, unless that has a new category."""
+        if isinstance(record, str) or record.label is None:
+            return self
+        shown = [entry for item in record.items for entry in _categories(item)]
+        if all(
+            value in self.known.get(name, ()) or OTHER in self.known.get(name, ())
+            for name, value in shown
+        ):
+            return self
+        later = OneHot({name: values.copy() for name, values in self.known.items()})
+        for name, value in shown:
+            later._admit(name, value)
+        return later
+
+    def encode(self, record: Record | str) -> Record | str:
         if isinstance(record, str):
             return record
         shown = [entry for item in record.items for entry in _categories(item)]
-        if learn and record.label is not None:
-            for name, value in shown:
-                self._admit(name, value)
         # A name with no category yet, as in a record that is only scored, encodes to nothing.
         known: dict[str, list[str]] = {name: [] for name, _ in shown} | self.known
         return record._replace(items=tuple(one_hot(item, known) for item in record.items))

@@ -26,7 +26,7 @@ class FeatureReader:
         self.keeps_text, self.texts = keeps_text, set[str]()
         self._units: dict[str, str] = {}
         self._ordinary: set[str] = set()  # Features that are plain numbers.
-        self._surveyed: set[str] = set()  # Those of them that a file's first rows showed.
+        self._sampled: set[str] = set()  # Names that a file's first rows have classified.
         self._categorical: set[str] = set()
         self._nested: set[str] = set()  # Features that hold a vector or a dict of their own.
         self.left_out: dict[str, str] = {}
@@ -34,6 +34,7 @@ class FeatureReader:
         for name, values in samples.items():
             if len(values) >= min(3, most):  # One bad record must not decide what a name is.
                 self._classify(name, values)
+                self._sampled.add(name)
 
     def _classify(self, name: str, values: Sequence[Any] = ()) -> None:
         """Decide, once for each name, whether it is a feature."""
@@ -64,8 +65,6 @@ class FeatureReader:
             self.left_out[name] = reason
         else:
             self._ordinary.add(name)
-            if values:
-                self._surveyed.add(name)
 
     def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
         if not self._is_pair and is_row_number(name, values):
@@ -143,18 +142,11 @@ class FeatureReader:
 
     def cleaned(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         item: dict[str, Any] = {}
+        classes = self._ordinary, self.left_out, self._categorical, self.texts
         for name, cell in named:
-            if not (
-                name in self._ordinary
-                or name in self.left_out
-                or name in self._categorical
-                or name in self.texts
-            ):
-                if (
-                    len(self._ordinary) + len(self.left_out) + len(self.texts)
-                    > 4 * MOST_LOW_RANK_FEATURES
-                ):
-                    self._ordinary &= self._surveyed  # Junk must not fill the memory of a long run.
+            if name not in self._ordinary and not any(name in names for names in classes):
+                if sum(map(len, classes)) > 4 * MOST_LOW_RANK_FEATURES:
+                    self._forget_unsampled()
                 self._classify(name)
             if name in self.left_out or cells.is_missing(cell):
                 continue
@@ -169,20 +161,27 @@ class FeatureReader:
                 item[name] = self._value(name, cell)
         return item
 
+    def _forget_unsampled(self) -> None:
+        """Junk names must not fill the memory of a long run."""
+        self._ordinary &= self._sampled
+        self.texts &= self._sampled
+        for name in self.left_out.keys() - self._sampled:
+            del self.left_out[name]
+
     def _mixed(self, name: str, cell: Any) -> Any:
         """A string is text, unless its column holds numbers and it shows one."""
         if not isinstance(cell, str):
             if name in self.texts and isinstance(cell, int | float) and cell == cell:
                 return as_written(name, cell) if isinstance(cell, float) else str(cell)
             return cell
-        if name not in self._surveyed:
+        if name in self.texts or name not in self._sampled:
             return cell
         value = cells.whole_item(cell) if name in self._nested else self.number(name, cell)
         return cell if value is None else value
 
     def plain_value(self, name: str, cell: Any) -> float:
         """A cell of a feature that is a plain number, or NaN if it is missing."""
-        if name in self._nested or (self.keeps_text and name not in self._surveyed):
+        if name in self._nested or (self.keeps_text and name not in self._sampled):
             raise ValueError(f"{name} is no plain number")
         return math.nan if cells.is_missing(cell) else self._value(name, cell)
 

@@ -3,6 +3,16 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from streamsim._base.settings import MOST_LOW_RANK_FEATURES
+
+MOST_VALUES = 2 * MOST_LOW_RANK_FEATURES + 100  # In a row: two items, and room for the rest.
+
+
+def too_wide(count: int) -> str:
+    return (
+        f"a row has {count:,} values, over the limit of {MOST_LOW_RANK_FEATURES:,} features an item"
+    )
+
 
 def _option(help: str, default: Any = None, *, of_file: bool = False, **extra: Any) -> Any:
     return field(default=default, metadata={"help": help, "of_file": of_file, **extra})

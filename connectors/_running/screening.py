@@ -4,8 +4,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from streamsim._base.checks import WrongLength
 from streamsim._engine.outcome import Outcome
 from streamsim._inputs.features import Features
+from streamsim._inputs.gate import Gate
 from streamsim._inputs.records import Record, singly
 
 from .._base.batch import Batch, Source
@@ -18,7 +22,7 @@ class Screen:
     """A step that rejects what a learner would."""
 
     def __init__(self) -> None:
-        self._features = Features()
+        self._features, self._gate = Features(), Gate()
 
     def __call__(self, batch: Batch) -> tuple[Batch, Outcome]:
         outcome = Outcome()
@@ -33,13 +37,20 @@ class Screen:
 
     def _check_lengths(self, items: Sequence[Any]) -> None:
         """Only vectors can still be wrong. A dict may hold text or categories."""
-        if not self._features.width or not all(isinstance(item, dict | str) for item in items):
-            shapes = [
-                dict.fromkeys(i, 0.0) if isinstance(i, dict) else i
-                for i in items
-                if not isinstance(i, str)
-            ]
-            self._features = self._features.encode(shapes)[0]
+        shapes = [
+            dict.fromkeys(i, 0.0) if isinstance(i, dict) else i
+            for i in items
+            if not isinstance(i, str)
+        ]
+        if not self._features.width or not all(isinstance(item, dict) for item in shapes):
+            try:
+                self._features = self._features.encode(shapes)[0]
+            except WrongLength as error:
+                own = Features().encode(shapes)[0]
+                if not self._gate.is_outvoted(self._features, error.found):
+                    raise
+                self._features = own
+        self._gate.saw(self._features, np.empty((1, 0, 0)))
 
 
 def screening() -> Run:

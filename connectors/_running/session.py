@@ -80,13 +80,24 @@ class Session:
         """Return the batch less what was skipped, and what came of it."""
         if self.skips and learn and batch.parts:
             batch = self._without_skipped(batch)
-        return batch, self.engine.apply(self.encoded(batch.parts, learn), learn)
+        if not (learn and self._encodes()):
+            return batch, self.engine.apply(self.encoded(batch.parts), learn)
+        outcome, records, start = Outcome(), list(singly(batch.parts)), 0
+        for index, record in enumerate(records):  # A category joins only if its record is learned.
+            if (later := OneHot(self.categories).after(record)).known is not self.categories:
+                outcome.extend(self.engine.apply(self.encoded(records[start:index])), start)
+                outcome.extend(own := self.engine.apply([later.encode(record)]), index)
+                self.categories, start = self.categories if own.rejected else later.known, index + 1
+        outcome.extend(self.engine.apply(self.encoded(records[start:])), start)
+        return batch, outcome
 
-    def encoded(self, parts: Sequence[Part], learn: bool) -> Sequence[Part]:
-        if not self.reading.categorical or self.engine.model.reads_text:
-            return parts
-        one_hot = OneHot(self.categories)
-        return [one_hot.encode(record, learn) for record in singly(parts)]
+    def _encodes(self) -> bool:
+        return bool(self.reading.categorical) and not self.engine.model.reads_text
+
+    def encoded(self, parts: Sequence[Part]) -> Sequence[Part]:
+        return (
+            list(map(OneHot(self.categories).encode, singly(parts))) if self._encodes() else parts
+        )
 
     def _without_skipped(self, batch: Batch) -> Batch:
         skips = list(map(Skip.parse, self.skips))

@@ -17,10 +17,10 @@ from .._base.errors import InputError
 from .._base.policy import Policy
 from .._running.reports import rejections
 from .._running.session import Session
-from .append_log import LogFile
 from .history import History
+from .rejected_log import RejectedLog
 
-REJECTED = "rejected.jsonl"
+_CLOCKS_DIFFER = 86_400  # Seconds, at most.
 
 
 def read_session(folder: Path) -> Session:
@@ -82,7 +82,7 @@ class StateFolder:
         """Cut everything back to the checkpoint, ready to go on from it."""
         self.begun, self._keep_snapshots = True, policy.keep_snapshots
         self.history = History(self.path / "history", policy.keep_checkpoints)
-        self._rejected = LogFile(self.path / REJECTED, self.marks["rejected"])
+        self._rejected = RejectedLog(self.path, self.marks, policy.rejected_bytes)
         for number, file in snapshot_files(self.path).items():
             if number > session.engine.snapshots.trail.taken:
                 file.unlink()
@@ -99,7 +99,7 @@ class StateFolder:
 
     def write(self, batch: Batch, outcome: Outcome) -> None:
         lines = (json.dumps(entry) + "\n" for entry in rejections(batch, outcome))
-        self._rejected.append("".join(lines).encode())
+        self._rejected.append(list(map(str.encode, lines)))
         for snapshot in outcome.snapshots if self._keep_snapshots else ():
             (self.path / "snapshots").mkdir(exist_ok=True)
             write_atomically(self.snapshot_path(snapshot), snapshot_bytes(snapshot))
@@ -110,15 +110,14 @@ class StateFolder:
         return self.path.absolute() / "snapshots" / f"{snapshot.number:08d}.npz"
 
     def flush(self) -> None:
-        self._rejected.sync()
-        self.marks["rejected"] = self._rejected.length
+        self._rejected.flush()
 
     def save(self, session: Session) -> None:
         if self._start:
             self.history.add_start(self._start)
             self._start = None
         write_atomically(self.checkpoint, session.to_bytes(marks=self.marks))
-        newest = session.engine.window.recent.newest
+        newest = session.engine.window.recent.newest_before(time.time() + _CLOCKS_DIFFER)
         self.history.add(
             self.checkpoint, session.engine.learned, time.time() if newest is None else newest
         )

@@ -27,14 +27,14 @@ def lines(result: dict[str, Any]) -> Iterator[str]:
     yield ""
     name = result["best"]
     best, rival = result["learners"][name], "untrained similarity"
+    if len(result["learners"]) > 1:
+        yield f"On validation pairs the best was --learner {name}."
+    yield f"For the best F1, score with --threshold {best['threshold']:g}."
     if best["helps"]:
         yield f"Learning helps: {name} is clearly ahead of every {rival}."
     else:
         how = "clearly behind" if best["hurts"] else "not clearly ahead of"
         yield f"Learning does not help here: {name} is {how} the best {rival}."
-    if len(result["learners"]) > 1:
-        yield f"On validation pairs the best was --learner {name}."
-    yield f"For the best F1, score with --threshold {best['threshold']:g}."
 
 
 def _about_the_split(result: dict[str, Any]) -> Iterator[str]:

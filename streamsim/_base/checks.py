@@ -12,6 +12,7 @@ from .types import Array, Floats, Item
 
 LARGEST = 1e150  # Squares of such values, as in a variance, are still finite.
 LONGEST_ID = 1000
+MOST_WINDOW_VALUES = 10**9
 
 _LABELS = {1: True, 0: False, -1: False}
 brief = reprlib.Repr().repr
@@ -94,9 +95,23 @@ def vector(item: Any) -> list[float]:
     return [feature_value(j, value) for j, value in enumerate(item)]
 
 
+class WrongLength(ValueError):
+    found: int
+
+
 def length(found: int, expected: int) -> None:
     if found != expected:
-        raise ValueError(f"wrong length: an item has {found} values, not {expected}")
+        error = WrongLength(f"wrong length: an item has {found} values, not {expected}")
+        error.found = found
+        raise error
+
+
+def window(size: int, width: int, flag: str) -> None:
+    if size * width > MOST_WINDOW_VALUES:
+        raise ValueError(
+            f"a window of {size:,} items with {width:,} features is over the limit of "
+            f"{MOST_WINDOW_VALUES:,} values; lower window_size ({flag})"
+        )
 
 
 def matrix(rows: Any) -> Floats:

@@ -1,6 +1,9 @@
 """Kinds of fault that the command line tells from a bug."""
 
 import warnings
+from typing import Any
+
+_SHOWN: dict[Any, Any] = {}
 
 
 class FormatError(ValueError):
@@ -16,5 +19,6 @@ class DataWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Python shows each message once, so none may vary from record to record."""
-    warnings.warn(message, DataWarning, stacklevel=1)
+    """Python shows each message once, and remembers it: so there is a bound on how many."""
+    if len(_SHOWN) < 1000:
+        warnings.warn_explicit(message, DataWarning, "streamsim", 0, "streamsim", _SHOWN)

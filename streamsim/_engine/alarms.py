@@ -1,4 +1,4 @@
-"""Signs that a stream has gone wrong, read from its metrics and its scaler."""
+"""Signs that a stream has gone wrong, read from its metrics."""
 
 import math
 from statistics import fmean, median, stdev
@@ -6,7 +6,7 @@ from statistics import fmean, median, stdev
 from .._base.types import Floats
 from .._metrics.prequential import STRETCH, Metrics
 
-KINDS = ("log_loss", "positive_rate", "behind_cosine")
+KINDS = ("log_loss", "positive_rate", "behind_cosine", "shape")
 _LEAST_HISTORY = 4  # Stretches.
 _COMPARED = 8
 

@@ -14,7 +14,7 @@ from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
-from .._models.feeding import Feeder
+from .._models.admission import BLANK, blank_records
 from .._models.model import Model, model_state
 from .._window.snapshot import Snapshot
 from .._window.snapshotter import Trail
@@ -97,17 +97,24 @@ class Engine:
             self._start(make_model(self.given | {"learner": "knn"}))
 
     def _feed(self, parts: Sequence[Part], index: int, learn: bool, outcome: Outcome) -> None:
-        feeder = Feeder(self.model, learn, self.window.params["window_time"] is not None)
-        for indices, records, teaches in feeder.runs(parts, index):
+        feeder = self.window.feeder(learn)
+        for indices, records, teaches, features in feeder.runs(parts, index):
             if teaches:
                 outcome.warnings += self._learn(records)
-            else:
-                outcome.scored += zip(indices, self._score(records), strict=True)
-        outcome.rejected += feeder.rejected
+                continue
+            blank = blank_records(self.model, features, records.rows).tolist()
+            for place, score, is_blank in zip(indices, self._score(records), blank, strict=True):
+                if is_blank:
+                    feeder.rejected.append((place, BLANK))
+                else:
+                    outcome.scored.append((place, score))
+        outcome.rejected += sorted(feeder.rejected)
 
     def _learn(self, records: Columns) -> list[str]:
         scores = self.window.learn(records, when_due=lambda: self.snapshots.add(self.window))
         if self._plain:
+            if self._plain.seen > self.model.seen - len(records):  # The model has started again.
+                self._plain.restart()
             if self._plain.features.width < self.model.features.width:
                 self._plain.grow(self.model.features)
             self._plain.classes = self.model.classes
@@ -201,7 +208,11 @@ class Engine:
         """About everything learned so far."""
         if self.scored and not self.learned:
             return ["no record had a label, so nothing was learned; --label names the field"]
-        return self.model.warnings() + alarms.about_the_whole(self.metrics)
+        own = [*self.model.gate.reports.values(), *self.model.warnings()]
+        return own + alarms.about_the_whole(self.metrics)
+
+    def is_ringing(self, kind: str) -> bool:
+        return bool(self.model.gate.alarm()) if kind == "shape" else kind in self.alarms
 
     def state(self) -> State:
         return {
@@ -212,6 +223,7 @@ class Engine:
             "scored": self.scored,
             "rejected": self.rejected,
             "alarms": self.alarms,
+            "misfits": [self.model.gate.misfits, self.model.gate.misfit_length],
         }
 
     @classmethod
@@ -223,5 +235,6 @@ class Engine:
         engine.metrics.restore(state["metrics"])
         engine._plain = state["plain"] and model_from_state(state["plain"])
         engine.scored, engine.rejected = state["scored"], state["rejected"]
-        engine.alarms = state["alarms"]
+        engine.alarms, gate = state["alarms"], window.model.gate
+        gate.misfits, gate.misfit_length = state.get("misfits", (0, 0))
         return engine

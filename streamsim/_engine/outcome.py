@@ -14,3 +14,10 @@ class Outcome:
     scored: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def extend(self, later: "Outcome", start: int) -> None:
+        """Add the outcome of the records from an index on."""
+        self.rejected += [(start + index, reason) for index, reason in later.rejected]
+        self.scored += [(start + index, score) for index, score in later.scored]
+        self.snapshots += later.snapshots
+        self.warnings += later.warnings

@@ -47,11 +47,13 @@ def match_sides(columns: Sequence[str], left: str, right: str) -> Sides:
     spelling: dict[str, str] = {}  # Left.Age and right.age are one feature.
     sides = Sides({}, {})
     for side, pattern in zip(sides, (left, right), strict=True):
+        taken: set[str] = set()
         for index, column in enumerate(columns):
             if match := re.fullmatch(pattern, column, re.IGNORECASE | re.DOTALL):
-                exact = match[1] in sides.left or match[1].casefold() in map(str.casefold, side)
+                exact = match[1] in sides.left or match[1].casefold() in taken
                 name = match[1] if exact else spelling.setdefault(match[1].casefold(), match[1])
                 side[name] = index
+                taken.add(name.casefold())
     return sides
 
 

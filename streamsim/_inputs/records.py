@@ -50,9 +50,9 @@ class Rows:
 
 
 def widen(values: Floats, width: int) -> Floats:
-    """Add missing features at the end of each row."""
-    if values.shape[-1] == width:
-        return values
+    """Add missing features at the end of each row, or drop any past the width."""
+    if values.shape[-1] >= width:
+        return values[..., :width]
     wider = np.full((*values.shape[:-1], width), np.nan)
     wider[..., : values.shape[-1]] = values
     return wider

@@ -1,5 +1,6 @@
 """What every learner shows its users."""
 
+import copy
 from collections.abc import Hashable
 from typing import Any
 
@@ -7,12 +8,16 @@ import numpy as np
 from river import base
 
 from .._base import archive, checks
+from .._base.errors import warn
 from .._base.homes import find
 from .._base.pickling import Pickled
 from .._base.types import Floats, Item, State
+from .._inputs.features import Features
+from .._inputs.gate import Gate
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import SIMILARITY
 from .._kernels.learning.scalars import AVERAGES, LEARNED
+from .._models.admission import BLANK, blank_records
 from .._models.affine_map import AffineMap
 from .._models.batches import item_rows
 from .._models.composite import NO_VECTORS, pair_scores
@@ -40,6 +45,8 @@ def new_model(kind: str, params: dict[str, Any]) -> Model:
 def model_from_state(state: State) -> Model:
     model = new_model(state["kind"], state["params"])
     model.restore(state)
+    if "gate" in state:  # Format 1 has none.
+        model.gate = Gate(**copy.deepcopy(state["gate"]))
     return model
 
 
@@ -79,7 +86,15 @@ class Learner(Pickled, base.Estimator):
         features, rows = item_rows(self.__model__, X)
         if not self.__model__.has_vectors() or rows.texts.astype(bool).any():
             raise ValueError(NO_VECTORS)
-        return self.__model__.points(rows, features)
+        return self._points(rows, features)
+
+    def _points(self, rows: Rows, features: Features) -> Floats:
+        model = self.__model__
+        points = model.points(rows, features)
+        if (blank := blank_records(model, features, rows[:, None])).any():
+            warn(BLANK)
+            points[blank] *= model.params.get("scale") == "none"
+        return points
 
     def similarities(self, query: Item, candidates: Any) -> Floats:
         """The similarity of one item to each of many, as for re-ranking search results."""
@@ -87,7 +102,7 @@ class Learner(Pickled, base.Estimator):
         features, own = item_rows(self.__model__, [query], features)
         rows, model = rows.widened(features.width), self.__model__
         if not model.reads_text:
-            dots: Floats = model.points(rows, features) @ model.points(own, features)[0]
+            dots: Floats = self._points(rows, features) @ self._points(own, features)[0]
             return dots.clip(-1, 1)
         pairs = np.column_stack([np.zeros(len(rows), int), 1 + np.arange(len(rows))])
         return pair_scores(model, Rows.stacked([own, rows]), pairs)[:, SIMILARITY]

@@ -8,6 +8,7 @@ import numpy as np
 from .._base import checks
 from .._base.settings import MOST_WINDOW
 from .._base.types import Floats, Item
+from .._models.admission import prepared
 from .._models.neighbors import Neighbors
 from .base import MatrixLearner
 
@@ -22,7 +23,9 @@ class ItemLearner(MatrixLearner):
 
     def learn_one(self, x: Item, y: Hashable) -> None:
         """Learn from an item and its class."""
-        self.__model__.learn_record([x], y)
+        model = self.__model__
+        model.check_label(y)
+        model.learn_record(prepared(model, [x]), y)
 
     def _row(self, x: Item) -> Floats:
         return np.frombuffer(bytearray(self.__model__.features.encode([x])[1]))

@@ -1,5 +1,6 @@
 """The bases of the learners that take labelled pairs."""
 
+import math
 from typing import Any
 
 from river import base
@@ -8,6 +9,7 @@ from .._base import checks
 from .._base.types import Array, Floats, Item, Pair
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models import batches
+from .._models.admission import prepared
 from .._models.explaining import explained
 from .._models.pair_rules import TUNABLE, PairRule
 from .base import Learner, MatrixLearner
@@ -18,7 +20,8 @@ class PairLearner(Learner, base.Classifier):
 
     def learn_one(self, x: Pair, y: Any) -> None:
         """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar."""
-        self.__model__.learn_record(checks.pair_sides(x), y)
+        model, items, label = self.__model__, checks.pair_sides(x), checks.pair_label(y)
+        model.learn_record(prepared(model, items), label)
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn from pairs in order, as the same calls of `learn_one` would.
@@ -71,7 +74,12 @@ class PairLearner(Learner, base.Classifier):
 
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         model = self.__model__
-        return model.score(model.encode(items).rows(2)).item(column)
+        encoded = model.encode(items)
+        rows, width = encoded.rows(2), model.features.width
+        is_usual = width and encoded.features is model.features
+        if is_usual and not math.isnan(rows.values.item(0) + rows.values.item(width)):  # Not blank.
+            return model.score(rows).item(column)
+        return batches.guarded_scores(model, encoded.features, rows).item(column)
 
 
 class PairMatrixLearner(PairLearner, MatrixLearner):

@@ -1,15 +1,19 @@
 """A model on batches from Python. All of a batch is validated before any of it is learned."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from .._base import checks
+from .._base.errors import warn
 from .._base.types import Array, Floats, Item
 from .._inputs.features import Features
 from .._inputs.pair_tables import Pairs, Table, items_in, table_of
 from .._inputs.records import Columns, Rows, widen
+from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
+from .admission import BLANK, admit, blank_records
 from .feeding import Feeder, Run
 from .model import Model
 
@@ -23,34 +27,55 @@ def _runs(feeder: Feeder, pairs: Pairs, labels: Array, ids: Array) -> Iterator[R
             raise ValueError(feeder.rejected[0][1])
 
 
-def lessons(model: Model, X: Any, y: Any, named: bool = False) -> Iterator[Columns]:
+def lessons(
+    model: Model, X: Any, y: Any, named: bool = False, check: Callable[[int], None] | None = None
+) -> Iterator[Columns]:
     """Runs of labelled pairs, each to be learned before the next is asked for."""
     pairs = Pairs(X)
     labels = checks.pair_labels(y, pairs.count)
     ids = pairs.ids() if named else np.empty((pairs.count, 2), object)
     names = pairs.names()
+    check = check or model.check_width
     if names is not None and model.takes_columns(names):
-        model.check_width(model.features.arranged(names, np.empty((0, len(names))))[0].width)
+        known = model.features
+        if isinstance(names, range) and known.width not in (0, len(names)):
+            check(len(names))
+            if model.gate.is_outvoted(known, len(names), pairs.count):
+                model.restart()
+        check(model.features.arranged(names, np.empty((0, len(names))))[0].width)
     else:
-        _check_singly(model, pairs.items())
+        _check_singly(model, pairs.items(), check)
     return (run.records for run in _runs(Feeder(model), pairs, labels, ids))
 
 
-def _check_singly(model: Model, pairs: list[tuple[Item, Item]]) -> None:
-    features = model.features
+def _check_singly(
+    model: Model, pairs: list[tuple[Item, Item]], check: Callable[[int], None]
+) -> None:
+    features, gate = model.features, copy.deepcopy(model.gate)
     for row, pair in enumerate(pairs):
         try:
-            features = model.encode(pair, features).features
+            features = admit(model, pair, gate, features, check).encoded.features
         except ValueError as error:
             raise ValueError(f"row {row}: {error}") from None
-        model.check_width(features.width)
+
+
+def guarded_scores(model: Model, features: Features, rows: Rows) -> Floats:
+    """A pair with a blank item is no confident match, though two means are much alike."""
+    scores = model.score(rows)
+    if (blank := blank_records(model, features, rows)).any():
+        warn(f"{BLANK}, so its pair is not called similar")
+        scores[blank, PROBABILITY] = np.minimum(scores[blank, PROBABILITY], 0.5)
+        if model.params.get("scale") != "none":  # Unscaled, new features count as in plain cosine.
+            scores[blank, SIMILARITY] = 0
+    return scores
 
 
 def scores(model: Model, X: Any) -> Floats:
     pairs = Pairs(X)
     unlabelled = np.empty(pairs.count, object), np.empty((pairs.count, 2), object)
     runs = _runs(Feeder(model, learn=False), pairs, *unlabelled)
-    return np.vstack([np.empty((0, 3)), *(model.score(run.records.rows) for run in runs)])
+    each = (guarded_scores(model, run.features, run.records.rows) for run in runs)
+    return np.vstack([np.empty((0, 3)), *each])
 
 
 def item_rows(model: Model, X: Any, features: Features | None = None) -> tuple[Features, Rows]:

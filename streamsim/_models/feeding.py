@@ -1,7 +1,7 @@
 """From a batch to runs of valid rows, each of which takes one kernel call."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
+from .admission import admit
 from .model import Encoded, Model
 
 NO_TIME = "the record has no event time, which a window by time needs"
@@ -18,6 +19,7 @@ class Run(NamedTuple):
     indices: list[int]  # Each record's place in the batch.
     records: Columns
     teaches: bool
+    features: Features
 
 
 class Feeder:
@@ -26,7 +28,14 @@ class Feeder:
     A feature joins the model with the first labelled record that has it, and no sooner.
     """
 
-    def __init__(self, model: Model, learn: bool = True, needs_time: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        learn: bool = True,
+        needs_time: bool = False,
+        check_width: Callable[[int], None] | None = None,
+    ) -> None:
+        self._check_width = check_width or model.check_width
         self._model, self._learn, self._needs_time = model, learn, needs_time
         self.rejected: list[tuple[int, str]] = []
         self._features, self._teaches = model.features, False  # Those of the run in hand.
@@ -53,17 +62,22 @@ class Feeder:
                 raise ValueError(
                     "the record is {}, but this model learns from labelled {}".format(*kinds)
                 )
-            encoded = model.encode(record.items)
             if teaches:
                 if self._needs_time and record.time is None:
                     raise ValueError(NO_TIME)
                 model.check_label(record.label)
-                model.check_width(encoded.features.width)
+                encoded, restarts = admit(
+                    model, record.items, model.gate, model.features, self._check_width
+                )
+            else:
+                encoded, restarts = model.encode(record.items), False
         except ValueError as error:
             self.rejected.append((index, str(error)))
             return
         if teaches != self._teaches or encoded.features is not self._features:
             yield from self._switch(encoded.features, teaches)
+        if restarts:
+            model.restart()
         if teaches and encoded.features is not model.features:
             model.grow(encoded.features)
         self._indices.append(index)
@@ -89,6 +103,8 @@ class Feeder:
                 part = ahead[first:stop]
                 part.names = own.names
                 part.rows.values = np.ascontiguousarray(values[first:stop, :, : own.width])
+                if teaches:
+                    self._model.gate.saw(own, part.rows.values)
                 self._gather()
                 self._parts.append(part)
                 self._indices += range(index + start + first, index + start + stop)
@@ -107,6 +123,7 @@ class Feeder:
         except ValueError:  # Taken singly, each gets its reason.
             return model.features, values, np.zeros(len(columns), bool)
         unusual: Any = ~np.isnan(values[:, :, model.features.width :]).all(axis=(1, 2))
+        unusual |= model.gate.takes_singly()
         if self._needs_time:
             unusual |= np.isnan(columns.times)
         if model.sides == 1:
@@ -143,4 +160,4 @@ class Feeder:
             self._parts, self._indices = [], []
             if self._teaches:
                 records.labels = self._model.codes(records.labels)
-            yield Run(indices, records, self._teaches)
+            yield Run(indices, records, self._teaches, self._features)

@@ -23,7 +23,7 @@ MOST_FEATURES = 1024
 MEMORY = 1024  # Pairs. A refit learns them again.
 _FIRST_FITS = (16, 64, 256, MEMORY)
 _MISFIT = 1.5
-_RESCALED = 10.0
+_RESCALED, _SHIFTED = 10.0, 3.0
 _AT_ONCE = 128  # Pairs whose coordinates stay in cache.
 
 
@@ -35,6 +35,7 @@ class KernelModel(Composite):
     def __init__(self, params: dict[str, Any]) -> None:
         self.params, self.classes, self.features = params, {}, Features()
         self._seen = 0
+        self._has_drifted = False  # The map may then be of a sample from both sides of the change.
         self._recent, self._labels = np.empty((MEMORY, 2, 0)), np.zeros(MEMORY, bool)
         self._start(None)
 
@@ -101,7 +102,11 @@ class KernelModel(Composite):
     def _review(self) -> None:
         pairs, labels = self.kept()
         sample = pairs.reshape(2 * len(pairs), -1)
-        if sample.size and (self._seen in _FIRST_FITS or self._is_stale(sample)):
+        if not sample.size:
+            return
+        is_due = self._has_drifted or self._seen in _FIRST_FITS
+        self._has_drifted = not is_due and self._is_stale(sample)
+        if is_due or self._has_drifted:
             self._start(Landmarks.fit(sample, self.params["landmarks"]))
             self._run(pairs, labels)
 
@@ -109,15 +114,15 @@ class KernelModel(Composite):
         """Whether items have moved off the landmarks, or a feature is new or in other units."""
         if self.landmarks is None:
             return True
-        gain = robust_scaling(sample)[1]
-        old, new = self.landmarks.gain, gain[: len(self.landmarks.gain)]
-        rescaled = (np.minimum(old, new) > 0) & (
-            np.maximum(old, new) > _RESCALED * np.minimum(old, new)
-        )
-        misfit = self.landmarks.misfit(sample)
+        old, p = self.landmarks, len(self.landmarks.gain)
+        centre, gain = robust_scaling(sample)
+        least, most = np.minimum(old.gain, gain[:p]), np.maximum(old.gain, gain[:p])
+        rescaled = (least > 0) & (most > _RESCALED * least)
+        shifted = abs(centre[:p] - old.centre) * least > _SHIFTED
+        misfit = old.misfit(sample)
         self._usual_misfit = self._usual_misfit or misfit
         return bool(
-            misfit > _MISFIT * self._usual_misfit or rescaled.any() or gain[len(old) :].any()
+            misfit > _MISFIT * self._usual_misfit or (rescaled | shifted).any() or gain[p:].any()
         )
 
     def points(self, items: Rows, features: Features | None = None) -> Floats:
@@ -129,25 +134,23 @@ class KernelModel(Composite):
         return self.rule.calibration()
 
     def absorb(self, shards: Sequence[Self]) -> None:
-        """Fit a map Φ to the pooled items, and for each shard a T with ΦT as its embedding."""
+        """Fit a map Φ to the pooled items, and for each shard a T with ΦT as its embedding.
+
+        The sum of the TTᵀ then learns the pooled pairs, which mends what Φ could not express.
+        """
         self.grow(all_features([self, *shards]))
-        kept = [shard.kept() for shard in shards]
-        pairs = np.concatenate(
-            [
-                self.features.arranged(s.features.names, k[0])[1]
-                for s, k in zip(shards, kept, strict=True)
-            ]
-        )
-        self._seen, order = (
-            sum(s.seen for s in shards),
-            np.random.default_rng(0).permutation(len(pairs)),
-        )
-        self._recent[: len(pairs)] = pairs[order[:MEMORY]]
-        self._labels[: len(pairs)] = np.concatenate([labels for _, labels in kept])[order[:MEMORY]]
-        sample = pairs[order[: 8 * MEMORY]].reshape(-1, self.features.width or 1)
+        names, kept = (shard.features.names for shard in shards), [s.kept() for s in shards]
+        pooled = [
+            self.features.arranged(n, own)[1] for n, (own, _) in zip(names, kept, strict=True)
+        ]
+        order = np.random.default_rng(0).permutation(sum(map(len, pooled)))[: 8 * MEMORY]
+        pairs, labels = np.concatenate(pooled)[order], np.concatenate([y for _, y in kept])[order]
+        self._seen = sum(shard.seen for shard in shards)
+        self._recent[: len(pairs)], self._labels[: len(pairs)] = pairs[:MEMORY], labels[:MEMORY]
         if not (trained := [shard for shard in shards if shard.landmarks]):
             return
         with one_thread:
+            sample = pairs.reshape(2 * len(pairs), -1)
             self._start(landmarks := Landmarks.fit(sample, self.params["landmarks"]))
             mapped = unit_rows(landmarks(sample))
             gram = mapped.T @ mapped + 1e-6 * len(sample) * np.eye(landmarks.size)
@@ -158,6 +161,7 @@ class KernelModel(Composite):
                 A += shard.seen * T @ T.T
         self.rule.set_matrix(A * len(A) / np.trace(A))
         merge_scalars(self.rule, [shard.rule for shard in trained])
+        self._run(pairs, labels)
 
     def state(self) -> State:
         return {
@@ -165,6 +169,7 @@ class KernelModel(Composite):
             "seen": self._seen,
             "recent": self._recent[: self._seen],
             "labels": self._labels[: self._seen],
+            "has_drifted": self._has_drifted,
             "usual_misfit": self._usual_misfit,
             "landmarks": self.landmarks and self.landmarks.state(),
             "rule": self.rule.state(),
@@ -182,6 +187,7 @@ class KernelModel(Composite):
             self.features.width,
         )
         self._seen, self._usual_misfit = seen, state["usual_misfit"]
+        self._has_drifted = state["has_drifted"]
         self._recent[:seen] = restored(state["recent"], like=self._recent[:seen])
         self._labels[:seen] = restored(state["labels"], like=self._labels[:seen])
         self.rule.restore(state["rule"])

@@ -37,8 +37,8 @@ class MatcherModel(Composite):
     kind = "matcher"
     reads_text = True
 
-    def __init__(self) -> None:
-        self.params, self.classes, self.features = {}, {}, Features()
+    def __init__(self, params: dict[str, Any]) -> None:
+        self.params, self.classes, self.features = params, {}, Features()
         self.text, self.numbers = TextViews(lone_words=True), NumberViews()
         self.blend = Blend(UNTRAINED)
         self._seen = 0

@@ -1,6 +1,7 @@
 """What the estimators, the window and the engine need from whatever learns."""
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._base import checks
 from .._base.errors import SettingsError
 from .._base.types import Array, Floats, Ints, Item, State
 from .._inputs.features import Features
+from .._inputs.gate import Gate
 from .._inputs.records import Rows, Text
 
 
@@ -54,8 +56,13 @@ class Model(Protocol):
     features: Features
     sides: int = 2  # Items in one record.
     classes: dict[Hashable, int]  # For single items, each class's code.
+    restarts: int = 0
     reads_text: bool = False
     unshared: bool = False  # No other thread uses it, so learning may release the GIL.
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(records=self.seen)
 
     @property
     def seen(self) -> int:
@@ -87,12 +94,16 @@ class Model(Protocol):
     def learn(self, rows: Rows, codes: Array) -> Array:
         """Learn from n × sides rows. Return the scores that each had before its label was seen."""
 
-    def learn_record(self, items: Sequence[Item], label: Any) -> None:
-        self.check_label(label)
-        encoded = self.encode(items)
-        if encoded.features is not self.features:
-            self.grow(encoded.features)
+    def learn_record(self, encoded: Encoded, label: Any) -> None:
+        """Learn one record, for which it is ready and whose label is valid."""
         self.learn(encoded.rows(self.sides), self.codes(np.fromiter([label], object)))
+
+    def fresh(self) -> Self:
+        """One like it that has learned nothing."""
+        return type(self)(self.params)  # type: ignore[call-arg]
+
+    def restart(self) -> None:
+        vars(self).update(vars(self.fresh()), restarts=self.restarts + 1)
 
     def score(self, rows: Rows) -> Floats:
         """Each pair's similarity, probability and untrained similarity, or each class's share."""
@@ -138,4 +149,4 @@ class Model(Protocol):
 
 
 def model_state(model: Model) -> State:
-    return {"kind": model.kind, "params": model.params, **model.state()}
+    return {"kind": model.kind, "params": model.params, "gate": model.gate.state(), **model.state()}

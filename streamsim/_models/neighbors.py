@@ -1,7 +1,7 @@
 """The matrix that learns from labelled items, and mines its own pairs from a window of them."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .._inputs.names import from_saved
 from .._inputs.records import Rows, widen
 from .._kernels.learning import knn
 from .matrix import MatrixModel
+from .model import Encoded
 
 MOST_CLASSES = 100_000
 _NO_SHARES, _NO_WINNERS = np.empty(0), np.empty(0, np.int64)
@@ -49,14 +50,13 @@ class Neighbors(MatrixModel):
     def codes(self, labels: Array) -> Ints:
         return np.array([self.classes.setdefault(y, len(self.classes)) for y in labels], np.int64)
 
-    def learn_record(self, items: Any, label: Any) -> None:
+    def fresh(self) -> Self:
+        return type(self)(self.kind, self.params)
+
+    def learn_record(self, encoded: Encoded, label: Any) -> None:
         """As any model's, but without classifying the item first."""
-        self.check_label(label)
-        features, packed = self.features.encode(items)
-        if features is not self.features:
-            self.grow(features)
         code = self.classes.setdefault(label, len(self.classes))
-        self._learn(np.frombuffer(bytearray(packed))[None], np.array([code]), _NO_WINNERS)
+        self._learn(np.frombuffer(bytearray(encoded.packed))[None], np.array([code]), _NO_WINNERS)
 
     def learn(self, rows: Rows, codes: Array) -> Ints:
         """Return the class first predicted for each item, or -1."""
@@ -87,6 +87,10 @@ class Neighbors(MatrixModel):
             self._points[:, :count] = current.embed(Rows.numeric(self._rows[:count])).T
         centre = np.append(current.centre, -(current.constant or 0.0))
         self._frozen = np.vstack([current.factor, centre, np.append(current.gain, 1)])
+
+    def check_width(self, width: int) -> None:
+        super().check_width(width)
+        checks.window(self._size, width, "--knn-window")
 
     def grow(self, features: Features) -> None:
         super().grow(features)

@@ -8,7 +8,7 @@ import numpy as np
 from .._base import checks
 from .._base.blas_threads import one_thread
 from .._base.settings import MOST_LOW_RANK_FEATURES
-from .._base.types import Array, Floats, Item, State
+from .._base.types import Array, Floats, State
 from .._inputs.records import Rows
 from .._kernels.jit import threaded_twin
 from .._kernels.learning import factored, gcosla, low_rank
@@ -16,6 +16,7 @@ from .._kernels.learning.full_matrix import INVERSE
 from .._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, score_dense
 from .matrix import MatrixModel
 from .matrix_merging import merge_matrices
+from .model import Encoded
 
 TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 
@@ -37,13 +38,10 @@ class PairRule(MatrixModel):
         self.params = self.params | values
         self.set(**values)
 
-    def learn_record(self, items: Sequence[Item], label: Any) -> None:
+    def learn_record(self, encoded: Encoded, label: Any) -> None:
         """As any model's, but with no call that one pair can do without."""
-        codes = _ONE_LABEL[checks.pair_label(label)]
-        features, packed = self.features.encode(items)
-        if features is not self.features:
-            self.grow(features)
-        self._run(np.ndarray((1, 2, features.width), buffer=bytearray(packed)), codes, _UNREAD)
+        pair = np.ndarray((1, 2, self.features.width), buffer=bytearray(encoded.packed))
+        self._run(pair, _ONE_LABEL[1 if label == 1 else 0], _UNREAD)
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
         scores = np.empty((len(rows), 3))

@@ -21,8 +21,8 @@ class TextModel(Composite):
     kind = "text"
     reads_text = True
 
-    def __init__(self) -> None:
-        self.params, self.classes, self.features = {}, {}, Features()
+    def __init__(self, params: dict[str, Any]) -> None:
+        self.params, self.classes, self.features = params, {}, Features()
         self.text, self.blend = TextViews(lone_words=False), Blend("whole text")
 
     @property

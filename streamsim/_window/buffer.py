@@ -1,15 +1,19 @@
 """The raw records in a sliding window."""
 
+import itertools
 import math
 from collections import deque
 
 import numpy as np
 
 from .._base.archive import restored
+from .._base.errors import warn
 from .._base.types import Array, State
 from .._inputs.features import Features
 from .._inputs.records import Columns, Rows
+from .clock import CONFIRMATIONS, Clock
 
+_DAY = 86_400.0
 _JOIN_EVERY = 256  # Many small arrays take far more memory than their data.
 
 
@@ -25,17 +29,23 @@ class Recent:
         self._parts: deque[Columns] = deque()
         self._count = 0
         self._unjoined = 0
-        self._newest = -math.inf
+        self._clock = Clock(span or _DAY)
 
     @property
     def newest(self) -> float | None:
-        return self._newest if math.isfinite(self._newest) else None
+        return self._clock.now if math.isfinite(self._clock.now) else None
+
+    def newest_before(self, limit: float) -> float | None:
+        """Without any leap past a limit that no later record has yet confirmed."""
+        times = [self._clock.settled, *(leap for leap in self._clock.leaps if leap <= limit)]
+        return max(times) if math.isfinite(max(times)) else None
 
     def add(self, records: Columns) -> None:
         self._parts.append(records)
         self._count += len(records)
         self._unjoined += 1
-        self._newest = float(np.fmax.reduce(records.times, initial=self._newest))
+        for wrong, time in self._clock.advance(records.times).items():
+            self._redate(wrong, time)
         while self._count - len(self._parts[0]) >= self._capacity or self._first_expired():
             self._count -= len(self._parts.popleft())
         if min(self._unjoined, len(self._parts)) >= _JOIN_EVERY:
@@ -43,8 +53,16 @@ class Recent:
             self._parts.append(Columns.joined(tail[::-1]))
             self._unjoined = 0
 
+    def _redate(self, wrong: float, time: float) -> None:
+        warn("an event time lay far ahead of those after it, and was ignored")
+        for part in itertools.islice(reversed(self._parts), CONFIRMATIONS):
+            part.times = np.where(part.times == wrong, time, part.times)
+
     def _first_expired(self) -> bool:
-        return self._span is not None and self._parts[0].times.max() < self._newest - self._span
+        oldest = self._clock.settled - (self._span or math.inf)
+        return (
+            len(self._parts) > 1 and self._span is not None and self._parts[0].times.max() < oldest
+        )
 
     def _held(self, features: Features) -> Columns:
         rows = Rows.numeric(np.empty((0, self._sides, features.width)))
@@ -57,7 +75,7 @@ class Recent:
         places = np.arange(len(records) * self._sides)[::-1].reshape(-1, self._sides)
         inside = places < self._size
         if self._span is not None:
-            inside &= (records.times >= self._newest - self._span)[:, None]
+            inside &= (records.times >= self._clock.now - self._span)[:, None]
         return records, inside
 
     def state(self, features: Features) -> State:
@@ -66,7 +84,8 @@ class Recent:
             "labels": records.labels,
             "ids": records.ids.ravel().tolist(),
             "times": records.times,
-            "newest": self.newest,
+            "newest": self.newest_before(-math.inf),
+            "leaps": self._clock.leaps,
         }
 
     def restore(self, state: State, features: Features) -> None:
@@ -74,9 +93,10 @@ class Recent:
             rows = rows_from_state(state)
             rows.values = restored(rows.values, np.empty((count, self._sides, features.width)))
             ids = np.array(state["ids"], object).reshape(count, self._sides)
-            self.add(Columns(features.names, rows, state["labels"], ids, state["times"]))
-        if state["newest"] is not None:
-            self._newest = state["newest"]
+            self._parts.append(Columns(features.names, rows, state["labels"], ids, state["times"]))
+            self._count = count
+        self._clock.settled = -math.inf if state["newest"] is None else state["newest"]
+        self._clock.leaps = list(state.get("leaps", ()))
 
 
 def rows_state(rows: Rows) -> State:

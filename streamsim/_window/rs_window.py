@@ -16,7 +16,7 @@ from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
 from .._models import batches
-from .._models.feeding import NO_TIME, Feeder
+from .._models.feeding import NO_TIME
 from .snapshot import Snapshot, snapshot_state
 from .snapshotter import Trail, take_snapshot
 from .window import PARAMS, Window
@@ -132,7 +132,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         items, names = (
             (checks.pair_sides(x), checks.pair_ids(x)) if model.sides == 2 else ((x,), (id,))
         )
-        feeder = Feeder(model, needs_time=self.window_time is not None)
+        feeder = self._current().feeder()
         for run in feeder.runs(
             [Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))]
         ):
@@ -144,7 +144,9 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         """Learn from pairs in order, given as for `GCosLA.learn_many`, with any ids."""
         if self.window_time is not None:
             raise ValueError(NO_TIME)
-        for pairs in batches.lessons(self.learner.__model__, X, y, named=True):
+        for pairs in batches.lessons(
+            self.learner.__model__, X, y, True, self._current().check_width
+        ):
             self._learn(pairs)
 
     def _learn(self, records: Columns) -> None:

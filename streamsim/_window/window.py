@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._base import checks
 from .._base.types import Array, State
 from .._inputs.records import Columns
 from .._learners.base import model_from_state
+from .._models.feeding import Feeder
 from .._models.model import Model, model_state
 from .buffer import Recent
 
@@ -22,10 +24,24 @@ class Window:
         """`params` are `RSWindow`'s arguments, which it has checked."""
         self.model, self.params, self.learned = model, params, 0
         self.recent = Recent(model.sides, params["window_size"], params["window_time"])
+        self._restarts = model.restarts
+
+    def check_width(self, width: int) -> None:
+        self.model.check_width(width)
+        if self.params["window_time"] is None:  # With a span, the size is only a bound.
+            checks.window(self.params["window_size"], width, "--window")
+
+    def feeder(self, learn: bool = True) -> Feeder:
+        return Feeder(self.model, learn, self.params["window_time"] is not None, self.check_width)
 
     def learn(self, records: Columns, when_due: Callable[[], object]) -> Array:
         """Return the records' scores. `when_due` is called just where a snapshot falls."""
         scores, every = [], self.params["snapshot_every"]
+        if self._restarts != self.model.restarts:  # What it holds has another shape.
+            self._restarts = self.model.restarts
+            self.recent = Recent(
+                self.model.sides, self.params["window_size"], self.params["window_time"]
+            )
         while len(records):
             count = every - self.learned % every if every else len(records)
             part, records = records[:count], records[count:]

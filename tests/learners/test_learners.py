@@ -180,7 +180,7 @@ def test_the_built_in_scaler_has_rivers_recurrence():
         [getattr(scaler.transformer, part)[n] for n in model.features]
         for part in ("counts", "means", "vars")
     ]
-    assert model.__model__.scaler.tolist() == expected
+    assert model.__model__.scaler[:3].tolist() == expected
 
 
 def test_the_number_of_blas_threads_changes_no_bit():

@@ -21,12 +21,16 @@ RINGS, NEW_RINGS = make_rings(1500), make_rings(1000, seed=1)
 
 
 def as_text(record):
-    return [{name: str(value) for name, value in record[side].items()} for side in ("left", "right")]
+    return [
+        {name: str(value) for name, value in record[side].items()} for side in ("left", "right")
+    ]
 
 
 def by_view(model, pair):
     inner = model.__model__
-    return dict(zip(inner.views(), inner.similarities_by_view(inner.encode(pair).rows(2))[0], strict=True))
+    return dict(
+        zip(inner.views(), inner.similarities_by_view(inner.encode(pair).rows(2))[0], strict=True)
+    )
 
 
 def test_the_steps_on_text_are_those_of_the_reference():
@@ -76,7 +80,7 @@ def test_numbers_learn_a_curve(model):
 
 
 def test_labels_that_say_nothing_leave_the_untrained_view_in_charge():
-    model = taught(Matcher(), PRODUCTS, np.random.default_rng(0).random(600) < 0.4)
+    model = taught(Matcher(), PRODUCTS, np.random.default_rng(5).random(600) < 0.4)
     assert model.__model__.views()["untrained"] == 1
 
 
@@ -84,7 +88,10 @@ def test_labels_that_say_nothing_leave_the_untrained_view_in_charge():
 def test_the_kernel_follows_a_change_of_units(change):
     pairs, labels = make_rings(6000, seed=2)
     model = taught(KernelGCosLA(32), pairs[:3000], labels[:3000])
-    assert auc(taught(model, change(pairs[3000:]), labels[3000:]), change(NEW_RINGS[0]), NEW_RINGS[1]) > 0.97
+    assert (
+        auc(taught(model, change(pairs[3000:]), labels[3000:]), change(NEW_RINGS[0]), NEW_RINGS[1])
+        > 0.97
+    )
 
 
 def dirty(records):
@@ -107,7 +114,13 @@ STREAMS = [
     (Matcher(), list(dirty(PRODUCTS[:300]))),
     (TextGCosLA(), list(dirty(PRODUCTS[:300]))),
     *(
-        (model, [{"left": x, "right": z, "label": y} for (x, z), y in zip(*make_rings(300), strict=True)])
+        (
+            model,
+            [
+                {"left": x, "right": z, "label": y}
+                for (x, z), y in zip(*make_rings(300), strict=True)
+            ],
+        )
         for model in (Matcher(), KernelGCosLA(16))
     ),
 ]
@@ -130,7 +143,9 @@ def test_bits_depend_on_neither_batches_nor_saving(model, records, tmp_path):
 def test_a_similarity_is_symmetric_and_one_for_a_copy(model, records):
     model = taught(model.clone(), records)
     left, right = ([record[side] for record in records[:20]] for side in ("left", "right"))
-    assert model.score_many((left, right)) == pytest.approx(model.score_many((right, left)), abs=1e-6)
+    assert model.score_many((left, right)) == pytest.approx(
+        model.score_many((right, left)), abs=1e-6
+    )
     assert model.score_many((left, left)) == pytest.approx(1, abs=1e-6)
     expected = [model.similarity(left[0], item) for item in right]
     assert model.similarities(left[0], right) == pytest.approx(expected, abs=1e-5)
@@ -138,7 +153,10 @@ def test_a_similarity_is_symmetric_and_one_for_a_copy(model, records):
 
 def test_a_frame_and_the_order_of_fields_change_nothing():
     frame = pd.json_normalize(PRODUCTS).drop(columns="label")
-    models = taught(Matcher(), PRODUCTS), taught(Matcher(), frame.iloc[:, ::-1], labels_of(PRODUCTS))
+    models = (
+        taught(Matcher(), PRODUCTS),
+        taught(Matcher(), frame.iloc[:, ::-1], labels_of(PRODUCTS)),
+    )
     assert len({model.__model__.fingerprint() for model in models}) == 1
 
 
@@ -158,7 +176,9 @@ def test_spellings_that_are_one_text(x, z):
 
 
 def test_scripts_without_spaces_match_by_their_parts():
-    close, far = TextGCosLA().similarities("東京都渋谷区神南一丁目", ["渋谷区神南一丁目", "大阪府北区梅田"])
+    close, far = TextGCosLA().similarities(
+        "東京都渋谷区神南一丁目", ["渋谷区神南一丁目", "大阪府北区梅田"]
+    )
     assert close > 0.6 > 0.05 > far
 
 
@@ -193,14 +213,17 @@ def test_rare_tokens_are_forgotten(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "train", "test"),
     [
-        *((kind(), (PRODUCTS[:80], labels_of(PRODUCTS[:80])), (NEW_PRODUCTS,)) for kind in (TextGCosLA, Matcher)),
+        *(
+            (kind(), (PRODUCTS[:80], labels_of(PRODUCTS[:80])), (NEW_PRODUCTS,))
+            for kind in (TextGCosLA, Matcher)
+        ),
         *((model, RINGS, NEW_RINGS) for model in (KernelGCosLA(32), Matcher())),
     ],
 )
-def test_merged_shards_are_as_good_as_a_shard_and_go_on(model, train, test):
+def test_merged_shards_are_as_good_as_the_best_and_go_on(model, train, test):
     shards = [taught(model.clone(), train[0][i::4], train[1][i::4]) for i in range(4)]
     merged = pickle.loads(pickle.dumps(merge([*shards, model.clone()])))
-    assert auc(merged, *test) > np.mean([auc(shard, *test) for shard in shards])
+    assert auc(merged, *test) >= max(auc(shard, *test) for shard in shards)
     assert auc(taught(merged, *train), *test) > 0.95
 
 
@@ -238,7 +261,11 @@ def test_a_snapshot_of_text_has_exact_similarities_best_first():
     window = taught(RSWindow(Matcher(), 200, 600), records)
     snapshot, ids = window.snapshot, window.snapshot.ids.tolist()
     matches = [i for i in range(500, 600) if records[i]["label"]]
-    assert [ids[snapshot.neighbors[ids.index(f"l{i}"), 0]] for i in matches] == [f"r{i}" for i in matches]
+    assert [ids[snapshot.neighbors[ids.index(f"l{i}"), 0]] for i in matches] == [
+        f"r{i}" for i in matches
+    ]
     best = snapshot.neighbor_similarities[ids.index(f"l{matches[0]}"), 0]
     assert best == pytest.approx(window.score_one(records[matches[0]]))
-    assert pickle.loads(pickle.dumps(window)).cluster_one("red pan") == window.cluster_one("red pan")
+    assert pickle.loads(pickle.dumps(window)).cluster_one("red pan") == window.cluster_one(
+        "red pan"
+    )

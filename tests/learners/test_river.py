@@ -8,7 +8,17 @@ import pytest
 from helpers import make_blobs, make_records
 from river import base, checks, cluster, evaluate, metrics, model_selection, preprocessing, utils
 
-from streamsim import BothSides, Embedder, FactoredGCosLA, GCosLA, KernelGCosLA, KNNClassifier, Matcher, RSWindow, TextGCosLA
+from streamsim import (
+    BothSides,
+    Embedder,
+    FactoredGCosLA,
+    GCosLA,
+    KernelGCosLA,
+    KNNClassifier,
+    Matcher,
+    RSWindow,
+    TextGCosLA,
+)
 
 PAIR_MODELS = [
     GCosLA(),
@@ -44,7 +54,9 @@ class Paired(base.Classifier):
         return self.model.predict_proba_one({"left": x, "right": self.previous})
 
 
-@pytest.mark.parametrize("model", [*map(Paired, [*PAIR_MODELS, TextGCosLA()]), *ITEM_MODELS], ids=str)
+@pytest.mark.parametrize(
+    "model", [*map(Paired, [*PAIR_MODELS, TextGCosLA()]), *ITEM_MODELS], ids=str
+)
 def test_check_estimator(model):
     assert not model._unit_test_skips()
     checks.check_estimator(model)

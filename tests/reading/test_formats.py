@@ -441,10 +441,7 @@ def test_a_broken_first_line_costs_only_itself(first, rest, tmp_path):
             r"line 1: match and y could each be the label",
         ),
         (csv(frame("p{}", "q{}").drop(columns="label")), r"line 1: .*--left and --right"),
-        (
-            "left,right,label\nred shoe,blue shoe,1\nhat,cap,1\ncat,car,0\n",
-            r"examples/text_search\.py",
-        ),
+        ("name,class\nred shoe,a\nhat,b\ncar,a\n", "no column holds numbers"),
         (b"Obj\x01\x04\x14avro.codec", "Avro"),
         (b"\x0a\x08\x00\x00\x80\x3f\x00\x00\x00\x40\x10\x01" * 9, "Protobuf"),
         (npz(left=np.array([{}]), right=LEFT[:1]), "pickled"),

@@ -60,7 +60,10 @@ class Diagonal:
 
     def step(self, x, z, y):
         pairs, s = self.items // 2, self.similarity(x, z, self.traits)
-        units, error = [self.unit(item, self.traits) for item in (x, z)], y - sigmoid(20 * (s - self.b))
+        units, error = (
+            [self.unit(item, self.traits) for item in (x, z)],
+            y - sigmoid(20 * (s - self.b)),
+        )
         self.b -= error * max(0.005, 0.3 / (pairs + 2) ** 0.7)
         for item, u, v in zip((x, z), units, units[::-1], strict=True):
             for token, (kind, place) in traits_of(item).items():
@@ -149,7 +152,9 @@ def landmark_map(sample, count):
     points = Z[np.random.default_rng(0).permutation(len(Z))[:count]]
     for _ in range(5):
         nearest = squares(Z).argmin(axis=1)
-        points = np.array([Z[nearest == k].mean(0) if k in nearest else p for k, p in enumerate(points)])
+        points = np.array(
+            [Z[nearest == k].mean(0) if k in nearest else p for k, p in enumerate(points)]
+        )
     width = 0.35 * np.median(squares(Z))
     values, vectors = np.linalg.eigh(np.exp(-squares(points) / width))
 

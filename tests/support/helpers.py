@@ -111,7 +111,10 @@ def missing(reason):
 
 def make_products(n, seed=0):
     """Pairs of listings. The part number decides, and the wording misleads."""
-    random, words = np.random.default_rng(seed), "acme steel red mini pro kettle pan lamp".split()
+    random, words = (
+        np.random.default_rng(seed),
+        ["acme", "steel", "red", "mini", "pro", "kettle", "pan", "lamp"],
+    )
 
     def listing(part, wording):
         return {"title": f"{' '.join(wording)} {part}", "price": int(random.integers(5, 90))}
@@ -126,7 +129,7 @@ def make_products(n, seed=0):
 
 
 def make_rings(n, seed=0):
-    """Two points are similar when both lie inside a circle or both outside: no linear map says so."""
+    """Two points are similar when both lie inside a circle, or both outside."""
     pairs = np.random.default_rng(seed).normal(size=(n, 2, 2)).round(6)
     inside = (pairs**2).sum(axis=2) < 1.4
     return pairs, inside[:, 0] == inside[:, 1]
@@ -142,4 +145,6 @@ def taught(model, records, labels=None):
 
 
 def auc(model, records, labels=None):
-    return roc_auc_score(labels_of(records) if labels is None else labels, model.score_many(records))
+    return roc_auc_score(
+        labels_of(records) if labels is None else labels, model.score_many(records)
+    )

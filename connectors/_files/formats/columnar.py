@@ -16,6 +16,7 @@ from ..._base.batch import MOST_RECORDS
 from ..._base.errors import InputError
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import Column, cells_of
+from ..._records.options import MOST_VALUES, too_wide
 from ..blocks import Block, Blocks, Reader
 
 _VALUES_AT_ONCE = 1 << 18
@@ -23,6 +24,8 @@ _SURVEYED = 200
 
 
 def rows_at_once(width: int) -> int:
+    if width > MOST_VALUES:
+        raise ValueError(too_wide(width))
     return max(1, min(MOST_RECORDS, _VALUES_AT_ONCE // max(1, width)))
 
 

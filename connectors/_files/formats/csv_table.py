@@ -13,6 +13,7 @@ from ..._base.errors import InputError
 from ..._records import json_message
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import FastDecoder, numbers_in
+from ..._records.options import MOST_VALUES, too_wide
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
 from ..byte_stream import Chunks
 from ..lines import ASIDE, lines
@@ -95,6 +96,8 @@ def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
         return
     if len(sample[0][1]) > limit:
         raise InputError(f"{origin}, line {sample[0][0]}: {json_message.too_large(limit)}")
+    if (width := 1 + max(map(sample[0][1].count, b",;\t|"))) > MOST_VALUES:
+        raise InputError(f"{origin}, line {sample[0][0]}: {too_wide(width)}")
     delimiter = find_delimiter(sample, reading)
     sample, blocks = yield from first_entries(_Rows(delimiter, limit).of(blocks, reader), least=2)
     rows = [(line, split(raw, delimiter)) for line, raw in sample]

@@ -13,7 +13,7 @@ from ..._records.column_roles import Expect
 from ..._records.decoder import Decoder
 from .columnar import Slice, rows_at_once
 
-_MOST_ROW_BYTES = 1 << 26
+_MOST_ROW_BYTES, _MOST_WHOLE_BYTES = 1 << 26, 1 << 30
 
 
 def slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
@@ -57,6 +57,11 @@ class _Column:
             raise ValueError(f"{name} holds pickled objects; save it as numbers or text")
         if len(self.shape) > 2 or self.width * self._dtype.itemsize > _MOST_ROW_BYTES:
             raise ValueError(f"{name} has shape {self.shape}, not one value or vector a row")
+        rows_at_once(self.width)
+        if by_column and self.width * self.shape[0] * self._dtype.itemsize > _MOST_WHOLE_BYTES:
+            raise ValueError(
+                f"{name} is over 1 GiB and in Fortran order; save np.ascontiguousarray of it"
+            )
         self._file, self._taken = file, 0
         # Rows of an array in Fortran order are scattered, so it has to be loaded whole.
         self._whole = (

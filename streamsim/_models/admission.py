@@ -1,0 +1,104 @@
+"""What a record must pass before it is learned, or scored."""
+
+import functools
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.checks import WrongLength, listed
+from .._base.errors import warn
+from .._base.types import Array, Item
+from .._inputs.features import Features
+from .._inputs.gate import Gate
+from .._inputs.records import Rows
+from .model import Encoded, Model
+
+BLANK = "an item is empty, or has no feature that the model knows"
+
+
+class Admitted(NamedTuple):
+    encoded: Encoded
+    restarts: bool  # The model is to start again, with this record.
+
+
+def admit(
+    model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
+) -> Admitted:
+    """Show the gate a labelled record, if it is valid and its width passes `check`."""
+    try:
+        encoded = model.encode(items, known)
+        restarts = gate.was_misled(known)
+    except WrongLength as error:
+        model.encode(items, Features())  # Its own sides must agree.
+        if not (restarts := gate.is_outvoted(known, error.found)):
+            raise
+    if restarts:
+        encoded = model.encode(items, known := Features())
+    offered = encoded.features
+    row = np.ndarray((1, len(items), offered.width), buffer=encoded.packed)
+    if offered is known:
+        gate.saw(known, row)
+        return Admitted(encoded, restarts)
+    check(offered.width)
+    _warn_of_respellings(known.names, offered.names[known.width :])
+    new = gate.admit(known, offered, row)
+    if len(new) < offered.width - known.width:
+        features = Features([*known.names, *(offered.names[j] for j in new)]) if new else known
+        encoded = Encoded(features, row[..., [*range(known.width), *new]].tobytes(), encoded.texts)
+    return Admitted(encoded, restarts)
+
+
+def prepared(model: Model, items: Sequence[Item]) -> Encoded:
+    """Admit a labelled record, and make the model ready to learn it."""
+    gate = model.gate
+    if gate.is_quiet():
+        try:
+            if (encoded := model.encode(items)).features is model.features:
+                gate.records += 1
+                return encoded
+        except WrongLength:
+            pass
+    encoded, restarts = admit(model, items, gate, model.features, model.check_width)
+    if restarts:
+        model.restart()
+    if encoded.features is not model.features:
+        model.grow(encoded.features)
+    return encoded
+
+
+def blank_records(model: Model, features: Features, rows: Rows) -> Array:
+    """Which records have an item that the model can say nothing about. It warns of odd names."""
+    known = model.features
+    values = rows.values[:, :, : known.width if model.seen else None]
+    has_something = (values == values).any(axis=2) | rows.texts.astype(bool)
+    if features is not known and model.seen:
+        unknown = features.names[known.width :]
+        lacking = int(np.isnan(values).all(axis=(0, 1)).sum())
+        if (
+            not _warn_of_respellings(known.names, unknown)
+            and 2 * min(len(unknown), lacking) >= known.width > 0
+        ):
+            expected = listed(map(str, known.names), most=6)
+            warn(f"items have features that were never learned, in place of most of {expected}")
+    blank: Array = ~has_something.all(axis=1)
+    return blank
+
+
+def _bare(name: Any) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold()) if isinstance(name, str) else ""
+
+
+@functools.lru_cache(4)
+def _by_bare_name(names: tuple[Hashable, ...]) -> dict[str, Hashable]:
+    """Sparse features, such as words, may well differ by case alone."""
+    return {bare: name for name in names if len(bare := _bare(name)) > 1}
+
+
+def _warn_of_respellings(known: tuple[Hashable, ...], unknown: Sequence[Hashable]) -> bool:
+    spellings = _by_bare_name(known) if len(known) <= 1024 else {}
+    found = [f"{n} (for {spellings[_bare(n)]})" for n in unknown if _bare(n) in spellings]
+    if found:
+        warn(f"features are spelled unlike those learned, and count as others: {listed(found, 20)}")
+    return bool(found)
