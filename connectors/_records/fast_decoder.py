@@ -23,6 +23,8 @@ from .row_reader import Layout, item_id
 # Cells; an array of numbers, masked where they are missing, or of vectors; or one for each name.
 Column: TypeAlias = list[Any] | Array | dict[str, Array]
 
+AT_ONCE = 128  # Records whose Python objects stay in cache until they are freed.
+
 _parse_numbers = msgspec.json.Decoder(list[float]).decode
 
 
@@ -33,11 +35,11 @@ def cells_of(column: Column) -> list[Any]:
     return column if isinstance(column, list) else list(column.tolist())
 
 
-def numbers_in(texts: Sequence[bytes]) -> Floats | None:
-    """The cells as numbers, if JSON would take each as one."""
+def numbers_in(texts: Sequence[bytes], each: int = 1) -> Floats | None:
+    """So many numbers from each text, if JSON would take them all, and commas lie between them."""
     try:
         numbers = _parse_numbers(b"[" + b",".join(texts) + b"]")
-        return np.frombuffer(struct.pack(f"{len(texts)}d", *numbers))
+        return np.frombuffer(struct.pack(f"{each * len(texts)}d", *numbers))
     except (ValueError, struct.error):
         return None
 

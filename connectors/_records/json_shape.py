@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from .fast_decoder import Column, FastDecoder
+from .fast_decoder import AT_ONCE, Column, FastDecoder
 
 # For each key: the names in its item, the length of its vector, "number", or None for any scalar.
 Form: TypeAlias = tuple[tuple[str, tuple[str, ...] | int | str | None], ...]
@@ -56,25 +56,37 @@ class Parsed:
     """The messages that have a form, as columns. Raises ValueError if a name has a quote in it."""
 
     def __init__(self, messages: Sequence[Any], form: Form, limit: int) -> None:
-        parse, rows, self._form = _parser(form), [], form
+        parse, self._form = _parser(form), form
         self.places: list[int] = []
-        for place, message in enumerate(messages):
-            try:
-                if len(message) <= limit:
-                    rows.append(astuple(parse(message)))
-                    self.places.append(place)
-            except (ValueError, TypeError):
-                pass
-        self._columns = list(zip(*rows, strict=True))
+        self._columns: list[list[Any]] = [[] for _ in form]
+        for start in range(0, len(messages), AT_ONCE):
+            rows = []
+            for place, message in enumerate(messages[start : start + AT_ONCE], start):
+                try:
+                    if len(message) <= limit:
+                        rows.append(astuple(parse(message)))
+                        self.places.append(place)
+                except (ValueError, TypeError):
+                    pass
+            for column, cells, (_, inside) in zip(
+                self._columns, zip(*rows, strict=True), form, strict=False
+            ):
+                if isinstance(inside, int | tuple):
+                    items = cells if isinstance(inside, int) else map(astuple, cells)
+                    cells = tuple(starmap(struct.Struct(f"{_width(inside)}d").pack, items))
+                column += cells
 
     def column(self, index: int) -> Column:
         cells, inside = self._columns[index], self._form[index][1]
         if inside is None:
-            return list(cells)
+            return cells
         if isinstance(inside, str):
             return np.array(cells)
-        rows = cells if isinstance(inside, int) else map(astuple, cells)
-        width = inside if isinstance(inside, int) else len(inside)
-        packed = b"".join(starmap(struct.Struct(f"{width}d").pack, rows))
-        values = np.frombuffer(packed).reshape(len(cells), width)
-        return values if isinstance(inside, int) else dict(zip(inside, values.T, strict=True))
+        values = np.frombuffer(b"".join(cells)).reshape(len(cells), _width(inside))
+        if isinstance(inside, int):
+            return values
+        return dict(zip(inside, np.ascontiguousarray(values.T), strict=True))
+
+
+def _width(inside: int | tuple[str, ...]) -> int:
+    return inside if isinstance(inside, int) else len(inside)

@@ -81,5 +81,5 @@ def threaded_twin(compiled: Any) -> Any:
 
 
 def template(function: F) -> F:
-    """Compile into each caller, so that it can take kernels as arguments and still be cached."""
+    """Compile into each caller, where it can be vectorised, or take kernels and be cached."""
     return _compile(function, inline="always")

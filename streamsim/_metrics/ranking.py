@@ -16,7 +16,7 @@ def area_under_roc(counts: Array) -> float:
 
 def exact_area(labels: Array, scores: Floats) -> float:
     """The area under the ROC curve, with ties counted as half. NaN if a class is absent."""
-    negatives, positives = np.sort(scores[~labels]), scores[labels]
+    negatives, positives = np.sort(scores[~labels]), np.sort(scores[labels])
     if not len(negatives) or not len(positives):
         return math.nan
     below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")

@@ -134,9 +134,9 @@ class KernelModel(Composite):
         return self.rule.calibration()
 
     def absorb(self, shards: Sequence[Self]) -> None:
-        """Fit a map Φ to the pooled items, and for each shard a T with ΦT as its embedding.
+        """Fit a map Φ to the pooled items, and for each shard a T with ΦT as its coordinates.
 
-        The sum of the TTᵀ then learns the pooled pairs, which mends what Φ could not express.
+        The sum of the TATᵀ then learns the pooled pairs, which mends what Φ could not express.
         """
         self.grow(all_features([self, *shards]))
         names, kept = (shard.features.names for shard in shards), [s.kept() for s in shards]
@@ -152,13 +152,17 @@ class KernelModel(Composite):
         with one_thread:
             sample = pairs.reshape(2 * len(pairs), -1)
             self._start(landmarks := Landmarks.fit(sample, self.params["landmarks"]))
-            mapped = unit_rows(landmarks(sample))
+            # Points between the items make it agree with the shards on new items too.
+            sample = np.vstack([sample, 0.7 * sample + 0.3 * np.roll(sample, 2, axis=0)])
+            mapped = landmarks(sample)
             gram = mapped.T @ mapped + 1e-6 * len(sample) * np.eye(landmarks.size)
             A = np.zeros(gram.shape)
-            for shard in trained:
-                own = sample[:, [self.features.column[name] for name in shard.features.names]]
-                T = np.linalg.solve(gram, mapped.T @ shard.points(Rows.numeric(own)))
-                A += shard.seen * T @ T.T
+            for shard in shards:
+                if shard.landmarks:
+                    own = sample[:, [self.features.column[name] for name in shard.features.names]]
+                    T = np.linalg.solve(gram, mapped.T @ shard.landmarks(own))
+                    part = T @ shard.rule.average() @ T.T
+                    A += shard.seen * part / np.vdot(part, gram)  # Each embeds at the same length.
         self.rule.set_matrix(A * len(A) / np.trace(A))
         merge_scalars(self.rule, [shard.rule for shard in trained])
         self._run(pairs, labels)

@@ -9,7 +9,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from streamsim._base.types import Floats
+from streamsim._base.types import Array, Floats
 from streamsim._inputs.records import Part
 
 from ..._base.batch import MOST_RECORDS
@@ -21,6 +21,7 @@ from ..blocks import Block, Blocks, Reader
 
 _VALUES_AT_ONCE = 1 << 18
 _SURVEYED = 200
+_ODD = 0x9E3779B97F4A7C15
 
 
 def rows_at_once(width: int) -> int:
@@ -56,22 +57,30 @@ class Slice:
 
     def marks(self) -> bytes:
         """A number for each cell, row by row, which is the same however the file is sliced."""
+        if not self.count:
+            return b""
         return np.column_stack(list(map(_marks, self.columns.values()))).tobytes()
 
 
-def _marks(column: Column) -> Floats:
+def _marks(column: Column) -> Array:
     if isinstance(column, dict):
         column = np.column_stack(list(column.values()))
     if isinstance(column, list) or column.dtype.kind not in "biuf":
-        return np.array(list(map(_mark, cells_of(column))), float)
-    if column.ndim == 1:
-        return np.ma.filled(column.astype(float, copy=False), np.nan)
-    return np.array(list(map(zlib.crc32, np.ascontiguousarray(column, float))), float)
+        return np.array(list(map(_mark, cells_of(column))), np.uint64)
+    return _summed(np.ma.filled(column.astype(float, copy=False), np.nan).reshape(len(column), -1))
+
+
+def _summed(rows: Floats) -> Array:
+    """Sums of whole numbers, which wrap around, so that no rounding depends on the slice."""
+    bits = np.ascontiguousarray(rows).view(np.uint64)
+    sums: Array = (bits ^ (bits >> 32)) @ (np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64) * _ODD)
+    return sums
 
 
 def _mark(cell: Any) -> int:
     try:
-        return zlib.crc32(array("d", cell.values() if isinstance(cell, dict) else list(cell)))
+        values = array("d", cell.values() if isinstance(cell, dict) else list(cell))
+        return int(_summed(np.frombuffer(values)[None])[0])
     except TypeError:
         return zlib.crc32(repr(cell).encode())
 

@@ -6,13 +6,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from streamsim._base.types import Floats
 from streamsim._inputs.records import Part, Record
 
 from ..._base.encoding import undecodable
 from ..._base.errors import InputError
 from ..._records import json_message
 from ..._records.decoder import Decoder
-from ..._records.fast_decoder import FastDecoder, numbers_in
+from ..._records.fast_decoder import AT_ONCE, FastDecoder, numbers_in
 from ..._records.options import MOST_VALUES, too_wide
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
 from ..byte_stream import Chunks
@@ -162,6 +165,8 @@ def _many(
         rows = [split(raw, delimiter) if len(raw) <= limit else [] for raw in raws]
         fitting = [i for i, row in enumerate(rows) if len(row) == width]
         cells = [cell.encode() for i in fitting for cell in rows[i]]
+    elif (table := _all_numbers(fast, raws, width) if delimiter == "," else None) is not None:
+        return fast.parts(table.__getitem__, fitting, len(raws), lambda i: reader.one(raws[i]))
     else:
         cells = text.split(mark)
     if not text.isascii() and "\ufffd" in text.decode(errors="replace"):
@@ -173,6 +178,18 @@ def _many(
 
     totals = [i for i, cell in enumerate(cells[::width]) if cell.strip().lower() in _TOTAL_BYTES]
     return fast.parts(column, fitting, len(raws), lambda i: reader.one(raws[i]), doubtful=totals)
+
+
+def _all_numbers(fast: FastDecoder, raws: list[bytes], width: int) -> Floats | None:
+    """The columns of rows that need no split. Ids, classes and times must stay as written."""
+    roles, parts = fast.layout.roles, []
+    if not (fast.layout.is_pair and fast.layout.features.decimal == "." and roles.time is None):
+        return None
+    for start in range(0, len(raws) if roles.ids == [None, None] else 0, AT_ONCE):
+        if (numbers := numbers_in(raws[start : start + AT_ONCE], width)) is None:
+            return None
+        parts.append(numbers.reshape(-1, width).T)
+    return np.hstack(parts) if parts else None
 
 
 def _is_total(row: Sequence[str], label: int | None) -> bool:

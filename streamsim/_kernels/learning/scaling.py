@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._base.types import Floats
-from ..jit import kernel
+from ..jit import kernel, template
 
 COUNT, MEAN, VARIANCE = range(3)  # The rows of a scaler. All that follow are its guard's.
 YOUNG = 3  # The young scaler's three rows start here.
@@ -31,7 +31,7 @@ def with_guard(statistics: Floats) -> Floats:
     return scaler
 
 
-@kernel
+@template
 def _count(scaler: Floats, first: int, j: int, value: float) -> None:
     count = scaler[first + COUNT, j] + 1
     delta = value - scaler[first + MEAN, j]
@@ -73,6 +73,21 @@ def _review(scaler: Floats, j: int) -> bool:
 @kernel
 def observe(scaler: Floats, raw: Floats) -> bool:
     """Count an item. Return whether the guard acted."""
+    is_usual = True
+    for j in range(len(raw)):
+        in_range = (scaler[LOWEST, j] <= raw[j]) & (raw[j] <= scaler[HIGHEST, j])
+        is_usual &= in_range & (scaler[COUNT, j] > _REVIEW) & (scaler[YOUNG, j] < _PERIOD - 1)
+    if not is_usual:
+        return _observe_warily(scaler, raw)
+    for j in range(len(raw)):  # Loops with no branch use vector instructions.
+        _count(scaler, 0, j, raw[j])
+    for j in range(len(raw)):
+        _count(scaler, YOUNG, j, raw[j])
+    return False
+
+
+@kernel
+def _observe_warily(scaler: Floats, raw: Floats) -> bool:
     acted = False
     for j in range(len(raw)):
         value = raw[j]
