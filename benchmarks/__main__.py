@@ -12,6 +12,7 @@ from . import common
 NEED_DATA = [
     "records",
     "curves",
+    "finding",
     "accuracy",
     "departures",
     "endurance",
@@ -22,7 +23,7 @@ NEED_DATA = [
     "forest",
     "merging",
 ]
-NEED_NONE = ["projection", "speed", "replay", "graph", "daemon"]
+NEED_NONE = ["projection", "speed", "replay", "graph", "daemon", "searching"]
 
 parser = argparse.ArgumentParser(description="Run streamsim's benchmarks.")
 parser.add_argument("--data", type=Path, help="the folder that docs/benchmarks.md describes")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._learners.matcher import Matcher
     from ._learners.merge import merge
     from ._learners.text import TextGCosLA
+    from ._search.index import Index
     from ._window.rs_window import RSWindow
 
 # BatchGCosLA is left out, because `import *` must work without scikit-learn.
@@ -28,6 +29,7 @@ __all__ = [
     "FactoredGCosLA",
     "GCosLA",
     "HierarchyForest",
+    "Index",
     "KNNClassifier",
     "KernelGCosLA",
     "Matcher",

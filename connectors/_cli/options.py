@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ import click
 from streamsim._base.settings import Setting, flag
 
 from .._base.policy import Policy
-from .._records.options import Reading
+from .._records.options import TABLES, Reading
 
 Decorator: TypeAlias = Callable[[Any], Any]
 
@@ -40,17 +40,30 @@ def settings_options(settings: Iterable[Setting]) -> Decorator:
     )
 
 
-reading_options = together(
-    *(
-        click.option(
-            flag(f.name),
-            type=f.metadata.get("type", str),
-            multiple=f.default == (),
-            help=f.metadata["help"],
+def _once(context: click.Context, _: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise click.BadParameter(
+            "give one table, or one for each side with --left-items and --right-items"
         )
-        for f in fields(Reading)
+    return values[0] if values else None
+
+
+def options_for(declared: Iterable[Field[Any]]) -> Decorator:
+    return together(
+        *(
+            click.option(
+                flag(f.name),
+                type=f.metadata.get("type", str),
+                multiple=f.default == () or f.name in TABLES,
+                callback=_once if f.name in TABLES else None,
+                help=f.metadata["help"],
+            )
+            for f in declared
+        )
     )
-)
+
+
+reading_options = options_for(fields(Reading))
 
 policy_options = together(
     *(

@@ -70,7 +70,7 @@ class ConsumeOptions:
 
     def decoder(self, session: Session, stop: threading.Event) -> Decoder:
         reading = session.reading
-        if reading.items and reading not in self._catalogues:  # A worker's partitions share one.
+        if reading.tables and reading not in self._catalogues:  # A worker's partitions share one.
             self._catalogues[reading] = Catalogue(
                 reading, session.text_use(), self.items_wait, stop
             )

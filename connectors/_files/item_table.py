@@ -3,12 +3,15 @@
 import logging
 import threading
 import time
+from array import array
+from collections.abc import Iterator
+from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from streamsim._base.checks import brief
+from streamsim._inputs.records import Record
 
 from .._base.errors import InputError
 from .._records.column_roles import Expect
@@ -21,8 +24,27 @@ from .paths import expand
 log = logging.getLogger("streamsim")
 
 
+def table_records(
+    pattern: str, reading: Reading, text: TextUse
+) -> Iterator[tuple[str, Record | str]]:
+    """Each row of a table of items, after where it is. One that can't be used is logged."""
+    names = "id", "features", "ignore", "categorical", "text", "max_record_bytes"
+    own = {
+        f.name
+        for f in fields(Reading)
+        if f.name in names or (f.metadata["of_file"] and not reading.tables)
+    }
+    decoder = Decoder(Reading(**{n: getattr(reading, n) for n in own}), Expect.CATALOGUE, text=text)
+    for block in chain.from_iterable(blocks_of(path, decoder) for path in expand([pattern])):
+        for number, raw in block.entries():
+            where = f"{block.reader.origin}, {block.reader.unit} {number}"
+            if isinstance(record := block.reader.one(raw), str):
+                log.warning("%s is left out of the items: %s", where, record)
+            yield where, record
+
+
 class Catalogue:
-    """On a miss it may wait for the table to change, as a live topic can run ahead of it."""
+    """On a miss it may wait for a table to change, as a live topic can run ahead of it."""
 
     def __init__(
         self,
@@ -31,65 +53,66 @@ class Catalogue:
         patience: float = 0.0,
         stop: threading.Event | None = None,
     ) -> None:
-        self._path, self.text = str(reading.items), text
-        self._reading = Reading(
-            id=reading.id,
-            features=reading.features,
-            ignore=reading.ignore,
-            text=reading.text,
-            categorical=reading.categorical,
-            max_record_bytes=reading.max_record_bytes,
-        )
+        self._reading, self._paths, self.text = reading, reading.tables, text
         self._patience, self._stop = patience, stop
         self._waited_since: float | None = None
         self._stamp = self._stamps()
         self._items = self._load()
 
     def _stamps(self) -> list[tuple[Path, int, int]]:
-        return [
-            (path, path.stat().st_size, path.stat().st_mtime_ns) for path in expand([self._path])
-        ]
+        files = (file for path in self._paths for file in expand([path]))
+        return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
-    def _load(self) -> dict[str, Any]:
+    def _load(self) -> dict[str, dict[str, Any]]:
+        return {path: self._table(path) for path in dict.fromkeys(self._paths)}
+
+    def _table(self, pattern: str) -> dict[str, Any]:
         items: dict[str, Any] = {}
-        names: dict[tuple[str, ...], tuple[str, ...]] = {}
-        for path in expand([self._path]):
-            blocks = blocks_of(path, Decoder(self._reading, Expect.CATALOGUE, text=self.text))
-            for reader, (number, raw) in ((b.reader, e) for b in blocks for e in b.entries()):
-                record = reader.one(raw)
-                where = f"{reader.origin}, {reader.unit} {number}"
-                if isinstance(record, str):
-                    log.warning("%s is left out of the items: %s", where, record)
-                    continue
-                if not record.ids or not record.ids[0]:
-                    raise InputError(f"{where} has no id; name the id column with --id")
-                item = record.items[0]
-                numeric = not (self._reading.categorical or self.text.keeps)
-                if isinstance(item, dict) and numeric:  # An array is smaller.
-                    item = (
-                        names.setdefault(tuple(item), tuple(item)),
-                        np.array(list(item.values()), float),
-                    )
-                items[record.ids[0]] = np.array(item, float) if isinstance(item, list) else item
+        for file in expand([pattern]):
+            own = self._file(str(file))
+            clashes = sum(
+                repr(items[name]) != repr(own[name]) for name in items.keys() & own.keys()
+            )
+            if clashes > 1 and 2 * clashes > len(items):
+                raise InputError(
+                    f"{file} gives other values to {clashes:,} ids of the files before it. If each "
+                    "side has its own table, use --left-items and --right-items"
+                )
+            items |= own
         if not items:
-            raise InputError(f"{self._path} holds no items")
+            raise InputError(f"{pattern} holds no items")
         return items
 
-    def __call__(self, name: str) -> Any:
-        if name not in self._items and self._patience:
-            self._wait_for(name)
-        item = self._items.get(name)
+    def _file(self, file: str) -> dict[str, Any]:
+        items: dict[str, Any] = {}
+        names: dict[tuple[str, ...], tuple[str, ...]] = {}
+        for where, record in table_records(file, self._reading, self.text):
+            if isinstance(record, str):
+                continue
+            if not record.ids or not record.ids[0]:
+                raise InputError(f"{where} has no id; name the id column with --id")
+            item, numeric = record.items[0], not (self._reading.categorical or self.text.keeps)
+            if isinstance(item, dict) and numeric:  # An array is smaller.
+                item = names.setdefault(tuple(item), tuple(item)), array("d", item.values())
+            items[record.ids[0]] = array("d", item) if isinstance(item, list) else item
+        return items
+
+    def __call__(self, name: str, side: int) -> Any:
+        path = self._paths[side]
+        if name not in self._items[path] and self._patience:
+            self._wait_for(name, path)
+        item = self._items[path].get(name)
         if item is None:
-            raise ValueError(f"unknown id {brief(name)}: it is not in {self._path}")
+            raise ValueError(f"unknown id {brief(name)}: it is not in {path}")
         if isinstance(item, tuple):
-            return dict(zip(item[0], item[1].tolist(), strict=True))
-        return item if isinstance(item, dict | str) else item.tolist()
+            return dict(zip(*item, strict=True))
+        return item.tolist() if isinstance(item, array) else item
 
     def new_batch(self) -> None:
         """Records that arrived together share one wait, so many unknown ids can't stall a run."""
         self._waited_since = None
 
-    def _wait_for(self, name: str) -> None:
+    def _wait_for(self, name: str, path: str) -> None:
         self._waited_since = self._waited_since or time.monotonic()
         while True:
             try:
@@ -98,7 +121,7 @@ class Catalogue:
                     self._items = self._load()
             except (InputError, OSError) as error:  # It may be half written.
                 log.warning("keeping the items that were loaded: %s", error)
-            if name in self._items or time.monotonic() > self._waited_since + self._patience:
+            if name in self._items[path] or time.monotonic() > self._waited_since + self._patience:
                 return
             if self._stop and self._stop.is_set():
                 raise InterruptedError

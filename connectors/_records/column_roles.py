@@ -75,7 +75,10 @@ def pattern_of(text: str) -> str:
 class Guesser:
     """Each method takes the columns that it finds out of `free`."""
 
-    def __init__(self, columns: Sequence[str], reading: Reading, sample: Sample) -> None:
+    def __init__(
+        self, columns: Sequence[str], reading: Reading, sample: Sample, keeps_text: bool
+    ) -> None:
+        self._keeps_text = keeps_text
         self._columns, self._reading, self._sample = columns, reading, sample
         self.free = dict(enumerate(columns))
 
@@ -84,6 +87,8 @@ class Guesser:
         time = self._named("time")
         if expect is Expect.CATALOGUE:
             roles = self._item(None)
+            if self._keeps_text:  # A date is then one more field.
+                return roles
         elif reading.target or expect is Expect.ITEMS:
             roles = self._item(self._target())
         elif pair := self._pair():
@@ -145,6 +150,7 @@ class Guesser:
         if not self._sample:
             others = [c for c in self.free.values() if plain(c) not in _TIMES]
             whole = others if others == ["x"] else [c for c in others if plain(c) in _WHOLE_ITEMS]
+        chosen = chosen or (tuple(self.free.values())[1:] if self._keeps_text else ())
         if len(whole) == 1 and not chosen and (index := self._find(whole[0])) is not None:
             return Roles([index], [name], target)
         return Roles([{column: index for index, column in self.free.items()}], [name], target)

@@ -28,7 +28,7 @@ _MOST_ANNOUNCED = 5
 _WORTH_COLUMNS = 16  # Records.
 
 
-def _no_catalogue(name: str) -> Item:
+def _no_catalogue(name: str, side: int) -> Item:
     raise ValueError("the pair has ids but no features; give them with --items")
 
 
@@ -39,7 +39,7 @@ class Decoder:
     reading: Reading
     expect: Expect = Expect.ANYTHING
     labels: str = "optional"  # Or "needed", or "ignored".
-    look_up: Callable[[str], Item] = _no_catalogue
+    look_up: Callable[[str, int], Item] = _no_catalogue
     text: TextUse = field(default_factory=TextUse)
     origin: str = "records"
     columnar: bool = False  # Regular records may come as `Columns`.
@@ -55,7 +55,7 @@ class Decoder:
 
     def fast(self, layout: Layout) -> FastDecoder | None:
         plain = not (
-            self.reading.items or self.reading.categorical or self._paths or layout.features.texts
+            self.reading.tables or self.reading.categorical or self._paths or layout.features.texts
         )
         return (
             FastDecoder(layout)
@@ -66,7 +66,7 @@ class Decoder:
     def fast_for(self, example: Any) -> FastDecoder | None:
         """A quick decoder for records with the keys of an example."""
         if (
-            self.reading.items
+            self.reading.tables
             or self.text.keeps is None
             or type(example) is not dict
             or isinstance(self.from_value(example), str)
@@ -147,12 +147,15 @@ class Decoder:
         if None not in record.items:
             return record
         items = []
-        for item, name in zip(record.items, record.ids or [None] * 2, strict=False):
+        for side, item in enumerate(record.items):
+            name = record.ids[side] if record.ids else None
             if item is None and name is None:
                 raise ValueError("an item has neither features nor an id")
-            if item is None:
+            if item is None and isinstance(carried, list):
+                item = carried[side]
+            elif item is None:  # Format 1 carries them by id.
                 known = isinstance(carried, dict) and name in carried
-                item = carried[name] if known else self.look_up(str(name))
+                item = carried[name] if known else self.look_up(str(name), side)
             items.append(item)
         return record._replace(items=tuple(items))
 
@@ -201,7 +204,7 @@ class Decoder:
         layout = Layout(columns, self.reading, self.expect, sample, decimal, bool(text.keeps))
         if text.keeps is None and any(sample.values()):
             wholes = _whole_cells(layout, columns, sample)
-            worded = layout.leaves_text or (not self.reading.items and is_prose(wholes))
+            worded = layout.leaves_text or (not self.reading.tables and is_prose(wholes))
             vectors = sum(isinstance(cells.whole_item(cell), list) for cell in wholes)
             numeric = 2 * vectors > len(wholes) or (layout.features.used and not text.eager)
             takes = layout.is_pair or self.expect is Expect.CATALOGUE
@@ -264,7 +267,7 @@ class Decoder:
                 raise ValueError(f"no column is named as a label; is it {flag} {likely[-1]!r}?")
 
     def _check_features(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
-        if layout.features.used or self.reading.items or not any(sample.values()):
+        if layout.features.used or self.reading.tables or not any(sample.values()):
             return
         wholes = _whole_cells(layout, columns, sample)
         if any(self.text.keeps or isinstance(cells.whole_item(cell), list) for cell in wholes):

@@ -103,7 +103,7 @@ class FeatureReader:
         return item.keys() <= self._ordinary
 
     def whole(self, cell: Any, as_text: bool = False) -> Any:
-        if self.keeps_text and not self._reading.items and not isinstance(cell, dict | list):
+        if self.keeps_text and not self._reading.tables and not isinstance(cell, dict | list):
             vector = None if as_text else cells.whole_item(cell)
             if (
                 cells.is_missing(cell)
@@ -116,7 +116,7 @@ class FeatureReader:
                 return {} if cells.is_missing(cell) else str(cell)
         item: Any = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
         if item is None:
-            if self._reading.items and not cells.is_missing(cell):
+            if self._reading.tables and not cells.is_missing(cell):
                 return None
             raise ValueError(
                 f"an item is a dict of numbers or a vector, not {checks.brief(cell)}; "

@@ -5,6 +5,9 @@ from typing import Any
 
 from streamsim._base.settings import MOST_LOW_RANK_FEATURES
 
+from .._base.errors import InputError
+
+TABLES = ("items", "left_items", "right_items")
 MOST_VALUES = 2 * MOST_LOW_RANK_FEATURES + 100  # In a row: two items, and room for the rest.
 
 
@@ -39,6 +42,8 @@ class Reading:
     categorical: tuple[str, ...] = _names("One-hot encode these features.")
     text: tuple[str, ...] = _names("Compare these fields as text, whatever they look like.")
     items: str | None = _option("A table of items, for pairs that give only ids.")
+    left_items: str | None = _option("A table for the left ids alone, where each side has its own.")
+    right_items: str | None = _option("One for the right ids.")
     max_record_bytes: int = _option("Reject larger records. Default: 8 MiB.", 8 << 20, type=int)
     delimiter: str | None = _option("A table's separator, such as ';' or tab.", of_file=True)
     decimal: str | None = _option("A table's decimal mark: '.' or ','.", of_file=True)
@@ -58,6 +63,14 @@ class Reading:
                     for p in str(text).split(",")
                 )
                 object.__setattr__(self, option.name, tuple(p.strip() for p in parts if p.strip()))
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """The table of each side's items, if there are any."""
+        sides = self.left_items or self.items, self.right_items or self.items
+        if any(sides) and not all(sides):
+            raise InputError("--left-items and --right-items go together")
+        return tuple(filter(None, sides))
 
     def remembered(self) -> dict[str, Any]:
         """What a state keeps: how to read a record, but not how one file was saved."""

@@ -38,7 +38,8 @@ class Layout:
         keeps_text: bool = False,
     ) -> None:
         self._columns, self._reading = columns, reading
-        guesser = Guesser(columns, reading, sample)
+        self._has_tables = bool(reading.tables)
+        guesser = Guesser(columns, reading, sample, keeps_text)
         self.roles = roles = guesser.roles(expect)
         self.is_pair = len(roles.sides) == 2
         self.label = cells.Labels(reading) if self.is_pair else cells.class_name
@@ -99,7 +100,7 @@ class Layout:
 
     def record(self, row: Sequence[Any], time: float | None = None) -> Record:
         record = self._with_items(tuple([read(row) for read in self._readers]), row, time)
-        if self._reading.items is None and "id" not in self.features.left_out:
+        if not self._has_tables and "id" not in self.features.left_out:
             return record
         ids = list(record.ids or [None] * len(record.items))
         for position, side in enumerate(self.roles.sides):  # A cell may be an id, or hold one.

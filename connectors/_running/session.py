@@ -19,7 +19,7 @@ from .._files.item_table import Catalogue
 from .._records.categories import OneHot
 from .._records.column_roles import Expect
 from .._records.decoder import Decoder
-from .._records.options import Reading
+from .._records.options import TABLES, Reading
 from .._records.text_use import TextUse
 from .skips import Skip
 
@@ -53,8 +53,9 @@ class Session:
         if reading.get("text") and not session.engine.model.reads_text:
             raise InputError(f"--text does not apply to the {session.engine.model.kind} learner")
         session.reading = replace(session.reading, **reading)
-        if items := reading.get("items"):
-            session.reading = replace(session.reading, items=str(Path(items).absolute()))
+        tables = {name: str(Path(reading[name]).absolute()) for name in TABLES if name in reading}
+        if tables:  # They replace the saved ones, whichever flags gave those.
+            session.reading = replace(session.reading, **(dict.fromkeys(TABLES) | tables))  # type: ignore[arg-type]
         session.skip(skips)
         return session
 
@@ -164,7 +165,7 @@ def decoder_for(
     """By default, text is kept if there is nothing else, or if --text names some."""
     text = text or TextUse(True if reading.text else False if reading.categorical else None)
     decoder = Decoder(reading, expect, labels, text=text)
-    if reading.items:
+    if reading.tables:
         decoder.look_up = catalogue = catalogue or Catalogue(reading, text)
         decoder.text = catalogue.text
     return decoder

@@ -127,10 +127,8 @@ class Journal:
             entry["payload_base64"] = base64.b64encode(message.value).decode()
         if isinstance(record, str):
             entry["refused"] = record.encode("utf-8", "replace").decode()
-        elif self._session.reading.items and record.ids:  # The table may change before a replay.
-            entry["items"] = {
-                name: item for name, item in zip(record.ids, record.items, strict=True) if name
-            }
+        elif self._session.reading.tables and record.ids:  # The table may change before a replay.
+            entry["items"] = record.items
         return entry
 
     def flush(self) -> None:

@@ -25,9 +25,13 @@ def moment(seconds: float) -> str:
         return f"@{seconds:.0f}"
 
 
+def baseline(summary: dict[str, Any]) -> str:
+    return str(summary.get("baseline", "plain cosine"))
+
+
 def _compared(summary: dict[str, Any], figure: str) -> str:
     learned, plain = decimal(summary[figure]), decimal(summary[f"cosine_{figure}"])
-    return f"{learned} learned, {plain} {summary.get('baseline', 'plain cosine')}"
+    return f"{learned} learned, {plain} {baseline(summary)}"
 
 
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:

@@ -16,6 +16,7 @@ _HOMES = {
     "Features": "_inputs.features",
     "GCosLA": "_learners.gcosla",
     "HierarchyForest": "_graph.forest",
+    "Index": "_search.index",
     "KNNClassifier": "_learners.knn",
     "KernelGCosLA": "_learners.kernel",
     "Matcher": "_learners.matcher",

@@ -22,6 +22,7 @@ from .._window.window import window_from_state
 from . import alarms
 from .exporting import exported
 from .from_settings import make_model, make_window, settings_of
+from .learned_pairs import LearnedPairs
 from .outcome import Outcome
 from .snapshot_queue import SnapshotQueue
 
@@ -40,7 +41,7 @@ class Engine:
         self.scored = self.rejected = 0
         self.threshold = 0.5  # The probability above which a scored pair is called similar.
         self.alarms: dict[str, str] = {}
-        self.snapshots = SnapshotQueue(Trail())
+        self.snapshots, self.learned_pairs = SnapshotQueue(Trail()), LearnedPairs()
         self._start(model or make_model(settings))
 
     def _start(self, model: Model) -> None:
@@ -119,6 +120,8 @@ class Engine:
                 self._plain.grow(self.model.features)
             self._plain.classes = self.model.classes
             scores = np.column_stack([scores, self._plain.learn(records.rows, records.labels)])
+        else:
+            self.learned_pairs.add(records)
         warnings = []
         for count, recent in self.metrics.add(records.labels, scores):
             before, self.alarms = self.alarms, alarms.ringing(self.metrics.columns, recent)
@@ -176,6 +179,7 @@ class Engine:
         model = merged([engine.model for engine in engines])
         result = cls({k: v for k, v in engines[0].settings.items() if v is not None}, model)
         share = max(1, result.window.params["window_size"] // 2 // len(engines))
+        result.learned_pairs = LearnedPairs(np.hstack([e.learned_pairs.marks() for e in engines]))
         for engine in engines:
             result.scored += engine.scored
             result.rejected += engine.rejected
@@ -223,6 +227,7 @@ class Engine:
             "scored": self.scored,
             "rejected": self.rejected,
             "alarms": self.alarms,
+            "learned_pairs": self.learned_pairs.marks(),
             "misfits": [self.model.gate.misfits, self.model.gate.misfit_length],
         }
 
@@ -235,6 +240,10 @@ class Engine:
         engine.metrics.restore(state["metrics"])
         engine._plain = state["plain"] and model_from_state(state["plain"])
         engine.scored, engine.rejected = state["scored"], state["rejected"]
+        if "learned_pairs" in state:
+            engine.learned_pairs = LearnedPairs(state["learned_pairs"])
+        elif window.model.sides == 2:  # Format 1 knows only those in its window.
+            engine.learned_pairs.add(window.recent.live(window.model.features)[0])
         engine.alarms, gate = state["alarms"], window.model.gate
         gate.misfits, gate.misfit_length = state.get("misfits", (0, 0))
         return engine

@@ -1,5 +1,7 @@
 """Keeping the k nearest of many candidates."""
 
+import numpy as np
+
 from .._base.types import Array, Floats, Ints
 from .jit import kernel, simd_kernel, threaded_kernel
 
@@ -64,3 +66,13 @@ def scan_tile(
                             offer(distances[own], indices[own], distance, other)
                             # Candidates come in rising order, so none can displace an exact copy.
                             reach[own] = distances[own, -1] if distances[own, -1] else -1e30
+
+
+@kernel
+def row_products(starts: Array, columns: Array, values: Array, rows: Array, x: Array) -> Floats:
+    """Some rows of a sparse matrix, times x."""
+    products = np.zeros(len(rows))
+    for i, row in enumerate(rows):
+        for entry in range(starts[row], starts[row + 1]):
+            products[i] += values[entry] * x[columns[entry]]
+    return products

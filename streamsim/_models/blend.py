@@ -34,6 +34,9 @@ class Blend:
             self._lead = lead
         return scores
 
+    def assume(self, middle: float, slope: float) -> None:
+        self._first[0] = -slope * middle, slope
+
     def _serving(self) -> Floats:
         blends = self._lead > blend.CLEAR_LEAD and self._full[0, 1:].any()
         weights: Floats = (self._full if blends else self._first)[0]

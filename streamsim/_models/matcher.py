@@ -28,6 +28,8 @@ UNTRAINED, WHOLE, LONE = "untrained", "whole text", "lone words"
 FIELD, NUMBER = "text of ", "size of "
 MOST_FIELD_VIEWS = 24
 _MOST_WAITING = 256
+# With no labels: the similarity that is taken for a probability of a half, and the slope there.
+_EVEN_ODDS_ON_TEXT, _EVEN_ODDS_ON_NUMBERS = (0.5, 20.0), (0.99, 400.0)
 _LEAST_BESIDE_TEXT = 3  # Fewer numbers than this are only compared one by one.
 
 
@@ -185,6 +187,19 @@ class MatcherModel(Composite):
                 points[np.isnan(items.values).all(axis=1)] = 0
             parts.append(np.sqrt(share) * points)
         return unit_rows(np.hstack(parts)) if self.text.pairs else np.hstack(parts)
+
+    def field_names(self) -> set[str]:
+        return super().field_names() | self.text.names | {n.split(".")[0] for n in self.text.names}
+
+    def survey(self, features: Features, items: Rows) -> None:
+        """With no labels, fit the untrained view to the items that it is to search."""
+        self.grow(features)
+        worded = 2 * np.count_nonzero(items.texts) > len(items)
+        if worded:
+            self.text.count(items.texts)
+        else:
+            self.numbers.count(items.values)
+        self.blend.assume(*(_EVEN_ODDS_ON_TEXT if worded else _EVEN_ODDS_ON_NUMBERS))
 
     def calibration(self) -> dict[str, Any]:
         return self.blend.calibration()

@@ -1,5 +1,6 @@
 """What the estimators, the window and the engine need from whatever learns."""
 
+import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
@@ -125,6 +126,11 @@ class Model(Protocol):
     def weights(self) -> dict[str, float]:
         """How much each feature counts."""
         return {}
+
+    def field_names(self) -> set[str]:
+        """The columns of a table that it has learned from."""
+        names = [name for name in self.features.names if isinstance(name, str)]
+        return {*names, *(re.split("[.=]", name)[0] for name in names)}
 
     def views(self) -> dict[str, float]:
         """For a blend, each view's share of the similarity."""

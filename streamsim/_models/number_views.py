@@ -9,6 +9,7 @@ from .._base.types import Array, Floats, State
 from .._inputs.features import Features
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import COSINE, SIMILARITY
+from .._kernels.learning.scaling import COUNT, observe
 from .affine_map import AffineMap, unit_rows
 from .kernel import KernelModel
 from .pair_rules import inner_rule, plain_cosines
@@ -34,9 +35,17 @@ class NumberViews:
         for model in filter(None, (self.linear, self.curved)):
             model.grow(features)
 
+    def count(self, items: Floats) -> None:
+        """Learn the scaling from items that have no labels."""
+        for item in items:
+            observe(self.linear.scaler, item)
+
+    def _has_scaling(self) -> bool:
+        return bool(self.linear.scaler[COUNT].any())
+
     def run(self, pairs: Floats, labels: Array) -> dict[str, Floats]:
         """The views of pairs. Any labels are learned."""
-        if not self.linear.seen and not len(labels):  # There is nothing to scale by yet.
+        if not self._has_scaling() and not len(labels):  # There is nothing to scale by yet.
             return dict.fromkeys((SCALED, FACTORED), plain_cosines(pairs))
         rows, found = Rows.numeric(pairs), {}
         for name, model in zip(self.names(), (self.linear, self.curved), strict=False):
@@ -52,7 +61,7 @@ class NumberViews:
         return AffineMap(centre, gain, None, (nothing, nothing))
 
     def points(self, view: str, items: Rows) -> Floats:
-        if not self.linear.seen:
+        if not self._has_scaling():
             return unit_rows(np.nan_to_num(items.values))
         if view == SCALED:
             return self.scaled().embed(items)

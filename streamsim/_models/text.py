@@ -50,6 +50,9 @@ class TextModel(Composite):
     def points(self, items: Rows, features: Features | None = None) -> Floats:
         return self.text.sketch(items.texts, learned=True)
 
+    def field_names(self) -> set[str]:
+        return self.text.names
+
     def calibration(self) -> dict[str, Any]:
         return self.blend.calibration()
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._base.archive import restored
 from .._base.types import Array, Floats, State
-from .._inputs.mixed_items import folded
+from .._inputs.mixed_items import MOST_FIELDS, folded
 from .._inputs.records import Text
 from .._kernels.text import pair_loop
 from .._kernels.text.diagonal import AVERAGED, IDF
@@ -66,6 +66,7 @@ def _packed(items: Sequence[Text], views: Mapping[str, int]) -> tuple[Texts, Any
 class TextViews:
     def __init__(self, lone_words: bool) -> None:
         self.pairs = 0
+        self.names: set[str] = set()  # Of the fields that it has learned from.
         self.fields: dict[str, int] = {}  # Those with a view of their own.
         self.tables = Tables(
             np.zeros((TOKEN_SLOTS, 2), np.float32),
@@ -97,6 +98,9 @@ class TextViews:
             )
             if len(labels):
                 self.pairs += len(found[span])
+                for text in filter(None, pairs[span].ravel().tolist()):
+                    if len(self.names) < MOST_FIELDS:
+                        self.names.update(text)
                 if self.pairs % SWEEP_EVERY == 0:
                     self._sweep()
         return found
@@ -115,7 +119,7 @@ class TextViews:
 
     def vectors(self, items: Array, learned: bool) -> Any:
         """Whole items as sparse unit rows, whose dot products are the learned view or TF-IDF."""
-        parts = [sparse.csr_array((0, TOKEN_SLOTS))]
+        parts = [sparse.csr_array((0, TOKEN_SLOTS), dtype=np.float32)]
         for start in range(0, len(items), _AT_ONCE):
             texts, rooms = _packed(items[start : start + _AT_ONCE].tolist(), {})
             slots, values = np.empty(rooms.sum(), np.int64), np.empty(rooms.sum())
@@ -124,24 +128,31 @@ class TextViews:
                 self.tables, self.pairs, texts, rooms.max(), row, slots, values
             )
             entries = (
-                values[: ends[-1]].copy(),
+                values[: ends[-1]].astype(np.float32),
                 slots[: ends[-1]].astype(np.int32),
                 ends.astype(np.int32),
             )
             parts.append(sparse.csr_array(entries, shape=(len(rooms), TOKEN_SLOTS)))
-        return sparse.vstack(parts, format="csr")
+        return parts[1] if len(parts) == 2 else sparse.vstack(parts, format="csr")
+
+    def count(self, items: Array) -> None:
+        """Count tokens, as learning would, in items that have no labels."""
+        slots = self.vectors(items, learned=False).indices
+        self.tables.tokens[:, CONTAINING] += np.bincount(slots, minlength=TOKEN_SLOTS)
+        self.tables.views[0, ITEMS] += len(items)
 
     def sketch(self, items: Array, learned: bool) -> Floats:
         """Dense unit rows whose dot products are those of `vectors`, give or take 0.05."""
         rows = self.vectors(items, learned)
         signs = 1 - 2 * (rows.indices // _SKETCH % 2)
-        entries = rows.data * signs, rows.indices % _SKETCH, rows.indptr
+        entries = rows.data.astype(float) * signs, rows.indices % _SKETCH, rows.indptr
         return unit_rows(sparse.csr_array(entries, shape=(len(items), _SKETCH)).toarray())
 
     def absorb(self, others: Sequence[Self]) -> None:
         """Counts add up. A weight is the mean of the others', by how much evidence each had."""
         for name in (name for other in others for name in other.fields):
             self.add_field(name)
+        self.names = set[str]().union(*(other.names for other in others))
         self.pairs = sum(other.pairs for other in others)
         tokens, traits, words, views, _ = self.tables
         views[:] = 0
@@ -167,6 +178,7 @@ class TextViews:
         """Of the large tables, only the slots in use."""
         state: State = {
             "pairs": self.pairs,
+            "names": sorted(self.names),
             "fields": list(self.fields),
             "views": self.tables.views,
         }
@@ -179,7 +191,7 @@ class TextViews:
         return state
 
     def restore(self, state: State) -> None:
-        self.pairs = int(state["pairs"])
+        self.pairs, self.names = int(state["pairs"]), set(state["names"])
         for name in state["fields"]:
             self.add_field(name)
         self.tables.views[:] = restored(state["views"], like=self.tables.views)

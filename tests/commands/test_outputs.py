@@ -189,7 +189,7 @@ def test_the_report_in_a_browser(hostile, tmp_path):
 def test_a_report_needs_little_data(tmp_path, content):
     cli("report", trained(tmp_path, content), "-o", tmp_path / "report.html")
     html = (tmp_path / "report.html").read_text()
-    assert Page(html).tags.count("section") == 6
+    assert Page(html).tags.count("section") == 7  # Weights from so little would be noise.
     assert "nan" not in html
 
 

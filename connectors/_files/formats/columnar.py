@@ -73,7 +73,9 @@ def _marks(column: Column) -> Array:
 def _summed(rows: Floats) -> Array:
     """Sums of whole numbers, which wrap around, so that no rounding depends on the slice."""
     bits = np.ascontiguousarray(rows).view(np.uint64)
-    sums: Array = (bits ^ (bits >> 32)) @ (np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64) * _ODD)
+    sums: Array = (bits ^ (bits >> 32)) @ (
+        np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64) * _ODD
+    )
     return sums
 
 

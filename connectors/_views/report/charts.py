@@ -19,14 +19,14 @@ _MOST_FEATURES = 12
 _BINS = 40
 
 
-def learning_curve(metrics: Metrics) -> list[Markup]:
+def learning_curve(metrics: Metrics, baseline: str) -> list[Markup]:
     counts, figures = metrics.curve()
     if not len(counts) or np.isnan(figures[:, :2]).all():
         return []
     low = min(0.9, np.floor(10 * np.nanmin(figures[:, :2])) / 10)
     frame = Frame((0, counts[-1]), (low, 1), "records learned")
     measure = "ROC AUC" if isinstance(metrics, PairMetrics) else "Accuracy"
-    series = ("learned", colour(0), figures[:, 0]), ("plain cosine", GREY, figures[:, 1])
+    series = ("learned", colour(0), figures[:, 0]), (baseline, GREY, figures[:, 1])
     return [
         tag("p", f"{measure}, each record scored before it was learned."),
         frame.draw(
@@ -47,7 +47,7 @@ def score_histogram(metrics: Metrics) -> list[Markup]:
         np.linspace(-1, 1, _BINS + 1),
         (("dissimilar", colour(1)), ("similar", colour(0))),
     )
-    bars = (
+    drawn = (
         frame.bar(
             (edges[j], edges[j + 1]),
             (0, shares[row, j]),
@@ -60,12 +60,12 @@ def score_histogram(metrics: Metrics) -> list[Markup]:
     )
     return [
         tag("p", "The share of each kind of pair at each score. Less overlap is better."),
-        frame.draw("Scores of similar and dissimilar pairs", bars),
+        frame.draw("Scores of similar and dissimilar pairs", drawn),
         legend(kinds[::-1]),
     ]
 
 
-def feature_bars(weights: Sequence[tuple[str, float]]) -> list[Markup]:
+def bars(weights: Sequence[tuple[str, float]], about: str, spec: str) -> list[Markup]:
     if not weights:
         return []
     rows = (
@@ -73,15 +73,12 @@ def feature_bars(weights: Sequence[tuple[str, float]]) -> list[Markup]:
             "tr",
             tag("td", name, title=name),
             tag("td", tag("b", style=f"width:{100 * weight / weights[0][1]:.0f}%")),
-            tag("td", f"{weight:.2f}"),
+            tag("td", format(weight, spec)),
         )
         for name, weight in weights[:_MOST_FEATURES]
     )
     return [
-        tag(
-            "p",
-            f"The largest of {len(weights):,} weights. Plain cosine gives each 1.",
-        ),
+        tag("p", about),
         tag("table", *rows, class_="bars"),
     ]
 

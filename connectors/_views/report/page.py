@@ -1,7 +1,8 @@
 """The page."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from streamsim._base.atomic_write import write_atomically
@@ -9,8 +10,8 @@ from streamsim._window.cluster_tracking import Event
 
 from ..._running.session import Session
 from ..._state.folder import read_session, read_snapshot, snapshot_files
-from ..summary import decimal, heaviest
-from . import charts
+from ..summary import baseline, decimal, heaviest
+from . import charts, tables
 from .svg import Markup, tag
 
 _MOST_EVENTS = 8
@@ -37,7 +38,7 @@ def _headline(session: Session) -> Markup:
     )
     figures = {
         f"{name}, learned": decimal(summary[key]),
-        f"{name}, plain cosine": decimal(summary[f"cosine_{key}"]),
+        f"{name}, {baseline(summary)}": decimal(summary[f"cosine_{key}"]),
         **{count: f"{summary[count]:,}" for count in ("learned", "rejected", "snapshots")},
     }
     return tag(
@@ -69,6 +70,21 @@ def _section(title: str, content: Sequence[Markup], wide: bool = False) -> Marku
     )
 
 
+def _what_counts(session: Session) -> Iterator[Markup]:
+    model, summary = session.engine.model, session.summary()
+    if views := [
+        view for view in sorted(model.views().items(), key=lambda v: -v[1]) if view[1] >= 0.005
+    ]:
+        about = "Each view's share of the similarity."
+        yield _section("What carries the score", charts.bars(views, about, ".0%"))
+    figure = "roc_auc" if model.sides == 2 else "accuracy"
+    gain = (summary[figure] or 0) - (summary[f"cosine_{figure}"] or 0)
+    # Unless learning gained more than chance would, the weights are noise.
+    if (weights := heaviest(model)) and gain > max(0.005, 1.5 / math.sqrt(summary["learned"] or 1)):
+        about = f"The largest of {len(weights):,} weights. Plain cosine gives each 1."
+        yield _section("Features that came to matter", charts.bars(weights, about, ".2f"))
+
+
 def write_report(state: Path, output: Path, title: str | None = None) -> None:
     session = read_session(state)
     engine, trail = session.engine, session.engine.snapshots.trail
@@ -89,12 +105,16 @@ def write_report(state: Path, output: Path, title: str | None = None) -> None:
         tag(
             "main",
             _headline(session),
-            _section("Learning curve", charts.learning_curve(engine.metrics)),
+            _section(
+                "Learning curve", charts.learning_curve(engine.metrics, baseline(session.summary()))
+            ),
             _section(
                 "Scores of similar and dissimilar pairs", charts.score_histogram(engine.metrics)
             ),
+            _section("Precision and recall", tables.thresholds(engine)),
+            *_what_counts(session),
+            _section("The worst mistakes", tables.mistakes(engine), wide=True),
             _section("The graph, by cluster", picture, wide=True),
-            _section("Features that came to matter", charts.feature_bars(heaviest(engine.model))),
             _section("Clusters over time", _history(state, trail.taken)),
         ),
     )
