@@ -67,7 +67,7 @@ def f1(links, matches):
 
 
 def linked(records, folder):
-    """TF-IDF links each left record to its best, above the threshold that suits the answers best."""
+    """TF-IDF links each left record to its best, above the threshold that suits the answers."""
     files, state, out = (
         common.DATA / "records" / records.name,
         folder / records.name,

@@ -12,6 +12,7 @@ import random
 import string
 import sys
 from collections import Counter
+from datetime import date, timedelta
 from pathlib import Path
 
 KINDS = ["Road", "Lane"]
@@ -45,7 +46,7 @@ def people(count, seed=0):
         }
         if person and chance.random() < 0.1:  # Somebody else of the same household.
             home = {field: person[field] for field in home}
-        born = f"{chance.randrange(1940, 2005)}-{chance.randrange(1, 13):02}-{chance.randrange(1, 29):02}"
+        born = str(date(1940, 1, 1) + timedelta(chance.randrange(24_000)))
         person = {
             "name": common(given),
             **home,

@@ -40,8 +40,7 @@ def dedupe(as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@click.argument("left")
-@click.argument("right")
+@click.argument("files", nargs=2, metavar="LEFT RIGHT")
 @shared.threshold_option
 @click.option("--top", type=click.IntRange(1, 1000), help="List the best few for each left record.")
 @click.option("--one-to-one", is_flag=True, help="Give each record at most one partner.")

@@ -66,8 +66,7 @@ def dedupe(
 
 
 def link(
-    left: str,
-    right: str,
+    files: Sequence[str],
     state: Path | None,
     output: Path | None,
     threshold: float,
@@ -79,7 +78,7 @@ def link(
         raise InputError(
             "--top lists several partners for each record, so it cannot go with --one-to-one"
         )
-    engine, tables = _open([left, right], state, output, reading)
+    engine, tables = _open(files, state, output, reading)
     _say_if_guessing(engine)
     count = 2 * max(top or 0, linking.CANDIDATES)
     with progress(len(tables.left), " records") as on_done:

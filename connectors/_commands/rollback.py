@@ -22,7 +22,7 @@ _UNDO = "before-rollback"
 def _target(moments: Sequence[Moment], to: str) -> Moment:
     """The last checkpoint that is at or before a count or a time."""
     count = to.replace(",", "").replace("_", "")
-    time = None if count.isdecimal() else seconds(to.lstrip("@"))
+    time = None if count.isdecimal() else seconds(to)
     if count.isdecimal():
         earlier = [moment for moment in moments if moment.learned <= int(count)]
     elif time is not None:

@@ -1,5 +1,6 @@
 """What a file yields, whatever its format: blocks of raw records."""
 
+import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -9,6 +10,8 @@ from streamsim._inputs.records import Part, Record
 
 from .._base.errors import InputError
 from .byte_stream import raising
+
+log = logging.getLogger("streamsim")
 
 _SAMPLED = 1000
 _SAMPLED_BYTES = 1 << 21
@@ -76,12 +79,15 @@ def sifted(blocks: Blocks, sift: Callable[[Block], Block]) -> Blocks:
 
 
 def first_entries(
-    blocks: Blocks, least: int = 1
+    blocks: Blocks, least: int = 1, suffices: Callable[[list[Entry]], bool] = bool
 ) -> Generator[Block, None, tuple[list[Entry], Blocks]]:
-    """Return the first entries and all blocks. Once there are `least`, a pause ends the sample."""
+    """Return the first entries and all blocks.
+
+    A pause ends the sample only if it has the `least`, and `suffices` to leave nothing to guess.
+    """
     taken: list[Block] = []
     sample: list[Entry] = []
-    size = 0
+    size = judged = 0
     try:
         for block in blocks:
             taken += [block] if block else []
@@ -89,10 +95,16 @@ def first_entries(
                 if size <= _SAMPLED_BYTES or len(sample) < least:
                     sample.append(entry)
                     size += len(entry[1])
-            if len(sample) >= least and (
-                not block or size > _SAMPLED_BYTES or len(sample) == _SAMPLED
-            ):
+            if len(sample) >= least and (size > _SAMPLED_BYTES or len(sample) == _SAMPLED):
                 break
+            if not block and len(sample) >= max(least, judged + 1):
+                if suffices(sample):
+                    break
+                if not judged:
+                    log.info(
+                        "%s: waiting for more rows, which show how to read it", block.reader.origin
+                    )
+                judged = len(sample)
             if not block:
                 yield block
     except InputError as error:  # The records before the fault must still be read.

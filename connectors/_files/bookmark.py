@@ -7,7 +7,7 @@ compressed or piped, and notices a change anywhere in what was learned.
 import logging
 import zlib
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -35,6 +35,7 @@ class Bookmark:
     unfinished: tuple[int, int, bool] | None = None
     stamp: Sequence[int] = ()  # The file's size and time of change, once it is read to its end.
     by_cells: bool = False  # How the rows of a file of columns are summed. Format 1 packed each.
+    guesses: dict[str, Any] = field(default_factory=dict)  # What its first rows were taken to say.
 
     def _summed(self, block: Block, checksum: int) -> int:
         if self.by_cells and isinstance(block.raws, Slice):

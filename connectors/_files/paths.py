@@ -18,14 +18,18 @@ def _in_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: [natural_key(part) for part in path.parts])
 
 
+def is_data(name: str) -> bool:
+    return not name.startswith((".", "_", "~$", "README")) and Path(name).suffix not in _NOT_DATA
+
+
 def _inside(folder: Path) -> list[Path]:
     """Data files at any depth, but not hidden files, markers such as _SUCCESS, or states."""
     if (folder / CHECKPOINT).exists() or (folder / ".lock").exists():
         return []
     found = []
     for path in _in_order(folder.iterdir()):
-        if not path.name.startswith((".", "_", "~$", "README")):
-            found += _inside(path) if path.is_dir() else [] if path.suffix in _NOT_DATA else [path]
+        if is_data(path.stem if path.is_dir() else path.name):
+            found += _inside(path) if path.is_dir() else [path]
     return found
 
 

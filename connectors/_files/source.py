@@ -4,7 +4,7 @@ import logging
 import random
 import zlib
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -35,9 +35,11 @@ def _grouped(blocks: Blocks, room: Room) -> Blocks:
         for block in blocks:
             paused, is_text = not block, isinstance(block.raws, list)
             size += sum(map(len, block.raws)) if is_text else 0
-            if held:
+            if held and block and held.reader is not block.reader:  # An archive's next member.
+                yield held
+            elif held:
                 block = Block(
-                    block.reader, [*held.numbers, *block.numbers], [*held.raws, *block.raws]
+                    held.reader, [*held.numbers, *block.numbers], [*held.raws, *block.raws]
                 )
             while len(block) >= (most := room()):
                 yield block[:most]
@@ -87,6 +89,7 @@ class FileSource:
         keys = list(map(_key, self.paths))
         name = None if self.shuffle is None else "\n".join([f"{_SHUFFLED} {self.shuffle}:", *keys])
         self._refuse_reshuffling(set(keys), name)
+        self._guesses: dict[str, dict[str, Any]] = {}
         self._by_start = {mark.first: key for key, mark in self.bookmarks.items()}
         if name:
             yield from self._read(name, self._shuffled, room)
@@ -104,6 +107,8 @@ class FileSource:
 
     def _blocks(self, path: Path, follow: bool = False) -> Blocks:
         decoder = self.decoder(path) if callable(self.decoder) else self.decoder
+        guesses = self.bookmarks.get(_key(path), Bookmark()).guesses
+        decoder = replace(decoder, guesses=self._guesses.setdefault(_key(path), guesses))
         return blocks_of(path, decoder, follow, self.on_read)
 
     def _shuffled(self) -> Blocks:
@@ -155,7 +160,7 @@ class FileSource:
                 )
             blocks = open_blocks()
         if block:
-            self.bookmarks[key] = Bookmark(first, by_cells=True)
+            self.bookmarks[key] = Bookmark(first, by_cells=True, guesses=self._guesses.get(key, {}))
         else:
             log.warning("%s holds no records", "standard input" if key == str(STDIN) else key)
         return blocks

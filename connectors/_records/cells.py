@@ -1,15 +1,14 @@
-"""Single values as people and spreadsheets write them: numbers, vectors, labels and times."""
+"""Single values as people and spreadsheets write them: numbers, labels and times."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from operator import itemgetter
 from typing import Any
-
-import msgspec
 
 from streamsim._base.checks import LARGEST, brief
 
@@ -24,6 +23,7 @@ _NEGATIVE = (
 )
 _CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
 _UNIT = re.compile(r".*\d\s+([^\d\s]{1,8}[23]?)")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0)?")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{2,3})*[, '’]\d{3}(?:\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
@@ -66,8 +66,12 @@ def floats_at(columns: Sequence[int]) -> Callable[[Sequence[Any]], list[float] |
 
     def read(row: Sequence[Any]) -> list[float] | None:
         try:
-            values = list(map(float, pick(row)[:-1]))
-            return values if math.hypot(*values) <= LARGEST else None
+            own = pick(row)[:-1]
+            values = list(map(float, own))
+            is_plain = not any(
+                type(cell) is str and "_" in cell for cell in own
+            )  # float reads 1_5.
+            return values if is_plain and math.hypot(*values) <= LARGEST else None
         except (TypeError, ValueError, OverflowError):
             return None
 
@@ -92,28 +96,6 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[Counter[str], str | None]:
             elif point is not None or comma is not None:
                 votes["," if point is None else "."] += 1
     return votes, ambiguous
-
-
-def whole_item(cell: Any) -> Any:
-    """The vector or dict that a cell holds, as itself or as text; None if it holds neither."""
-    if isinstance(cell, list | dict):
-        return cell
-    if not isinstance(cell, str):
-        return None
-    text = cell.strip()
-    if text.startswith("{") and ":" in text:
-        try:
-            return msgspec.json.decode(text)
-        except (ValueError, RecursionError):
-            return None
-    bracketed = text[:1] + text[-1:] in ("[]", "()", "{}")
-    parts = re.split(r"\s*[,;]\s*|\s+", text[1:-1].strip() if bracketed else text)
-    if len(parts) < 2 and not text.startswith("["):
-        return None
-    try:
-        return list(map(float, parts))
-    except ValueError:
-        return None
 
 
 def _word(label: Any) -> str:
@@ -168,10 +150,17 @@ def class_name(cell: Any) -> Any:
 
 
 def seconds(cell: Any) -> float | None:
-    """A time in ISO 8601 (by default UTC) or since the epoch; None if it is neither."""
+    """A time in ISO 8601 (by default UTC), since the epoch, or as @SECONDS; else None."""
+    if isinstance(cell, str) and cell.startswith("@"):
+        return number(cell[1:])
+    if isinstance(cell, str | int | float) and (
+        compact := _COMPACT_DATE.fullmatch(str(cell).strip())
+    ):
+        with suppress(ValueError):
+            cell = datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
     if isinstance(cell, str):
         try:
-            cell = float(cell)
+            cell = float(cell.replace("_", "?"))
         except ValueError:
             try:
                 cell = datetime.fromisoformat(cell.strip())

@@ -11,6 +11,8 @@ from streamsim._inputs.names import find_sides, match_sides, natural_key
 
 from . import cells
 from .options import Reading
+from .text_use import is_prose
+from .vectors import whole_item
 
 Sample = Mapping[str, Sequence[Any]]  # The first values of each column, where a file offers them.
 
@@ -19,11 +21,19 @@ _LABELS = (
     *("ismatch", "issimilar", "issame", "isduplicate"),
 )
 _CLASSES = ("label", "class", "target", "species", "variety", "category", "outcome", "y")
+LABEL_NAMES = {*_LABELS, *_CLASSES}
 _TIMES = ("time", "timestamp", "eventtime", "ts", "datetime", "date", "createdat")
 _IDS = ("id", "uniqueid", "itemid", "key", "uuid")
 _WHOLE_PAIRS = (("left", "right"), ("x", "x2"), ("x1", "x2"))
 _WHOLE_ITEMS = ("features", "vector", "embedding", "item")
-_ID_PAIRS = (("leftid", "rightid"), ("id1", "id2"), ("idl", "idr"), ("ltableid", "rtableid"))
+_ID_PAIRS = (
+    ("leftid", "rightid"),
+    ("id1", "id2"),
+    ("idl", "idr"),
+    ("ltableid", "rtableid"),
+    ("qid1", "qid2"),
+    ("ida", "idb"),
+)
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid|guid)|id[\W_].*)|.*[a-z]I[dD]")
 _DATE_NAME = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|.*ed_at")
 _INDEX_NAME = re.compile(r"(?i)|unnamed: \d+|index|idx|row|#|__index_level_\d+__")
@@ -51,16 +61,29 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def is_time(name: str, reading: Reading) -> bool:
+    return name == reading.time.rpartition(".")[2] if reading.time else plain(name) in _TIMES
+
+
+def position_of(target: str | None, count: int) -> int | None:
+    """The column that first, last, 1, 2… or -1, -2… names."""
+    place = {"first": "1", "last": "-1"}.get(target or "", target or "")
+    if not re.fullmatch(r"-?[1-9]\d{0,5}", place) or abs(int(place)) > count:
+        return None
+    return int(place) - 1 if int(place) > 0 else count + int(place)
+
+
 def suspect(name: str) -> str | None:
     """Why a feature's name says that it is no feature."""
     return "an id" if _ID_NAME.fullmatch(name) else "a date" if _DATE_NAME.fullmatch(name) else None
 
 
+def counts_up(values: Sequence[Any]) -> bool:
+    return list(map(str, values)) in ([str(n + i) for i in range(len(values))] for n in (0, 1))
+
+
 def is_row_number(name: str, values: Sequence[Any]) -> bool:
-    counting = ([str(start + i) for i in range(len(values))] for start in (0, 1))
-    return bool(_INDEX_NAME.fullmatch(name)) or (
-        len(values) >= 20 and list(map(str, values)) in counting
-    )
+    return bool(_INDEX_NAME.fullmatch(name)) or (len(values) >= 20 and counts_up(values))
 
 
 def _is_number(cell: Any) -> bool:
@@ -100,6 +123,8 @@ class Guesser:
                 f"no pair among {brief(list(self._columns))}: expected left and right, or columns "
                 "such as left.a and right.a. Name a pair's sides with --left and --right, or the "
                 "class of single items with --target"
+                + ", or its ids with --left-id and --right-id"
+                * bool(reading.tables)
             )
         roles.time = self._first(_TIMES) if time is None else time
         for side in roles.sides:
@@ -131,14 +156,16 @@ class Guesser:
 
     def _target(self) -> int | None:
         if self._reading.target or self._reading.label:
-            return self._named("target" if self._reading.target else "label")
+            named = self._named("target" if self._reading.target else "label")
+            place = position_of(self._reading.target, len(self._columns))
+            return self._take([place])[0] if named is None and place is not None else named
         weak = _CLASSES[-3:]  # These are often features too.
         strong = self._only(_CLASSES[:-3], "--target")
         return self._only(weak, "--target") if strong is None else strong
 
     def _holds_items(self, column: str) -> bool:
         values = [v for v in self._sample.get(column, ())[:20] if not cells.is_missing(v)]
-        wholes = (cells.whole_item(v) is not None and not _is_number(v) for v in values)
+        wholes = (whole_item(v) is not None and not _is_number(v) for v in values)
         return 2 * sum(wholes) > len(values)
 
     def _item(self, target: int | None) -> Roles:
@@ -223,4 +250,12 @@ class Guesser:
             return whole
         if sides := find_sides(self._masked()):
             return self._take(sides)
+        if not (
+            holders or self._reading.tables
+        ):  # Two columns of prose, and nothing else to learn.
+            others = [
+                c for c in self.free.values() if plain(c) not in LABEL_NAMES and not suspect(c)
+            ]
+            is_text = (is_prose(self._sample.get(column, ())[:20]) for column in others)
+            holders = others if len(others) == 2 and all(is_text) else []
         return [self._find(column) for column in holders] if len(holders) == 2 else None

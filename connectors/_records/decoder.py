@@ -1,6 +1,7 @@
 """The one decoder of record shapes, for files and topics alike."""
 
 import logging
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,13 +14,14 @@ from streamsim._base.types import Item
 from streamsim._inputs.records import Part, Record
 
 from .._base.errors import InputError
-from . import cells, json_message
+from . import json_message
 from .column_roles import Expect, Sample
 from .fast_decoder import FastDecoder
 from .json_shape import Form, Parsed, form_of
 from .options import Reading
 from .row_reader import Layout
 from .text_use import TextUse, has_only_prose, is_prose
+from .vectors import ELIDED, is_elided, whole_item
 
 log = logging.getLogger("streamsim")
 
@@ -46,6 +48,9 @@ class Decoder:
     encoding: str | None = None  # That of messages. A file's lines are UTF-8 by now.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
+    guesses: dict[str, Any] = field(
+        default_factory=dict
+    )  # About one file. A checkpoint keeps them.
     announced: set[str] | None = field(default_factory=set)  # With None, it is silent.
 
     def __post_init__(self) -> None:
@@ -125,11 +130,11 @@ class Decoder:
                 keys = tuple(value)
                 if layout := self._layouts.get(keys) or self._new_layout(keys):
                     break
-                milliseconds = value.get("ts", value.get("timestamp"))
+                milliseconds = value.get("ts", value.get("timestamp", value.get("ts_ms")))
                 if type(milliseconds) is int and 0 <= milliseconds < 1 << 63:
                     time = milliseconds / 1000
                 carried = value.get("items", carried)
-                value = json_message.unwrap(value, self.reading.max_record_bytes)
+                value = json_message.unwrap(value, self.reading)
             return self.from_row(layout, list(value.values()), time, carried)
         except ValueError as error:
             return str(error)
@@ -174,14 +179,19 @@ class Decoder:
         roots = {path.split(".")[0] for path in found} - {"left", "right"}
         return {key: inner for key, inner in value.items() if key not in roots} | found
 
+    def _is_envelope(self, keys: tuple[str, ...]) -> bool:
+        return json_message.is_envelope(keys) and not (
+            self.reading.left and self.reading.left in keys
+        )
+
     def _new_layout(self, keys: tuple[str, ...]) -> Layout | None:
         """The layout of a record with these keys, or None for an envelope."""
-        if json_message.is_envelope(keys):
+        if self._is_envelope(keys):
             return None
         # With no sample to go by, one stray record must not turn a stream of pairs into items.
         undecided = self.expect is Expect.ANYTHING
         expect = Expect.PAIRS if undecided else self.expect
-        layout = Layout(keys, self.reading, expect, self.sample, keeps_text=bool(self.text.keeps))
+        layout = self._layout(keys, expect, self.sample)
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
         self._layouts[keys] = layout
@@ -198,14 +208,37 @@ class Decoder:
             said.add(description)
             log.info("%s: %s", origin, description)
 
+    def _layout(
+        self, columns: Sequence[str], expect: Expect, sample: Sample, decimal: str = "."
+    ) -> Layout:
+        kinds = self.guesses.setdefault("text" if self.text.keeps else "numbers", {})
+        return Layout(columns, self.reading, expect, sample, decimal, bool(self.text.keeps), kinds)
+
+    def guesses_for(self, start: bytes) -> dict[str, Any]:
+        """What was guessed about this file before, unless it starts otherwise now."""
+        if self.guesses.get("start") != zlib.crc32(start):
+            self.guesses.clear()
+            self.guesses["start"] = zlib.crc32(start)
+        return self.guesses
+
+    def is_plain_from(self, sample: Sample, decimal: str = ".") -> bool:
+        """Whether a few rows say as much as many would."""
+        try:
+            layout = Layout(list(sample), self.reading, self.expect, sample, decimal)
+        except ValueError:
+            return not self.surveys
+        return layout.is_plain_from(sample)
+
     def _surveyed(self, columns: Sequence[str], sample: Sample, decimal: str = ".") -> Layout:
         """A file's layout. Its first rows may settle whether text is kept."""
         text = self.text
-        layout = Layout(columns, self.reading, self.expect, sample, decimal, bool(text.keeps))
+        if any(isinstance(own[0], str) and is_elided(own[0]) for own in sample.values() if own):
+            raise ValueError(ELIDED)
+        layout = self._layout(columns, self.expect, sample, decimal)
         if text.keeps is None and any(sample.values()):
             wholes = _whole_cells(layout, columns, sample)
             worded = layout.leaves_text or (not self.reading.tables and is_prose(wholes))
-            vectors = sum(isinstance(cells.whole_item(cell), list) for cell in wholes)
+            vectors = sum(isinstance(whole_item(cell), list) for cell in wholes)
             numeric = 2 * vectors > len(wholes) or (layout.features.used and not text.eager)
             takes = layout.is_pair or self.expect is Expect.CATALOGUE
             text.keeps = bool(takes and worded and not numeric)
@@ -226,17 +259,26 @@ class Decoder:
         self._announce(layout, origin)
         return layout
 
+    def for_items(self, origin: str) -> "Decoder":
+        """A decoder for a file whose format holds labelled items."""
+        reading = replace(self.reading, target="label")
+        return replace(self, reading=reading, expect=Expect.ITEMS, text=TextUse(), origin=origin)
+
+    def sample_of(self, values: Iterable[Any]) -> Sample:
+        sample: dict[str, list[Any]] = {}
+        for value in values:
+            with suppress(ValueError):
+                while self._is_envelope(tuple(value := self._as_columns(value))):
+                    value = json_message.unwrap(value, self.reading)
+                for key, cell in value.items():
+                    sample.setdefault(key, []).append(cell)
+        return sample
+
     def for_objects(self, origin: str, values: Iterable[Any]) -> "Decoder":
         """A decoder for one file, which has seen its first values."""
         if not self.surveys:
             return self
-        sample: dict[str, list[Any]] = {}
-        for value in values:
-            with suppress(ValueError):
-                while json_message.is_envelope(tuple(value := self._as_columns(value))):
-                    value = json_message.unwrap(value, self.reading.max_record_bytes)
-                for key, cell in value.items():
-                    sample.setdefault(key, []).append(cell)
+        sample = self.sample_of(values)
         most = max(map(len, sample.values()), default=0)
         usual = [key for key, cells_ in sample.items() if 10 * len(cells_) >= most]
         decoder = replace(self, origin=origin, sample=sample)
@@ -270,7 +312,7 @@ class Decoder:
         if layout.features.used or self.reading.tables or not any(sample.values()):
             return
         wholes = _whole_cells(layout, columns, sample)
-        if any(self.text.keeps or isinstance(cells.whole_item(cell), list) for cell in wholes):
+        if any(self.text.keeps or isinstance(whole_item(cell), list) for cell in wholes):
             return
         if (
             all(isinstance(side, int) for side in layout.roles.sides)

@@ -12,6 +12,7 @@ from streamsim._inputs.mixed_items import as_written
 from . import cells
 from .column_roles import Sample, is_row_number, pattern_of, plain, suspect
 from .options import Reading
+from .vectors import ELIDED, is_elided, whole_item
 
 # Digits that are no quantity: a leading zero, too many for a float, or a phone number.
 _CODE = re.compile(r"0\d+|\d{16,}|\+?\d{2,4}( \d{2,6}){0,3} \d{4,8}")
@@ -20,10 +21,18 @@ _LEAST_BARE_VECTOR = 4
 
 class FeatureReader:
     def __init__(
-        self, reading: Reading, samples: Sample, decimal: str, is_pair: bool, keeps_text: bool
+        self,
+        reading: Reading,
+        samples: Sample,
+        decimal: str,
+        is_pair: bool,
+        keeps_text: bool,
+        kinds: dict[str, str | None],
     ) -> None:
         self._reading, self.decimal, self._is_pair = reading, decimal, is_pair
         self.keeps_text, self.texts = keeps_text, set[str]()
+        self._kinds = kinds  # Why each sampled column is no number, or None. Earlier runs' stand.
+        self.doubts_commas = False  # No cell has shown whether a comma is the decimal mark.
         self._units: dict[str, str] = {}
         self._ordinary: set[str] = set()  # Features that are plain numbers.
         self._sampled: set[str] = set()  # Names that a file's first rows have classified.
@@ -66,6 +75,11 @@ class FeatureReader:
         else:
             self._ordinary.add(name)
 
+    def leave_out(self, names: Sequence[str], why: str) -> None:
+        self._ordinary.difference_update(names)
+        self._categorical.difference_update(names)
+        self.left_out |= dict.fromkeys(names, why)
+
     def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
         if not self._is_pair and is_row_number(name, values):
             return "a row number"
@@ -75,17 +89,22 @@ class FeatureReader:
         if unit := cells.unit_of(shown):
             self._units[name] = unit
         numbers = [self.number(name, value) is not None for value in shown]
-        wholes = [not n and bool(cells.whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
-        if self.keeps_text and any(isinstance(v, str) and _CODE.fullmatch(v) for v in shown):
-            return "text"
+        wholes = [not n and bool(whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
         if 2 * sum(wholes) > len(shown):
             self._nested.add(name)
-        if 2 * (sum(numbers) + sum(wholes)) >= len(shown):
-            return None
-        return "a date" if cells.seconds(shown[0]) is not None else "text"
+        kind = None
+        if 2 * (sum(numbers) + sum(wholes)) < len(shown):
+            kind = "a date" if cells.seconds(shown[0]) is not None else "text"
+        if self.keeps_text and any(isinstance(v, str) and _CODE.fullmatch(v) for v in shown):
+            kind = "text"
+        return self._kinds.setdefault(name, kind) if shown and len(self._kinds) < 1000 else kind
 
     def number(self, name: str, cell: Any) -> Any:
         if isinstance(cell, str):
+            if self.doubts_commas and "," in cell and cells.decimal_evidence([cell])[1]:
+                raise ValueError(
+                    f"{cell} could have a decimal mark or a thousands separator; give --decimal"
+                )
             return cells.number(cell.strip().removesuffix(self._units.get(name, "")), self.decimal)
         return cell if hasattr(cell, "__float__") else None
 
@@ -103,8 +122,10 @@ class FeatureReader:
         return item.keys() <= self._ordinary
 
     def whole(self, cell: Any, as_text: bool = False) -> Any:
+        if isinstance(cell, str) and is_elided(cell):
+            raise ValueError(ELIDED)
         if self.keeps_text and not self._reading.tables and not isinstance(cell, dict | list):
-            vector = None if as_text else cells.whole_item(cell)
+            vector = None if as_text else whole_item(cell)
             if (
                 cells.is_missing(cell)
                 or vector is None
@@ -114,7 +135,7 @@ class FeatureReader:
                 )
             ):
                 return {} if cells.is_missing(cell) else str(cell)
-        item: Any = cell if type(cell) is dict or type(cell) is list else cells.whole_item(cell)
+        item = whole_item(cell)
         if item is None:
             if self._reading.tables and not cells.is_missing(cell):
                 return None
@@ -154,7 +175,7 @@ class FeatureReader:
                 item[name] = self._mixed(name, cell)
             elif name in self._categorical:
                 item[name] = str(cells.class_name(cell))
-            elif name in self._nested and (inner := cells.whole_item(cell)):
+            elif name in self._nested and (inner := whole_item(cell)):
                 parts = inner.items() if isinstance(inner, dict) else enumerate(inner)
                 item |= self.cleaned((f"{name}.{key}", value) for key, value in parts)
             else:
@@ -171,12 +192,14 @@ class FeatureReader:
     def _mixed(self, name: str, cell: Any) -> Any:
         """A string is text, unless its column holds numbers and it shows one."""
         if not isinstance(cell, str):
+            if isinstance(cell, dict | list):
+                return whole_item(cell)
             if name in self.texts and isinstance(cell, int | float) and cell == cell:
                 return as_written(name, cell) if isinstance(cell, float) else str(cell)
             return cell
         if name in self.texts or name not in self._sampled:
             return cell
-        value = cells.whole_item(cell) if name in self._nested else self.number(name, cell)
+        value = whole_item(cell) if name in self._nested else self.number(name, cell)
         return cell if value is None else value
 
     def plain_value(self, name: str, cell: Any) -> float:

@@ -10,6 +10,9 @@ import msgspec
 from streamsim._base.checks import brief
 
 from .._base.encoding import checked_encoding, guess_encoding, undecodable
+from .column_roles import is_time
+from .connect_types import typed
+from .options import Reading
 
 MOST_NESTING = 64
 
@@ -68,12 +71,13 @@ def _parse_leniently(data: bytes, encoding: str) -> Any:
 
 
 def is_envelope(keys: tuple[str, ...]) -> bool:
-    """Whether keys are Kafka Connect's, or those that kcat, rpk or a journal records."""
+    """Whether keys are Kafka Connect's or Debezium's, or those that kcat, rpk or a journal records."""
     names = set(keys)
     recorded = {"topic", "offset"} <= names and names <= _RECORDED
-    return recorded or names == {"schema", "payload"}
+    return recorded or names == {"schema", "payload"} or names >= CHANGE_EVENT
 
 
+CHANGE_EVENT = {"after", "op", "source"}
 _RECORDED = {
     *("topic", "partition", "offset", "ts", "tstype", "timestamp", "broker", "headers", "key"),
     *("payload", "payload_base64", "value", "key_schema_id", "value_schema_id", "items", "refused"),
@@ -81,8 +85,17 @@ _RECORDED = {
 }
 
 
-def unwrap(envelope: dict[str, Any], limit: int) -> Any:
+def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:
     """The value inside an envelope."""
+    limit = reading.max_record_bytes
+    if envelope.keys() == {"schema", "payload"}:
+        envelope = {
+            "payload": typed(envelope["payload"], envelope["schema"], lambda n: is_time(n, reading))
+        }
+    elif "after" in envelope:
+        if envelope["after"] is None:
+            raise ValueError("a Debezium event that deletes a row teaches nothing")
+        envelope = {"payload": envelope["after"]}
     if "refused" in envelope:
         raise ValueError(str(envelope["refused"]))
     if isinstance(envelope.get("payload_base64"), str):

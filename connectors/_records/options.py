@@ -35,7 +35,9 @@ class Reading:
     time: str | None = _option("The column or dotted path of the event time.")
     positive: tuple[str, ...] = _names("Further labels that mean similar.")
     negative: tuple[str, ...] = _names("Further labels that mean dissimilar.")
-    target: str | None = _option("Read single items, whose class is in this column.")
+    target: str | None = _option(
+        "Read single items, whose class is in this column: a name, a number or last."
+    )
     id: str | None = _option("The id column of single items, or of the --items table.")
     features: tuple[str, ...] = _names("Use only these features, whatever they look like.")
     ignore: tuple[str, ...] = _names("Leave these features out.")
@@ -45,11 +47,12 @@ class Reading:
     left_items: str | None = _option("A table for the left ids alone, where each side has its own.")
     right_items: str | None = _option("One for the right ids.")
     max_record_bytes: int = _option("Reject larger records. Default: 8 MiB.", 8 << 20, type=int)
-    delimiter: str | None = _option("A table's separator, such as ';' or tab.", of_file=True)
+    delimiter: str | None = _option("A table's separator, such as ';', tab or space.", of_file=True)
     decimal: str | None = _option("A table's decimal mark: '.' or ','.", of_file=True)
     encoding: str | None = _option(
         "A file's encoding, if not Unicode or Windows-1252.", of_file=True
     )
+    sheet: str | None = _option("The sheet of a workbook that has several.", of_file=True)
     header_line: int | None = _option("The line of a table's header.", of_file=True, type=int)
     columns: tuple[str, ...] = _names("Column names, for a table with no header.", of_file=True)
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from streamsim._base import checks
+from streamsim._inputs.names import find_sides
 from streamsim._inputs.records import Record
 
 from . import cells
-from .column_roles import Expect, Guesser, Sample
+from .column_roles import Expect, Guesser, Sample, counts_up
 from .feature_columns import FeatureReader
 from .options import Reading
+from .text_use import is_prose
+from .vectors import whole_item
 
 
 def item_id(cell: Any) -> str | None:
@@ -36,6 +39,7 @@ class Layout:
         sample: Sample,
         decimal: str = ".",
         keeps_text: bool = False,
+        kinds: dict[str, str | None] | None = None,
     ) -> None:
         self._columns, self._reading = columns, reading
         self._has_tables = bool(reading.tables)
@@ -45,12 +49,28 @@ class Layout:
         self.label = cells.Labels(reading) if self.is_pair else cells.class_name
         self._has_ids = any(index is not None for index in roles.ids)
         self.features = FeatureReader(
-            reading, self._feature_samples(sample), decimal, self.is_pair, keeps_text
+            reading,
+            self._feature_samples(sample),
+            decimal,
+            self.is_pair,
+            keeps_text,
+            {} if kinds is None else kinds,
         )
         used = {index for side in roles.sides if isinstance(side, dict) for index in side.values()}
         self.unused = {name: index for index, name in guesser.free.items() if index not in used}
+        if not (keeps_text or reading.features):
+            self.features.leave_out(self._one_sided(sample), "on one side only")
         self.kept = [side if isinstance(side, int) else self._kept(side) for side in roles.sides]
         self._readers = list(map(self._reader, self.kept))
+
+    def _one_sided(self, sample: Sample) -> list[str]:
+        """Features that every sampled row has on one side, and none on the other."""
+        sides = find_sides(list(sample)) if self.is_pair else None
+        if not sides or not any(isinstance(side, dict) for side in self.roles.sides):
+            return []
+        counts, own = [len(values) for values in sample.values()], sides.right | sides.left
+        names = (sides.left.keys() ^ sides.right.keys()) & self.features.used
+        return sorted(name for name in names if counts[own[name]] == max(counts) > 2)
 
     def _feature_samples(self, sample: Sample) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {}
@@ -59,10 +79,22 @@ class Layout:
                 for name, index in side.items():
                     found.setdefault(name, []).extend(sample.get(self._columns[index], ()))
                 continue
-            for item in map(cells.whole_item, sample.get(self._columns[side], ())):
+            for item in map(whole_item, sample.get(self._columns[side], ())):
                 for name, value in item.items() if isinstance(item, dict) else ():
                     found.setdefault(name, []).append(value)
         return found
+
+    def is_plain_from(self, sample: Sample) -> bool:
+        """Whether each feature's cells are all numbers, or all prose. A word may be a bad number."""
+        for name, values in self._feature_samples(sample).items():
+            if self._reading.features or self.features.left_out.get(name) not in (None, "text"):
+                continue
+            numbers = [self.features.number(name, v) is not None or whole_item(v) for v in values]
+            is_told = name in self._reading.text + self._reading.categorical
+            is_clear = all(numbers) or all(is_prose([value]) for value in values)
+            if not is_told and (not is_clear or (not self.is_pair and counts_up(values))):
+                return False
+        return True
 
     def describe(self) -> str:
         """Which columns are used, and which are left out."""
@@ -140,7 +172,7 @@ class Layout:
                 len(kept) == 1
                 and not self.features.texts
                 and self.features.number(*kept, *chosen) is None
-                and cells.whole_item(*chosen)
+                and whole_item(*chosen)
             ):
                 return self.features.whole(*chosen)
             return self.features.cleaned(zip(kept, chosen, strict=True))

@@ -22,7 +22,7 @@ class Skip(NamedTuple):
         if offsets := _OFFSETS.fullmatch(text):
             topic, partition, first, last = offsets.groups()
             skip = cls(int(first), int(last), False, topic, int(partition) if partition else None)
-        elif len(ends := [seconds(end.lstrip("@")) for end in text.split("..")]) == 2:
+        elif len(ends := [seconds(end) for end in text.split("..")]) == 2:
             skip = (
                 cls(ends[0], ends[1], True) if ends[0] is not None and ends[1] is not None else None
             )

@@ -40,6 +40,7 @@ _TERSE = [
     _suffixes("l", "r"),
     _suffixes("1", "2"),
 ]
+_THIRDS = {_suffixes("x", "y"): _suffixes("x", "z"), _suffixes("1", "2"): _suffixes("1", "3")}
 
 
 def match_sides(columns: Sequence[str], left: str, right: str) -> Sides:
@@ -66,7 +67,8 @@ def find_sides(columns: Sequence[str]) -> Sides | None:
         # A table of single items may well have f_1, f_2 and f_3, or one pos_x and pos_y.
         if patterns in _TERSE and 2 * paired <= len(columns) - 2 * paired - 2:
             continue
-        if patterns == _TERSE[-1] and match_sides(columns, *_suffixes("1", "3")).right:
+        third = _THIRDS.get(patterns)
+        if third and match_sides(columns, *third).right:
             continue
         if paired > most:
             best, most = sides, paired

@@ -108,9 +108,8 @@ def test_suggestions_are_new_inert_and_can_be_replayed(tmp_path, state):
         cli("suggest", people, "-n", 30, "-o", review := tmp_path / f"{n}.csv", "--state", state)
         pairs = rows_of(review)
         assert not any(cell.startswith(("=", "@")) for row in pairs for cell in row.values())
-        assert asked.isdisjoint(
-            new := [frozenset([row["left_id"], row["right_id"]]) for row in pairs]
-        )
+        new = [frozenset([row["left_id"], row["right_id"]]) for row in pairs]
+        assert asked.isdisjoint(new)
         asked |= set(new[:20])
         PEOPLE["main"]("label", review)
         PEOPLE["write"](review, rows_of(review)[:20] + pairs[20:])

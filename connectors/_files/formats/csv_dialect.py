@@ -1,19 +1,22 @@
 """Working out how a table was saved: its delimiter, its header and its decimal mark."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from streamsim._base.checks import brief
 
 from ..._base.errors import InputError
 from ..._records import cells
+from ..._records.column_roles import position_of
 from ..._records.options import Reading
 from ..blocks import Entry
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
+_WORD = re.compile(rb'"[^"]*"|\S+')
 
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))  # Rows have their own limit.
@@ -30,11 +33,31 @@ def split(line: bytes, delimiter: str, errors: str = "replace") -> list[str]:
         return [text]
 
 
+def csv_line(row: Iterable[str]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(row)
+    return text.getvalue().encode("utf-8", "surrogateescape")
+
+
+def is_aligned(sample: Sequence[Entry], reading: Reading) -> bool:
+    """Whether only runs of spaces divide the columns."""
+    if reading.delimiter:
+        return reading.delimiter == "space"
+    delimiter = find_delimiter(sample, reading).encode()
+    widths = Counter(len(_WORD.findall(line)) for _, line in sample[:60] if delimiter not in line)
+    width, votes = widths.most_common(1)[0] if widths else (0, 0)
+    return width > 1 and 4 * votes >= 3 * len(sample[:60]) and delimiter not in sample[0][1]
+
+
+def with_tabs(line: bytes) -> bytes:
+    return b"\t".join(_WORD.findall(line.removeprefix(b"#")))
+
+
 def find_delimiter(sample: Sequence[Entry], reading: Reading) -> str:
     if reading.delimiter:
-        given = "\t" if reading.delimiter in ("tab", "\\t") else reading.delimiter
+        given = "\t" if reading.delimiter in ("tab", "\\t", "space") else reading.delimiter
         if len(given) != 1 or given in '"\r\n' or not given.isascii():
-            raise InputError(f"--delimiter takes one character or 'tab', not {given!r}")
+            raise InputError(f"--delimiter takes one character, 'tab' or 'space', not {given!r}")
         return given
     if declared := re.fullmatch(rb'"?sep=([,;\t|])"?\s*', sample[0][1], re.IGNORECASE):
         return declared[1].decode()
@@ -76,10 +99,13 @@ def find_header(
     top = [row for _, row in rows[:_MOST_TITLE_ROWS]]
     found = [i for i, row in enumerate(top) if _is_header(row) and len(row) >= width - 1]
     found = found or [i for i, row in enumerate(top[:1]) if _is_header(row)]
+    if not found and position_of(reading.target, width) is not None:
+        return [f"x{j}" for j in range(1, width + 1)], 0
     if not found:
         raise InputError(
             f"{origin}, line {rows[0][0]}: found no header in {brief(rows[0][1])}. "
-            "Name the columns with --columns, or give --header-line or --delimiter"
+            "Name the columns with --columns, or the class by its place with --target last, or "
+            "give --header-line or --delimiter"
         )
     # Titles and rows of groups or units name fewer distinct columns than the header does.
     distinct = {i: len({cell.strip() for cell in top[i]} - {""}) for i in found}
@@ -100,12 +126,14 @@ def repeated_names(names: Sequence[str]) -> set[str]:
 
 
 def _names(row: Sequence[str]) -> list[str]:
-    return list(map(cells.tidy, row))
+    first = re.sub(r"^\s*# ?(?=\w)", "", row[0])  # As np.savetxt starts a header.
+    return list(map(cells.tidy, [first, *row[1:]]))
 
 
 def find_decimal(
     rows: Sequence[tuple[int, list[str]]], columns: Sequence[int], delimiter: str, origin: str
-) -> str:
+) -> str | None:
+    """None if no cell shows one."""
     values = [(line, row[j]) for line, row in rows[:200] for j in columns[:200] if j < len(row)]
     votes, ambiguous = cells.decimal_evidence(cell for _, cell in values)
     if votes:
@@ -116,4 +144,4 @@ def find_decimal(
             f"{origin}, line {line}: {ambiguous.strip()} could have a decimal mark or a thousands "
             "separator; say which mark is decimal with --decimal"
         )
-    return "."
+    return None

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,11 +17,18 @@ from ..._base.errors import InputError
 from ..._records import json_message
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import AT_ONCE, FastDecoder, numbers_in
-from ..._records.options import MOST_VALUES, too_wide
+from ..._records.options import MOST_VALUES, Reading, too_wide
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
-from ..byte_stream import Chunks
-from ..lines import ASIDE, lines
-from .csv_dialect import find_decimal, find_delimiter, find_header, repeated_names, split
+from ..lines import ASIDE
+from .csv_dialect import (
+    find_decimal,
+    find_delimiter,
+    find_header,
+    is_aligned,
+    repeated_names,
+    split,
+    with_tabs,
+)
 
 _MOST_LINES_IN_A_ROW = 1000
 _TOTALS = {"total", "totals", "sum", "grand total", "subtotal", "average", "mean"}
@@ -88,42 +96,70 @@ class _Rows:
         )
 
 
-def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
-    reading, origin = decoder.reading, reader.origin
-    limit = reading.max_record_bytes
-    if reading.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal takes '.' or ',', not {reading.decimal!r}")
-    sample, blocks = yield from first_entries(lines(chunks, reader, limit), least=2)
-    sample = [entry for entry in sample if not ASIDE.match(entry[1])]
-    if not sample:
+def of_plain_csv(decoder: Decoder) -> Decoder:
+    """For a format that is read by way of CSV."""
+    return replace(decoder, reading=replace(decoder.reading, delimiter=",", decimal="."))
+
+
+class _Head:
+    """What a table's first rows say."""
+
+    def __init__(self, sample: list[Entry], delimiter: str, reading: Reading, origin: str) -> None:
+        rows = [(line, split(raw, delimiter)) for line, raw in sample]
+        self.names, self.start = find_header(rows, reading, origin)
+        self.line, self.data = rows[max(self.start - 1, 0)][0], rows[self.start :]
+        if repeated := repeated_names(self.names):
+            raise InputError(f"{origin}, line {self.line}: two columns are named {min(repeated)!r}")
+        if self.data and all(len(r) == len(self.names) + 1 and r[-1].strip() for _, r in self.data):
+            self.names = ["", *self.names]  # R writes row names under no heading.
+        self.least = max((j + 1 for j, name in enumerate(self.names) if name), default=0)
+        whole = [row for _, row in self.data if len(row) >= self.least]
+        self.columns = {
+            n: [row[j] for row in whole] for j, n in enumerate(self.names[: self.least])
+        }
+        # Dates and version numbers must not sway the decimal mark.
+        plausible = [
+            j for j, n in enumerate(self.names) if not re.search(r"(?i)date|time|\bid\b|_id", n)
+        ]
+        self.decimal = reading.decimal or find_decimal(self.data, plausible, delimiter, origin)
+
+
+def read(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
+    """From a file's lines."""
+    limit, origin = decoder.reading.max_record_bytes, reader.origin
+    if decoder.reading.decimal not in (None, ".", ","):
+        raise InputError(f"--decimal takes '.' or ',', not {decoder.reading.decimal!r}")
+    sample, blocks = yield from first_entries(blocks, 2, lambda sample: len(_unaside(sample)) > 1)
+    if not (sample := _unaside(sample)):
         return
     if len(sample[0][1]) > limit:
         raise InputError(f"{origin}, line {sample[0][0]}: {json_message.too_large(limit)}")
     if (width := 1 + max(map(sample[0][1].count, b",;\t|"))) > MOST_VALUES:
         raise InputError(f"{origin}, line {sample[0][0]}: {too_wide(width)}")
-    delimiter = find_delimiter(sample, reading)
-    sample, blocks = yield from first_entries(_Rows(delimiter, limit).of(blocks, reader), least=2)
-    rows = [(line, split(raw, delimiter)) for line, raw in sample]
-    if not rows:
+    delimiter = find_delimiter(sample, decoder.reading)
+    if is_aligned(sample, decoder.reading):
+        delimiter = "\t"
+        blocks = sifted(blocks, lambda b: Block(reader, b.numbers, list(map(with_tabs, b.raws))))
+
+    def suffices(sample: list[Entry]) -> bool:
+        try:
+            head = _Head(sample, delimiter, decoder.reading, origin)
+        except InputError:
+            return False
+        has_mark = bool(head.decimal) or delimiter == ","
+        return has_mark and decoder.is_plain_from(head.columns, head.decimal or ".")
+
+    sample, blocks = yield from first_entries(
+        _Rows(delimiter, limit).of(blocks, reader), 2, suffices
+    )
+    if not sample:
         return
-    names, start = find_header(rows, reading, origin)
-    if repeated := repeated_names(names):
-        raise InputError(
-            f"{origin}, line {rows[max(start - 1, 0)][0]}: two columns are named {min(repeated)!r}"
-        )
-    data = rows[start:]
-    if data and all(len(row) == len(names) + 1 and row[-1].strip() for _, row in data):
-        names = ["", *names]  # R writes row names under no heading.
-    least = max(j + 1 for j, name in enumerate(names) if name) if any(names) else 0
-    columns = {
-        n: [row[j] for _, row in data if len(row) >= least] for j, n in enumerate(names[:least])
-    }
-    # Dates and version numbers must not sway the decimal mark.
-    plausible = [
-        j for j, name in enumerate(names) if not re.search(r"(?i)date|time|\bid\b|_id", name)
-    ]
-    decimal = reading.decimal or find_decimal(data, plausible, delimiter, origin)
-    layout = decoder.for_table(origin, rows[max(start - 1, 0)][0], names[:least], columns, decimal)
+    guesses = decoder.guesses_for(b"".join(raw for _, raw in sample[:2]))
+    reading = replace(decoder.reading, decimal=decoder.reading.decimal or guesses.get("decimal"))
+    head = _Head(sample, delimiter, reading, origin)
+    names, least, guesses["decimal"] = head.names, head.least, head.decimal
+    layout = decoder.for_table(origin, head.line, names[:least], head.columns, head.decimal or ".")
+    layout.features.doubts_commas = not head.decimal and delimiter != ","
 
     def decode(raw: bytes) -> Record | str:
         if len(raw) > limit:
@@ -141,7 +177,7 @@ def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
     reader.one = decode
     if fast := decoder.fast(layout):
         reader.many = partial(_many, fast, reader, delimiter, len(names), limit)
-    header, first_line = sample[start - 1][1] if start else None, rows[start - 1][0] if start else 0
+    header, first_line = (sample[head.start - 1][1], head.line) if head.start else (None, 0)
 
     def below_header(block: Block) -> Block:
         if block.numbers[0] > first_line and header not in block.raws:
@@ -151,6 +187,10 @@ def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
         )
 
     yield from sifted(blocks, below_header)
+
+
+def _unaside(sample: list[Entry]) -> list[Entry]:
+    return [entry for entry in sample if not ASIDE.match(entry[1])]
 
 
 def _many(

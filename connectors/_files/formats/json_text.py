@@ -1,5 +1,6 @@
 """JSON: a value a line, one array, values spread over lines, or the console consumer's output."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from ..._records.decoder import Decoder
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
 from ..byte_stream import Chunks
 from ..lines import ASIDE, in_utf8, lines
+from .json_documents import LOOKS_LIKE_ONE, MOST_BYTES, records_in
 
 _NO_BRACKET = rb'[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"'
 _BETWEEN_RECORDS = re.compile(rb"(?:%s)*+" % _NO_BRACKET, re.DOTALL)
@@ -76,16 +78,27 @@ def shape_of(head: bytes) -> str | None:
     return "lines" if 2 * sum(looks) > len(looks) and b"\t" not in found[0] and any(whole) else None
 
 
-def read(chunks: Chunks, shape: str, reader: Reader, decoder: Decoder) -> Blocks:
-    limit = decoder.reading.max_record_bytes
+def read(chunks: Chunks, shape: str, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
+    limit = room = decoder.reading.max_record_bytes
+    may_be_document = shape != "array" and decoder.surveys and not decoder.reading.paths()
+    if may_be_document and LOOKS_LIKE_ONE(head) and (shape == "values" or b"\n{" not in head):
+        room = max(limit, MOST_BYTES)
     if shape == "lines":
-        blocks = sifted(lines(chunks, reader, limit), _RecordLines().sift)
+        blocks = sifted(lines(chunks, reader, room), _RecordLines().sift)
     else:
         reader.unit = "record"
-        blocks = _values(chunks, reader, limit, inside_array=shape == "array")
-    sample, blocks = yield from first_entries(blocks)
-    values = (_value(_console_value(raw)) for _, raw in sample[:_SURVEYED] if len(raw) <= limit)
-    own = decoder.for_objects(reader.origin, values)
+        blocks = _values(chunks, reader, room, inside_array=shape == "array")
+
+    def values(sample: list[Entry]) -> Iterator[Any]:
+        return (_value(_console_value(raw)) for _, raw in sample[:_SURVEYED] if len(raw) <= limit)
+
+    sample, blocks = yield from first_entries(
+        blocks, suffices=lambda sample: decoder.is_plain_from(decoder.sample_of(values(sample)))
+    )
+    if may_be_document and sample and records_in(_value(sample[0][1]), reader.origin) is not None:
+        sample, blocks = yield from first_entries(_unpacked(blocks, reader))
+    decoder.guesses_for(sample[0][1] if sample else b"")
+    own = decoder.for_objects(reader.origin, values(sample))
 
     def message(line: bytes) -> tuple[bytes | None, float | None]:
         if _TAB not in line or shape != "lines":
@@ -100,6 +113,18 @@ def read(chunks: Chunks, shape: str, reader: Reader, decoder: Decoder) -> Blocks
 
     reader.one, reader.many = lambda line: own.from_bytes(*message(line)), many
     yield from blocks
+
+
+def _unpacked(documents: Blocks, reader: Reader) -> Blocks:
+    reader.unit, count = "record", 0
+    for block in documents:
+        for raw in block.raws:
+            records = records_in(_value(raw), reader.origin)
+            raws = [raw] if records is None else [json.dumps(r).encode() for r in records]
+            reader.unfinished = 0
+            yield Block(reader, range(count + 1, (count := count + len(raws)) + 1), raws)
+        if not block:
+            yield block
 
 
 def _console_value(line: bytes) -> bytes:

@@ -18,11 +18,15 @@ _MOST_ROW_BYTES, _MOST_WHOLE_BYTES = 1 << 26, 1 << 30
 
 def slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
     with zipfile.ZipFile(file) as archive, ExitStack() as stack:
-        members = [name for name in archive.namelist() if name.endswith(".npy")]
-        if not members:
-            is_workbook = "xl/workbook.xml" in archive.namelist()
+        if not (members := archive.namelist()):
+            raise ValueError("it holds no arrays")
+        if len(members) > 1 and all(name.startswith("arr_") for name in members):
             raise ValueError(
-                "it is an Excel workbook; save it as CSV" if is_workbook else "it holds no arrays"
+                "its arrays have no names; save it as np.savez(file, left=…, right=…, label=…)"
+            )
+        if {"indptr.npy", "indices.npy"} <= set(members):
+            raise ValueError(
+                "it is one sparse matrix; save dense arrays named left, right and label"
             )
         columns = {
             name[:-4]: _Column(name, stack.enter_context(archive.open(name))) for name in members

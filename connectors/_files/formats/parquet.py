@@ -1,6 +1,7 @@
 """Parquet, a slice at a time."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import IO, Any
 
 import numpy as np
@@ -44,7 +45,31 @@ def _column(array: Any) -> Column:
         members = array.flatten()
         if members and all(_holds_numbers(member) and not member.null_count for member in members):
             return dict(zip(array.type.names, map(np.asarray, members), strict=True))
-    return list(array.to_pylist(maps_as_pydicts="strict"))
+    cells = array.cast(_in_microseconds(array.type), safe=False).to_pylist(maps_as_pydicts="strict")
+    is_exotic = "decimal" in str(array.type) or "map<" in str(array.type)
+    return list(map(_as_in_json, cells) if is_exotic else cells)
+
+
+def _in_microseconds(kind: Any) -> Any:
+    """Python's own times hold nothing finer."""
+    import pyarrow
+    from pyarrow import types
+
+    if types.is_struct(kind):
+        return pyarrow.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    if types.is_timestamp(kind):
+        return pyarrow.timestamp("us", kind.tz)
+    return pyarrow.duration("us") if types.is_duration(kind) else pyarrow.time64("us")
+
+
+def _as_in_json(cell: Any) -> Any:
+    if isinstance(cell, Decimal):
+        return int(cell) if cell == int(cell) else float(cell)
+    if isinstance(cell, dict):
+        return {str(key): _as_in_json(value) for key, value in cell.items()}
+    return list(map(_as_in_json, cell)) if isinstance(cell, list) else cell
 
 
 def _holds_numbers(array: Any) -> bool:

@@ -1,0 +1,55 @@
+"""One JSON object that holds many records, as an API, pandas or dedupe writes it."""
+
+import re
+from typing import Any
+
+from streamsim._base.checks import listed
+from streamsim._inputs.names import find_sides
+
+from ..._base.errors import InputError
+from ..._records.column_roles import LABEL_NAMES, plain
+
+MOST_BYTES = 1 << 30  # A document is loaded whole.
+# No record starts with a list of objects, or with an object of numbered rows.
+LOOKS_LIKE_ONE = re.compile(rb'\s*\{.{0,2000}?(?::\s*\[\s*[\[{]|:\s*\{\s*"0"\s*:)', re.DOTALL).match
+
+
+def _is_record(value: Any) -> bool:
+    if isinstance(value, list):
+        return len(value) in (2, 3) and all(
+            isinstance(side, list | dict | str) for side in value[:2]
+        )
+    names = list(value) if isinstance(value, dict) else []
+    return bool(find_sides(names)) or not {"left", *LABEL_NAMES}.isdisjoint(map(plain, names))
+
+
+def records_in(document: Any, origin: str) -> list[Any] | None:
+    """None if it is itself a record."""
+    if not isinstance(document, dict) or not document:
+        return None
+    values = list(document.values())
+    if document.keys() == {"distinct", "match"} and all(isinstance(v, list) for v in values):
+        raise InputError(
+            f"{origin} is dedupe's training file, whose pairs are sorted by label; save them as JSON "
+            'Lines of {"left": …, "right": …, "label": …}, and replay that with --shuffle'
+        )
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):  # pandas' "split".
+        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+    if all(map(str.isdecimal, document)) and all(map(_is_record, values)):  # Its "index".
+        return values
+    labels = [value for key, value in document.items() if plain(key) in LABEL_NAMES]
+    has_columns = any(isinstance(label, dict | list) for label in labels) or find_sides(
+        list(document)
+    )
+    if has_columns and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        return [{key: column[row] for key, column in document.items()} for row in values[0]]
+    if labels and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    lists = [key for key, v in document.items() if isinstance(v, list) and v and _is_record(v[0])]
+    if labels or not lists or not {"left", "query", "anchor"}.isdisjoint(document):
+        return None
+    if len(lists) > 1:
+        raise InputError(
+            f"{origin} has records under {listed(lists)}; save the one you want by itself"
+        )
+    return list(document[lists[0]])

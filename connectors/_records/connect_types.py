@@ -1,0 +1,45 @@
+"""The values that only a Kafka Connect schema makes sense of."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+_SECONDS = {  # In one unit of each kind of time.
+    "Date": 86_400,
+    "Timestamp": 1e-3,
+    "MicroTimestamp": 1e-6,
+    "NanoTimestamp": 1e-9,
+}
+
+
+def typed(value: Any, schema: Any, is_time: Callable[[str], bool]) -> Any:
+    """Decimals become numbers. A date that is the event time becomes seconds; others are features."""
+    try:
+        return _typed(value, schema, is_time)
+    except (TypeError, KeyError, AttributeError, ValueError, OverflowError):
+        raise ValueError("the payload does not fit its Connect schema") from None
+
+
+def _typed(value: Any, schema: Any, is_time: Callable[[str], bool]) -> Any:
+    if value is None or not isinstance(schema, dict):
+        return value
+    kind = str(schema.get("name")).rpartition(".")[2]
+    if kind == "Decimal" and isinstance(value, str):
+        return _decimal(value, schema["parameters"]["scale"])
+    if kind == "VariableScaleDecimal":
+        return _decimal(value["value"], value["scale"])
+    if kind in _SECONDS and is_time(schema.get("field", "")):
+        return f"@{value * _SECONDS[kind]}"
+    if isinstance(value, list):
+        return [_typed(entry, schema.get("items"), is_time) for entry in value]
+    if isinstance(value, dict):
+        fields = {field["field"]: field for field in schema.get("fields", ())}
+        return {
+            k: _typed(v, fields.get(k, schema.get("values")), is_time) for k, v in value.items()
+        }
+    return value
+
+
+def _decimal(encoded: str, scale: Any) -> float:
+    unscaled = int.from_bytes(base64.b64decode(encoded, validate=True), signed=True)
+    return unscaled if int(scale) == 0 else float(f"{unscaled}e{-int(scale)}")
