@@ -49,6 +49,16 @@ def iter_file(
     reading
         The command line's reading flags, such as `label="verdict"` or `items="items.parquet"`.
 
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from streamsim.connectors import iter_file
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "pairs.csv")
+    ...     _ = path.write_text("left_a,right_a,label\\n1,2,yes")
+    ...     list(iter_file(path))
+    [({'left': {'a': 1.0}, 'right': {'a': 2.0}}, True)]
+
     """
     decoder = _decoder(reading, text, "needed")
     source = FileSource(expand(paths), decoder, follow=follow)
@@ -83,6 +93,17 @@ def iter_kafka(
         kafka-python's settings, such as `{"security_protocol": "SSL"}`.
     strict, text, reading
         As for `iter_file`.
+
+    Examples
+    --------
+    With the broker that `make broker` starts:
+
+    >>> from streamsim import Matcher
+    >>> from streamsim.connectors import iter_kafka
+    >>> model = Matcher()
+    >>> for pair, y in iter_kafka("127.0.0.1:9092", "pairs", stop_at_end=True, text=True):
+    ...     if y is not None:
+    ...         model.learn_one(pair, y)
 
     """
     from ._kafka.clients import Clients

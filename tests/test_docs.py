@@ -25,10 +25,16 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("name", sorted(set(dir(streamsim)) - {"load"}))
-def test_docstring_examples(name):
-    (test,) = [t for t in doctest.DocTestFinder().find(getattr(streamsim, name)) if t.examples]
+@pytest.mark.parametrize("public", [*(getattr(streamsim, n) for n in dir(streamsim)), iter_file])
+def test_every_public_name_has_docstrings_and_an_example_that_runs(public):
+    (test,) = [t for t in doctest.DocTestFinder().find(public) if t.examples]
     assert not doctest.DocTestRunner().run(test).failed
+    for kind in getattr(public, "__mro__", ()):
+        own = vars(kind) if kind.__module__.startswith("streamsim") else {}
+        members = (m for name, m in own.items() if name[0] != "_" and not name.startswith("set_"))
+        assert [
+            m for m in members if (callable(m) or isinstance(m, property)) and not m.__doc__
+        ] == []
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if ">>>" in p.read_text()], ids=lambda p: p.name)

@@ -13,7 +13,7 @@ _SECONDS = {  # In one unit of each kind of time.
 
 
 def typed(value: Any, schema: Any, is_time: Callable[[str], bool]) -> Any:
-    """Decimals become numbers. A date that is the event time becomes seconds; others are features."""
+    """Decimals become numbers, and the event time seconds. Other dates stay as they are."""
     try:
         return _typed(value, schema, is_time)
     except (TypeError, KeyError, AttributeError, ValueError, OverflowError):

@@ -71,7 +71,7 @@ def _parse_leniently(data: bytes, encoding: str) -> Any:
 
 
 def is_envelope(keys: tuple[str, ...]) -> bool:
-    """Whether keys are Kafka Connect's or Debezium's, or those that kcat, rpk or a journal records."""
+    """Whether keys are those of Kafka Connect, Debezium, kcat, rpk or a journal."""
     names = set(keys)
     recorded = {"topic", "offset"} <= names and names <= _RECORDED
     return recorded or names == {"schema", "payload"} or names >= CHANGE_EVENT

@@ -85,7 +85,7 @@ class Layout:
         return found
 
     def is_plain_from(self, sample: Sample) -> bool:
-        """Whether each feature's cells are all numbers, or all prose. A word may be a bad number."""
+        """Whether each feature is all numbers, or all prose. One word may be a bad number."""
         for name, values in self._feature_samples(sample).items():
             if self._reading.features or self.features.left_out.get(name) not in (None, "text"):
                 continue

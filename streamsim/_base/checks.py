@@ -3,12 +3,13 @@
 import math
 import numbers
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 
-from .types import Array, Floats, Item
+from .settings import MOST_LOW_RANK_FEATURES
+from .types import Array, Floats
 
 LARGEST = 1e150  # Squares of such values, as in a variance, are still finite.
 LONGEST_ID = 1000
@@ -23,22 +24,6 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
-def pair_sides(pair: Any) -> tuple[Item, Item]:
-    """The two items of a pair."""
-    if type(pair) is dict or isinstance(pair, Mapping):
-        if "left" in pair and "right" in pair:
-            return pair["left"], pair["right"]
-    elif isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2:
-        return pair[0], pair[1]
-    raise ValueError(f'a pair is {{"left": item, "right": item}} or (x, x2), not {brief(pair)}')
-
-
-def pair_ids(pair: Any) -> tuple[Any, Any]:
-    return (
-        (pair.get("left_id"), pair.get("right_id")) if isinstance(pair, Mapping) else (None, None)
-    )
-
-
 def pair_label(y: Any) -> bool:
     try:
         return _LABELS[y]
@@ -50,6 +35,7 @@ def pair_label(y: Any) -> bool:
 
 def pair_labels(y: Any, count: int) -> Array:
     values = np.asarray(y) if hasattr(y, "__array__") else np.fromiter(y, object)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
     if len(values) != count:
         raise ValueError(f"there are {count} pairs but {len(values)} labels")
     if (
@@ -59,6 +45,19 @@ def pair_labels(y: Any, count: int) -> Array:
     ):
         return values > 0
     return np.fromiter(map(pair_label, values.tolist()), bool, count)
+
+
+def weights(w: Any, count: int) -> Floats:
+    """One weight for each record, from that, from one for all, or from None."""
+    try:
+        values = np.broadcast_to(np.asarray(1.0 if w is None else w, float).ravel(), count)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"w is one weight, or one for each of {count} pairs, not {brief(w)}"
+        ) from None
+    if not ((values >= 0) & (values < math.inf)).all():
+        raise ValueError("a weight must be finite, and 0 or more")
+    return values
 
 
 def identifier(name: Any) -> str | None:
@@ -88,6 +87,8 @@ def feature_value(name: Any, value: Any) -> float:
 
 def vector(item: Any) -> list[float]:
     """The values of an item that is not a dict."""
+    if hasattr(item, "toarray") and 1 in (item.shape[0], item.ndim):  # A row of SciPy's.
+        item = item.toarray().ravel()
     if not (isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)):
         raise ValueError(f"an item is a dict of numbers, or a 1-D array or list, not {brief(item)}")
     if len(item) == 0:
@@ -116,13 +117,15 @@ def window(size: int, width: int, flag: str) -> None:
 
 def matrix(rows: Any) -> Floats:
     """A 2-D array of usable values."""
+    if hasattr(rows, "toarray") and (width := rows.shape[-1]) > MOST_LOW_RANK_FEATURES:
+        raise ValueError(f"{width:,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}")
     try:
-        values = np.asarray(rows)
+        values = rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
     except ValueError:
         raise ValueError("the rows differ in length") from None
     if values.ndim != 2:
         found = f"shape {values.shape}" if values.ndim else f"a {type(rows).__name__}"
-        raise ValueError(f"expected a list of items or a dense 2-D array of them, not {found}")
+        raise ValueError(f"expected a list of items or a 2-D array of them, not {found}")
     if values.dtype.kind in "biuf":
         values = values.astype(np.float64, copy=False)
         if not values.size or (values.min() >= -LARGEST and values.max() <= LARGEST):

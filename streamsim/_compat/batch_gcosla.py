@@ -151,7 +151,17 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
         return self.classes_[best]
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of `transform`'s columns. Any that are given must be those it was fitted on."""
         check_is_fitted(self)
+        if input_features is not None:
+            fitted = getattr(self, "feature_names_in_", input_features)
+            if list(input_features) != list(fitted):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}"
+                )
         count = self.n_features_in_ * len(self.learners_)
         return np.array([f"batchgcosla{j}" for j in range(count)], object)
 
@@ -224,9 +234,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
                 0, len(order) - math.ceil(last * len(order) if isinstance(last, float) else last)
             )
             _learn(learner, X, pairs[order[:skipped]])
-            learner.__model__.set(
-                averaged=0
-            )  # The uniform average starts again from the next iterate.
+            learner.__model__.set(averaged=0)  # The average starts again from the next iterate.
             _learn(learner, X, pairs[order[skipped:]])
         return learners
 

@@ -1,39 +1,39 @@
 """Pairs from labelled rows, and classes from neighbours, for batches of unit vectors."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from .._base.types import Floats, Ints
+from .._base.types import Array, Floats, Ints
+from .._kernels.top_k import scan_groups
 
-_CELLS = 1 << 22  # Similarities held at once.
-
-
-def _similarity_blocks(queries: Floats, points: Floats) -> Iterator[tuple[int, Floats]]:
-    size = max(1, _CELLS // max(1, len(points)))
-    for start in range(0, len(queries), size):
-        yield start, queries[start : start + size] @ points.T
+_QUERIES, _POINTS = 64, 768  # The sides of a tile of products, which stays in cache.
 
 
-def _largest(values: Floats, k: int) -> tuple[Floats, Ints]:
-    """The k largest of each row, in no order, and their columns."""
-    k = min(k, values.shape[1])
-    columns = np.argpartition(values, -k, axis=1)[:, -k:] if k else np.empty((len(values), 0), int)
-    return np.take_along_axis(values, columns, axis=1), columns
+def _nearest(
+    queries: Floats, points: Floats, groups: Ints, own: Ints | None, count: int, k: int
+) -> tuple[Floats, Ints]:
+    """queries × count × k similarities and indices: the best in each group, and then -inf.
+
+    With each query's `own` group, the two groups are that one and all the others.
+    """
+    distances = np.full((len(queries), count, k), np.inf)
+    indices = np.zeros(distances.shape, np.int64)
+    own = np.full(len(queries), -1) if own is None else own
+    for row in range(0, len(queries), _QUERIES):
+        rows = slice(row, row + _QUERIES)
+        for column in range(0, len(points), _POINTS):
+            products = queries[rows] @ points[column : column + _POINTS].T
+            scan_groups(products, column, groups, own[rows], distances[rows], indices[rows])
+    return -distances, indices
 
 
 def mine(points: Floats, codes: Ints, k: int, first: int = 0) -> Ints:
     """Rows of (i, j, same class): each point from `first` on, with its k nearest of each kind."""
-    found = [np.empty((0, 3), np.int64)]
-    for start, block in _similarity_blocks(points[first:], points):
-        rows = first + start + np.arange(len(block))
-        block[np.arange(len(block)), rows] = -np.inf
-        for same in True, False:
-            wanted = (codes[rows, None] == codes) == same
-            values, columns = _largest(np.where(wanted, block, -np.inf), k)
-            i, rank = np.nonzero(values > -np.inf)
-            found.append(np.column_stack([rows[i], columns[i, rank], np.full(len(i), same)]))
-    return np.vstack(found)
+    similarities, others = _nearest(points[first:], points, codes, codes[first:], 2, k + 1)
+    wanted: Array = (similarities > -np.inf) & (
+        others != np.arange(first, len(points))[:, None, None]
+    )
+    i, group, rank = np.nonzero(wanted & (wanted.cumsum(axis=2) <= k))
+    return np.column_stack([first + i, others[i, group, rank], group == 0])
 
 
 def vote(
@@ -45,14 +45,14 @@ def vote(
         result: Floats = np.maximum(2 - 2 * similarity, 1e-12) ** -0.5
         return result
 
-    shares = np.zeros((len(queries), classes))
-    for start, block in _similarity_blocks(queries, points):
-        own = shares[start : start + len(block)]
-        if symmetric:
-            for code in np.unique(codes):
-                own[:, code] = weight(_largest(block[:, codes == code], k)[0].mean(axis=1))
-        else:
-            values, columns = _largest(block, k)
-            np.add.at(own, (np.arange(len(block))[:, None], codes[columns]), weight(values))
+    if symmetric:
+        found = np.ma.masked_invalid(_nearest(queries, points, codes, None, classes, k)[0])
+        shares = weight(found.mean(axis=2).filled(-np.inf))
+    else:
+        best, voters = _nearest(queries, points, np.zeros_like(codes), None, 1, k)
+        shares = np.zeros((len(queries), classes))
+        np.add.at(
+            shares, (np.arange(len(queries))[:, None], codes[voters[:, 0]]), weight(best[:, 0])
+        )
     shares /= shares.sum(axis=1, keepdims=True)
     return shares

@@ -9,6 +9,7 @@ from .._base import checks
 from .._base.pickling import Pickled
 from .._base.types import Pair
 from .._inputs.pair_tables import Pairs
+from .._inputs.pairs import pair_sides
 from .._learners.pair_base import PairLearner
 
 
@@ -55,11 +56,20 @@ class BothSides(Pickled, base.Transformer):
         return PairPipeline(self, *steps)
 
     def learn_one(self, x: Pair) -> None:
+        """Teach the transformer both items."""
         items, self._length = self._items(x)
         for item in items:
             self.transformer.learn_one(item)
 
+    def learn_many(self, X: Any) -> None:
+        """Teach it a batch, given as for `GCosLA.learn_many`, once all of that is found valid."""
+        pairs = Pairs(X).items()
+        self.transform_many(pairs)
+        for pair in pairs:
+            self.learn_one(pair)
+
     def transform_one(self, x: Pair) -> dict[Any, Any]:
+        """The pair with both items transformed, and its other keys as they were."""
         left, right = map(self.transformer.transform_one, self._items(x)[0])
         return {**(x if isinstance(x, Mapping) else {}), "left": left, "right": right}
 
@@ -73,11 +83,11 @@ class BothSides(Pickled, base.Transformer):
 
     def _items(self, pair: Pair) -> tuple[list[Any], int | None]:
         """Both items, valid and ready for the transformer, and the length that vectors have."""
-        items: list[Any] = list(checks.pair_sides(pair))
+        items: list[Any] = list(pair_sides(pair))
         length = self._length
         for side, item in enumerate(items):
             if type(item) is dict or isinstance(item, Mapping):
-                self._check_values(item)
+                items[side] = self._checked(item)
             elif isinstance(item, str):
                 self._try_out(item, {(None, str)})
             else:
@@ -86,19 +96,20 @@ class BothSides(Pickled, base.Transformer):
                 checks.length(len(item), length)
         return items, length
 
-    def _check_values(self, item: Mapping[Any, Any]) -> None:
+    def _checked(self, item: Mapping[Any, Any]) -> Mapping[Any, Any]:
         try:
             if math.hypot(*item.values()) <= checks.LARGEST:
-                return
+                return item
         except (TypeError, OverflowError):
             pass
-        others = set()
+        others, item = set(), {name: value for name, value in item.items() if value is not None}
         for name, value in item.items():
             if isinstance(value, int | float | np.number):
                 checks.feature_value(name, value)
             else:
                 others.add((name, type(value)))
         self._try_out(item, others)
+        return item
 
     def _try_out(self, item: Any, kinds: set[tuple[Any, type]]) -> None:
         """Text suits an encoder but not a scaler, so a new kind of value meets a clone first."""
@@ -124,13 +135,15 @@ class PairPipeline(Pickled, compose.Pipeline):
             checks.pair_label(y)
         super().learn_one(x, y, **params)  # type: ignore[arg-type]
 
-    def learn_many(self, X: Any, y: Any = None, **params: Any) -> None:
+    def learn_many(self, X: Any, y: Any = None, w: Any = None, **params: Any) -> None:
         """Learn pair by pair, so that the result is that of the same `learn_one` calls."""
         pairs = Pairs(X).items()
         labels = checks.pair_labels(y, len(pairs)).tolist()
         self[0].transform_many(pairs)  # Validates them all before any is learned.
-        for pair, label in zip(pairs, labels, strict=True):
-            self.learn_one(pair, label, **params)
+        for pair, label, weight in zip(
+            pairs, labels, checks.weights(w, len(pairs)).tolist(), strict=True
+        ):
+            self.learn_one(pair, label, **params, **({} if w is None else {"w": weight}))
 
     def score_many(self, X: Any) -> Any:
         pairs, learner = self._transform_many(X)

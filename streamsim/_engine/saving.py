@@ -56,6 +56,16 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A folder needs no lock, so it can be read while `streamsim replay` or `consume` writes to it.
     A damaged file, or one in a newer format, raises `ValueError`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from streamsim import Matcher, load, save
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(Matcher(), path := pathlib.Path(folder, "model.npz"))
+    ...     round(load(path).similarity("Acme X-200", "acme x200"), 2)
+    1.0
+
     """
     file = Path(path, CHECKPOINT) if Path(path).is_dir() else Path(path)
     state = archive.from_bytes(file.read_bytes(), file)

@@ -29,6 +29,7 @@ class Features:
         self.names = tuple(names)
         self.width = len(self.names)
         self.column = {name: j for j, name in enumerate(self.names)}
+        self.are_named = any(isinstance(name, str) for name in self.names[:1])
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self._pack = struct.Struct(f"{self.width}d").pack
 
@@ -54,6 +55,8 @@ class Features:
     def respelled(self, item: Any) -> Any:
         """An item under the names that these features have for what it holds."""
         item = item.to_dict() if hasattr(item, "to_dict") else item
+        if isinstance(item, Mapping) and any(value is None for value in item.values()):
+            item = {name: value for name, value in item.items() if value is not None}
         if self.names[:1] == (0,):  # A table calls the entries of vectors "0", "1" and so on.
             return _numbered(item)
         return one_hot(item, self.categories) if self.categories else item
@@ -101,7 +104,7 @@ class Features:
             return features, values
         if names == self.names:
             return self, values
-        respelled = self.respelled(dict.fromkeys(names))
+        respelled = self.respelled(dict.fromkeys(names, 0.5))
         features = self.extended([respelled])
         rows = np.full((*values.shape[:-1], features.width), np.nan)
         rows[..., [features.column[name] for name in respelled]] = values

@@ -34,6 +34,7 @@ class Gate:
     newcomers: int = 0  # and how many of those there were.
     misfits: int = 0  # Vectors in a row of one wrong length,
     misfit_length: int = 0  # which is this.
+    in_order: bool = False  # Python gave the features in the order that arrays must have.
     changed_at: int | None = None
     reports: dict[str, str] = field(default_factory=dict)
 

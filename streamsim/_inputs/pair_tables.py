@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base import checks
+from .._base.errors import warn
 from .._base.types import Array, Floats, Item
 from .names import find_sides
+from .pairs import pair_ids, pair_sides
 from .records import Columns, Record, Rows
 
 _CHUNK_VALUES = 1 << 16  # Values in one kernel call: they stay in cache, and Ctrl-C is heard.
@@ -30,6 +32,12 @@ def table_of(X: Any) -> Table | list[Item]:
     """Many items: a 2-D array, a data frame, or a sequence of items."""
     if hasattr(X, "columns"):
         return _from_frame(tuple(X.columns), X)
+    if (
+        getattr(X, "ndim", 0) == 1
+        and not hasattr(X, "toarray")
+        and np.asarray(X).dtype.kind in "OU"
+    ):
+        X = X.tolist()  # A series of arrays, dicts or strings.
     if isinstance(X, list | tuple) and not all(isinstance(x, list | tuple | np.ndarray) for x in X):
         return list(X)
     if isinstance(X, list | tuple) and not X:
@@ -51,6 +59,12 @@ def items_in(table: Table | list[Item]) -> list[Item]:
     return table.items() if isinstance(table, Table) else table
 
 
+def example_of(table: Table | list[Item]) -> Any:
+    """Its first item, if it has any."""
+    first = Table(table.names, table.values[:1]).items() if isinstance(table, Table) else table
+    return first[0] if first else None
+
+
 class Pairs:
     """A batch of pairs, in any form that `learn_many` takes."""
 
@@ -68,9 +82,19 @@ class Pairs:
             return self._frame_sides(X)
         if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[1] == 2:
             return map(table_of, (X[:, 0], X[:, 1]))
+        if (
+            isinstance(X, tuple)
+            and len(X) == 2
+            and all(type(x) is tuple and len(x) == 2 for x in X)
+        ):
+            warn("a tuple of two pairs is ambiguous, and is read as (lefts, rights); use a list")
+        elif isinstance(X, tuple) and (len(X) != 2 or isinstance(X[0], Mapping)):
+            X = list(X)
+        elif getattr(X, "ndim", 0) == 1:
+            X = X.tolist()
         if isinstance(X, list) and all(isinstance(pair, Mapping | tuple) for pair in X):
-            self._ids = list(zip(*map(checks.pair_ids, X), strict=True))
-            pairs = list(map(checks.pair_sides, X))
+            self._ids = list(zip(*map(pair_ids, X), strict=True))
+            pairs = list(map(pair_sides, X))
             return iter(([left for left, _ in pairs], [right for _, right in pairs]))
         if isinstance(X, tuple | list) and len(X) == 2:
             return map(table_of, X)
@@ -98,6 +122,9 @@ class Pairs:
 
     def items(self) -> list[tuple[Item, Item]]:
         return list(zip(items_in(self.left), items_in(self.right), strict=True))
+
+    def example(self) -> Any:
+        return example_of(self.left)
 
     def ids(self) -> Array:
         ids = np.empty((self.count, 2), object)

@@ -68,6 +68,36 @@ def scan_tile(
                             reach[own] = distances[own, -1] if distances[own, -1] else -1e30
 
 
+@simd_kernel
+def _any_above(values: Floats, groups: Ints, own: int, own_floor: float, floor: float) -> bool:
+    found = False
+    for j in range(len(values)):
+        found |= values[j] > (own_floor if groups[j] == own else floor)
+    return found
+
+
+@threaded_kernel
+def scan_groups(
+    products: Floats, first: int, groups: Ints, own: Ints, distances: Floats, indices: Ints
+) -> None:
+    """Offer a tile of points, from `first` on, to each query's list for the point's group.
+
+    A query whose `own` group is not -1 has two lists: for that group, and for all the others.
+    """
+    for i in range(len(products)):
+        own_floor = -distances[i, 0, -1]
+        floor = -distances[i, :, -1].max() if own[i] < 0 else -distances[i, 1, -1]
+        for start in range(0, products.shape[1], _RUN):
+            run = products[i, start : start + _RUN]
+            if not _any_above(run, groups[first + start :], own[i], own_floor, floor):
+                continue
+            for offset in range(len(run)):
+                j = first + start + offset
+                group = groups[j] if own[i] < 0 else int(groups[j] != own[i])
+                if -run[offset] < distances[i, group, -1]:
+                    offer(distances[i, group], indices[i, group], -run[offset], j)
+
+
 @kernel
 def row_products(starts: Array, columns: Array, values: Array, rows: Array, x: Array) -> Floats:
     """Some rows of a sparse matrix, times x."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
@@ -106,6 +106,21 @@ class Learner(Pickled, base.Estimator):
             return dots.clip(-1, 1)
         pairs = np.column_stack([np.zeros(len(rows), int), 1 + np.arange(len(rows))])
         return pair_scores(model, Rows.stacked([own, rows]), pairs)[:, SIMILARITY]
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """As River's. A copy that keeps what was learned may change only what `mutate` can."""
+        if not include_attributes:
+            return super().clone(new_params)
+        copied = copy.deepcopy(self)
+        changes = {n: v for n, v in (new_params or {}).items() if getattr(self, n, object()) != v}
+        if fixed := changes.keys() - self._mutable_attributes:
+            raise ValueError(
+                f"{min(fixed)} cannot change in a model that keeps what it has learned"
+            )
+        copied.mutate(changes)
+        return copied
 
     def __getstate__(self) -> State:
         return vars(self) | {"__model__": model_state(self.__model__), "format": archive.VERSION}

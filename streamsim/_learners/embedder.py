@@ -8,7 +8,7 @@ from .._models.neighbors import Neighbors
 from .item_base import ItemLearner
 
 
-class Embedder(ItemLearner, base.Transformer):
+class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
     """Learn a similarity from class labels, as `KNNClassifier` does, and emit embedded items.
 
     The output is a unit vector, in which items of one class lie close together. It has one entry

@@ -7,9 +7,10 @@ from river import base
 
 from .._base import checks
 from .._base.types import Array, Floats, Item, Pair
+from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models import batches
-from .._models.admission import prepared
+from .._models.admission import mind_the_order, prepared
 from .._models.explaining import explained
 from .._models.pair_rules import TUNABLE, PairRule
 from .base import Learner, MatrixLearner
@@ -18,12 +19,17 @@ from .base import Learner, MatrixLearner
 class PairLearner(Learner, base.Classifier):
     """A classifier of pairs, as similar or not, on a learned similarity."""
 
-    def learn_one(self, x: Pair, y: Any) -> None:
-        """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar."""
-        model, items, label = self.__model__, checks.pair_sides(x), checks.pair_label(y)
-        model.learn_record(prepared(model, items), label)
+    def learn_one(self, x: Pair, y: Any, w: float = 1.0) -> None:
+        """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar.
 
-    def learn_many(self, X: Any, y: Any) -> None:
+        Its weight `w` scales the step that it may cause, and its say in the probabilities.
+        """
+        if w != 1:
+            return self.learn_many([pair_sides(x)], [y], w)
+        model, items, label = self.__model__, pair_sides(x), checks.pair_label(y)
+        return model.learn_record(prepared(model, items), label)
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn from pairs in order, as the same calls of `learn_one` would.
 
         Parameters
@@ -33,9 +39,11 @@ class PairLearner(Learner, base.Classifier):
             an n × 2 × p array, or one data frame with columns such as `left.a` and `right.a`.
         y
             One label a pair.
+        w
+            One weight a pair, or one for all.
 
         """
-        for pairs in batches.lessons(self.__model__, X, y):
+        for pairs in batches.lessons(self.__model__, X, y, w):
             self.__model__.learn(pairs.rows, pairs.labels)
 
     def similarity(self, x: Item, x2: Item) -> float:
@@ -44,16 +52,16 @@ class PairLearner(Learner, base.Classifier):
 
     def score_one(self, x: Pair) -> float:
         """The learned similarity of a pair, in [-1, 1]."""
-        return self._score(checks.pair_sides(x), SIMILARITY)
+        return self._score(pair_sides(x), SIMILARITY)
 
     def predict_proba_one(self, x: Pair, **kwargs: Any) -> dict[Any, float]:
         """The calibrated probabilities that a pair is dissimilar (False) and similar (True)."""
-        q = self._score(checks.pair_sides(x), PROBABILITY)
+        q = self._score(pair_sides(x), PROBABILITY)
         return {False: 1 - q, True: q}
 
     def predict_one(self, x: Pair, **kwargs: Any) -> bool:
         """Whether a pair is more likely similar than not."""
-        return self._score(checks.pair_sides(x), PROBABILITY) > 0.5
+        return self._score(pair_sides(x), PROBABILITY) > 0.5
 
     def score_many(self, X: Any) -> Floats:
         """The similarity of each pair, given as for `learn_many`."""
@@ -70,10 +78,12 @@ class PairLearner(Learner, base.Classifier):
 
     def debug_one(self, x: Pair) -> str:
         """A pair's score in words: each view's share, and the words or features behind it."""
-        return explained(self.__model__, checks.pair_sides(x))
+        return explained(self.__model__, pair_sides(x))
 
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         model = self.__model__
+        if type(items[0]) is not dict:
+            mind_the_order(model, items[0])
         encoded = model.encode(items)
         rows, width = encoded.rows(2), model.features.width
         is_usual = width and encoded.features is model.features

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +12,11 @@ from .._base.errors import warn
 from .._base.types import Array, Item
 from .._inputs.features import Features
 from .._inputs.gate import Gate
+from .._inputs.names import natural_key
 from .._inputs.records import Rows
 from .model import Encoded, Model
 
+_ARRAYS = list, tuple, np.ndarray
 BLANK = "an item is empty, or has no feature that the model knows"
 
 
@@ -50,9 +52,24 @@ def admit(
     return Admitted(encoded, restarts)
 
 
+def mind_the_order(model: Model, item: Any) -> None:
+    """An array has no names to check its order by."""
+    if model.features.are_named and not model.gate.in_order and isinstance(item, _ARRAYS):
+        names = listed(map(str, model.features.names))
+        warn(f"the model learned from named features, and reads an array in this order: {names}")
+
+
+def note_the_order(model: Model, item: Any) -> None:
+    """Of the first item that a model is to learn from Python."""
+    if isinstance(item, Mapping) and not model.features.width:
+        model.gate.in_order = list(item) == sorted(item, key=natural_key)
+
+
 def prepared(model: Model, items: Sequence[Item]) -> Encoded:
     """Admit a labelled record, and make the model ready to learn it."""
     gate = model.gate
+    if type(items[0]) is not dict:
+        mind_the_order(model, items[0])
     if gate.is_quiet():
         try:
             if (encoded := model.encode(items)).features is model.features:
@@ -61,6 +78,7 @@ def prepared(model: Model, items: Sequence[Item]) -> Encoded:
         except WrongLength:
             pass
     encoded, restarts = admit(model, items, gate, model.features, model.check_width)
+    note_the_order(model, items[0])
     if restarts:
         model.restart()
     if encoded.features is not model.features:

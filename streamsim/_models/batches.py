@@ -10,12 +10,12 @@ from .._base import checks
 from .._base.errors import warn
 from .._base.types import Array, Floats, Item
 from .._inputs.features import Features
-from .._inputs.pair_tables import Pairs, Table, items_in, table_of
+from .._inputs.pair_tables import Pairs, Table, example_of, items_in, table_of
 from .._inputs.records import Columns, Rows, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .admission import BLANK, admit, blank_records
+from .admission import BLANK, admit, blank_records, mind_the_order, note_the_order
 from .feeding import Feeder, Run
-from .model import Model
+from .model import Model, signed
 
 
 def _runs(feeder: Feeder, pairs: Pairs, labels: Array, ids: Array) -> Iterator[Run]:
@@ -28,7 +28,12 @@ def _runs(feeder: Feeder, pairs: Pairs, labels: Array, ids: Array) -> Iterator[R
 
 
 def lessons(
-    model: Model, X: Any, y: Any, named: bool = False, check: Callable[[int], None] | None = None
+    model: Model,
+    X: Any,
+    y: Any,
+    w: Any = None,
+    named: bool = False,
+    check: Callable[[int], None] | None = None,
 ) -> Iterator[Columns]:
     """Runs of labelled pairs, each to be learned before the next is asked for."""
     pairs = Pairs(X)
@@ -45,7 +50,19 @@ def lessons(
         check(model.features.arranged(names, np.empty((0, len(names))))[0].width)
     else:
         _check_singly(model, pairs.items(), check)
-    return (run.records for run in _runs(Feeder(model), pairs, labels, ids))
+    mind_the_order(model, pairs.example())
+    note_the_order(model, pairs.example())
+    if w is None:
+        return (run.records for run in _runs(Feeder(model), pairs, labels, ids))
+    return _weighted(_runs(Feeder(model), pairs, labels, ids), checks.weights(w, pairs.count))
+
+
+def _weighted(runs: Iterator[Run], weights: Floats) -> Iterator[Columns]:
+    for run in runs:
+        own, weights = np.split(weights, [len(run.records)])
+        run.records.labels = signed(run.records.labels) * own
+        if own.any():
+            yield run.records[own > 0]
 
 
 def _check_singly(
@@ -72,6 +89,7 @@ def guarded_scores(model: Model, features: Features, rows: Rows) -> Floats:
 
 def scores(model: Model, X: Any) -> Floats:
     pairs = Pairs(X)
+    mind_the_order(model, pairs.example())
     unlabelled = np.empty(pairs.count, object), np.empty((pairs.count, 2), object)
     runs = _runs(Feeder(model, learn=False), pairs, *unlabelled)
     each = (guarded_scores(model, run.features, run.records.rows) for run in runs)
@@ -81,6 +99,7 @@ def scores(model: Model, X: Any) -> Floats:
 def item_rows(model: Model, X: Any, features: Features | None = None) -> tuple[Features, Rows]:
     """Validate many items. Return the features with any new ones, and the rows."""
     table, features = table_of(X), features or model.features
+    mind_the_order(model, example_of(table))
     if isinstance(table, Table) and model.takes_columns(table.names):
         features, values = features.arranged(*table)
         return features, Rows.numeric(values)

@@ -8,8 +8,9 @@ import numpy as np
 from .._base.archive import restored
 from .._base.types import Array, Floats, State
 from .._kernels.learning import blend
+from .model import signed
 
-NO_LABELS = np.empty(0, bool)
+NO_LABELS = np.empty(0)
 
 
 class Blend:
@@ -29,7 +30,7 @@ class Blend:
     def run(self, views: Floats, labels: Array) -> Floats:
         scores = np.empty((len(views), 3))
         views = np.ascontiguousarray(views)
-        lead = blend.run(self._first, self._full, self._lead, views, labels, scores)
+        lead = blend.run(self._first, self._full, self._lead, views, signed(labels), scores)
         if len(labels):
             self._lead = lead
         return scores

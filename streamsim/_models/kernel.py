@@ -17,6 +17,7 @@ from .affine_map import unit_rows
 from .composite import Composite
 from .landmarks import Landmarks, robust_scaling
 from .matrix_merging import all_features, merge_scalars
+from .model import signed
 from .pair_rules import inner_rule, plain_cosines
 
 MOST_FEATURES = 1024
@@ -36,7 +37,7 @@ class KernelModel(Composite):
         self.params, self.classes, self.features = params, {}, Features()
         self._seen = 0
         self._has_drifted = False  # The map may then be of a sample from both sides of the change.
-        self._recent, self._labels = np.empty((MEMORY, 2, 0)), np.zeros(MEMORY, bool)
+        self._recent, self._labels = np.empty((MEMORY, 2, 0)), np.zeros(MEMORY)
         self._start(None)
 
     def _start(self, landmarks: Landmarks | None) -> None:
@@ -67,7 +68,7 @@ class KernelModel(Composite):
             slot = self._seen % MEMORY
             due = next((n for n in _FIRST_FITS if n > self._seen), self._seen - slot + MEMORY)
             span = slice(start, start := min(len(rows), start + due - self._seen))
-            pairs, labels = rows.values[span], codes[span]
+            pairs, labels = rows.values[span], signed(codes[span])
             scores[span] = self._run(pairs, labels)
             self._recent[slot : slot + len(pairs)] = pairs
             self._labels[slot : slot + len(pairs)] = labels

@@ -93,7 +93,10 @@ class Model(Protocol):
         return labels > 0
 
     def learn(self, rows: Rows, codes: Array) -> Array:
-        """Learn from n × sides rows. Return the scores that each had before its label was seen."""
+        """Learn from n × sides rows. Return the scores that each had before its label was seen.
+
+        Pairs that have weights have `signed` codes.
+        """
 
     def learn_record(self, encoded: Encoded, label: Any) -> None:
         """Learn one record, for which it is ready and whose label is valid."""
@@ -152,6 +155,11 @@ class Model(Protocol):
 
     def restore(self, state: State) -> None:
         """Take a copy of a state, as a new model with the same arguments."""
+
+
+def signed(codes: Array) -> Floats:
+    """Pairs' labels as kernels take them: each one's weight, made negative for dissimilar."""
+    return codes if codes.dtype == np.float64 else np.where(codes, 1.0, -1.0)
 
 
 def model_state(model: Model) -> State:

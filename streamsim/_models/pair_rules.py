@@ -16,11 +16,11 @@ from .._kernels.learning.full_matrix import INVERSE
 from .._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, score_dense
 from .matrix import MatrixModel
 from .matrix_merging import merge_matrices
-from .model import Encoded
+from .model import Encoded, signed
 
 TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 
-_ONE_LABEL = np.array([False]), np.array([True])
+_ONE_LABEL = np.array([-1.0]), np.array([1.0])
 _UNREAD = np.empty((1, 3))
 _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
 
@@ -45,7 +45,7 @@ class PairRule(MatrixModel):
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
         scores = np.empty((len(rows), 3))
-        self._run(rows.values, codes, scores)
+        self._run(rows.values, signed(codes), scores)
         return scores
 
     def _run(self, pairs: Floats, codes: Array, scores: Floats) -> None:

@@ -31,6 +31,7 @@ from .._kernels.text.tables import (
 )
 from .._kernels.text.tokens import Texts
 from .affine_map import unit_rows
+from .model import signed
 
 _AT_ONCE = 1000  # Pairs or items.
 _KEPT = 0.75  # Of each count, at a sweep.
@@ -94,7 +95,7 @@ class TextViews:
             span = slice(start, start := start + count)
             texts, rooms = _packed(pairs[span].ravel().tolist(), self.fields)
             pair_loop.run(
-                self.tables, self.pairs, texts, 2 * rooms.max(), labels[span], found[span]
+                self.tables, self.pairs, texts, 2 * rooms.max(), signed(labels[span]), found[span]
             )
             if len(labels):
                 self.pairs += len(found[span])

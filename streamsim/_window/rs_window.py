@@ -11,12 +11,14 @@ from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
 from .._graph.rs_graph import MOST_NEIGHBORS
+from .._inputs.pairs import pair_ids, pair_sides
 from .._inputs.records import Columns, Record, widen
 from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
 from .._models import batches
 from .._models.feeding import NO_TIME
+from .._models.model import signed
 from .snapshot import Snapshot, snapshot_state
 from .snapshotter import Trail, take_snapshot
 from .window import PARAMS, Window
@@ -113,13 +115,19 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         return self.__trail__.last
 
     def learn_one(
-        self, x: Any, y: Any, t: float | datetime | None = None, id: Hashable = None, **kwargs: Any
+        self,
+        x: Any,
+        y: Any,
+        t: float | datetime | None = None,
+        id: Hashable = None,
+        w: float = 1.0,
+        **kwargs: Any,
     ) -> None:
         """Learn from a record, and keep its items.
 
         Parameters
         ----------
-        x, y
+        x, y, w
             As for the learner. A pair's `left_id` and `right_id` name its items.
         t
             The event time, in seconds or as a datetime.
@@ -129,23 +137,27 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         """
         model = self.learner.__model__
         model.check_label(y)
-        items, names = (
-            (checks.pair_sides(x), checks.pair_ids(x)) if model.sides == 2 else ((x,), (id,))
-        )
+        if w != 1 and model.sides == 1:
+            raise ValueError("only the learners of pairs take weights")
+        if w != 1 and not checks.weights(w, 1)[0]:
+            return
+        items, names = (pair_sides(x), pair_ids(x)) if model.sides == 2 else ((x,), (id,))
         feeder = self._current().feeder()
         for run in feeder.runs(
             [Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))]
         ):
+            if w != 1:
+                run.records.labels = w * signed(run.records.labels)
             self._learn(run.records)
         if feeder.rejected:
             raise ValueError(feeder.rejected[0][1])
 
-    def learn_many(self, X: Any, y: Any, **kwargs: Any) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = None, **kwargs: Any) -> None:
         """Learn from pairs in order, given as for `GCosLA.learn_many`, with any ids."""
         if self.window_time is not None:
             raise ValueError(NO_TIME)
         for pairs in batches.lessons(
-            self.learner.__model__, X, y, True, self._current().check_width
+            self.learner.__model__, X, y, w, True, self._current().check_width
         ):
             self._learn(pairs)
 
@@ -153,13 +165,20 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         self._current().learn(records, when_due=self.take_snapshot)
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
+        """The learner's prediction."""
         return self.learner.predict_one(x)
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> Any:
+        """The learner's probabilities."""
         return self.learner.predict_proba_one(x)
 
     def score_one(self, x: Any, **kwargs: Any) -> float:
+        """The learner's similarity of a pair."""
         return float(self.learner.score_one(x))
+
+    def debug_one(self, x: Any) -> str:
+        """The learner's account of a pair's score."""
+        return str(self.learner.debug_one(x))
 
     def cluster_one(self, item: Item) -> int | None:
         """The cluster of the latest snapshot that an item belongs to, or None without one."""

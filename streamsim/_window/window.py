@@ -1,6 +1,7 @@
 """A model, with the records that it learned last."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,8 @@ class Window:
             count = every - self.learned % every if every else len(records)
             part, records = records[:count], records[count:]
             scores.append(self.model.learn(part.rows, part.labels))
-            self.recent.add(part)
+            is_weighted = part.labels.dtype == np.float64
+            self.recent.add(replace(part, labels=part.labels > 0) if is_weighted else part)
             self.learned += len(part)
             if every and self.learned % every == 0:
                 when_due()

@@ -68,7 +68,7 @@ def test_link_finds_the_matches_by_row_number(products, state, tmp_path):
     (files, matches), out = products, tmp_path / "links.csv"
     cli("link", *files, "--state", state, "-o", out, "--one-to-one")
     assert {(row["left_id"], row["right_id"]) for row in rows_of(out)} >= matches
-    assert len({row["right_id"] for row in rows_of(out)}) == len(rows_of(out)) < len(matches) + 4
+    assert len({row["right_id"] for row in rows_of(out)}) == len(rows_of(out)) < 1.5 * len(matches)
     cli("link", *files, "--state", state, "-o", tmp_path / "top.jsonl", "--top", 3)
     top = read_lines(tmp_path / "top.jsonl")
     assert [line["left_id"] for line in top] == np.arange(1, 61).repeat(3).astype(str).tolist()

@@ -38,7 +38,7 @@ _REFUSED = {
     b"\x80\x05": "a pickle, which could run code; save it as JSON Lines, CSV, Parquet or .npz",
 }
 _REFUSED_TEXT = {
-    rb"(?m)^(?:COPY .* FROM stdin;|INSERT INTO [`\w\"]|CREATE TABLE [`\w\"])": f"an SQL dump; {_AS_TABLE}",
+    rb"(?m)^(?:COPY .* FROM stdin;|INSERT INTO |CREATE TABLE )": f"an SQL dump; {_AS_TABLE}",
     rb"(?i)\A\s*<(?:\?xml|!doctype|html|table)": f"XML or HTML; {_AS_TABLE}",
     rb"\Aversion https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
     rb"(?s)\A.{257}ustar[ \x00]": "a tar archive; unpack it first",

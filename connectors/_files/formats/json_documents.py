@@ -30,8 +30,8 @@ def records_in(document: Any, origin: str) -> list[Any] | None:
     values = list(document.values())
     if document.keys() == {"distinct", "match"} and all(isinstance(v, list) for v in values):
         raise InputError(
-            f"{origin} is dedupe's training file, whose pairs are sorted by label; save them as JSON "
-            'Lines of {"left": …, "right": …, "label": …}, and replay that with --shuffle'
+            f"{origin} is dedupe's training file, whose pairs are sorted by label; save them as "
+            'JSON Lines of {"left": …, "right": …, "label": …}, and replay that with --shuffle'
         )
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):  # pandas' "split".
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]

@@ -36,16 +36,17 @@ def _invert(M: Floats) -> None:
 
 
 @kernel
-def _step(fit: Floats, f: Floats, similar: bool, inverse: Floats) -> float:
+def _step(fit: Floats, f: Floats, label: float, inverse: Floats) -> float:
     """Return the loss that the fit had before the step."""
+    similar, weight = label > 0, abs(label)
     w, H, q = fit[0], fit[1:], _probability(fit, f)
     for i in range(len(f)):
         for j in range(len(f)):
-            H[i, j] = _DECAY * H[i, j] + q * (1 - q) * f[i] * f[j]
+            H[i, j] = _DECAY * H[i, j] + weight * q * (1 - q) * f[i] * f[j]
             inverse[i, j] = H[i, j] + _RIDGE * (i == j)
     _invert(inverse)
     for i in range(len(f)):
-        w[i] += (similar - q) * dot(inverse[i], f)
+        w[i] += weight * (similar - q) * dot(inverse[i], f)
     for _ in range(3 * len(f)):  # Project onto w ≥ 0 in the Hessian's metric.
         worst = 1
         for i in range(2, len(f)):
@@ -55,7 +56,7 @@ def _step(fit: Floats, f: Floats, similar: bool, inverse: Floats) -> float:
         add_scaled(w, -w[worst] / inverse[worst, worst], inverse[worst])
     for i in range(1, len(f)):
         w[i] = max(w[i], 0.0)
-    return -math.log(q if similar else 1 - q)
+    return -weight * math.log(q if similar else 1 - q)
 
 
 @threaded_kernel

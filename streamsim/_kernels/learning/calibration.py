@@ -16,14 +16,14 @@ def probability(state: Scalars, s: float) -> float:
 
 
 @kernel
-def calibrate(state: Scalars, s: float, q: float, similar: bool) -> None:
+def calibrate(state: Scalars, s: float, q: float, similar: bool, weight: float) -> None:
     """Take one Newton step, given the probability q that was predicted from s."""
-    curvature = q * (1 - q)
+    curvature = weight * q * (1 - q)
     state.h_ss = _DECAY * state.h_ss + curvature * s * s
     state.h_s1 = _DECAY * state.h_s1 + curvature * s
     state.h_11 = _DECAY * state.h_11 + curvature
     h_ss, h_s1, h_11 = state.h_ss + _RIDGE, state.h_s1, state.h_11 + _RIDGE
-    error = similar - q
+    error = weight * (similar - q)
     change = error * (h_11 * s - h_s1) / (h_ss * h_11 - h_s1 * h_s1)
     change = max(change, _LEAST_SLOPE - state.slope)
     state.slope += change

@@ -17,6 +17,7 @@ from .scaling import observe, prepare
 
 SIMILARITY, PROBABILITY, COSINE = range(3)  # The columns of `scores`.
 ORDINARY, GUARDED, OVERFLOWED = range(3)  # How learning went.
+_MOST_WEIGHTED_STEP = 3.0  # At 4 the factored step can erase a direction.
 
 Measure: TypeAlias = Callable[[Scalars, Floats, Floats], tuple[float, float, float, float]]
 # (state, matrices, work, y, xᵀAx, xᵀAz, zᵀAz, cap) to the change in b, or NaN on overflow.
@@ -61,7 +62,7 @@ def learn_pairs(
     labels: Array,
     scores: Floats,
 ) -> int:
-    """Score each pair, then learn from it. It stops if a step overflows."""
+    """Score each pair, then learn from it. Labels are signed weights. It stops on an overflow."""
     state, outcome = scalars[0], ORDINARY
     work = _workspace(state, scaler, matrices, pairs)
     for i in range(len(pairs)):
@@ -71,11 +72,12 @@ def learn_pairs(
         xx, xz, zz, s = measure(state, matrices, work)
         q = probability(state, s)
         scores[i, SIMILARITY], scores[i, PROBABILITY] = s, q
-        calibrate(state, s, q, labels[i])
+        similar, weight = labels[i] > 0, abs(labels[i])
+        calibrate(state, s, q, similar, weight)
 
         state.seen += 1
-        y = 1.0 if labels[i] else -1.0
-        cap = _step_cap(state, labels[i])
+        y = 1.0 if similar else -1.0
+        cap = min(weight * _step_cap(state, similar), max(state.max_step, _MOST_WEIGHTED_STEP))
         # No matrix changes the similarity of parallel vectors, but the paper still tries.
         movable = state.published or abs(dot(work[X], work[Z])) <= 1 - 1e-12
         if movable and xx > 0 and zz > 0 and y * (state.b - cosine(xx, xz, zz)) + state.margin > 0:

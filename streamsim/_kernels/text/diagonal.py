@@ -103,6 +103,13 @@ def similarity(weights: Floats, row: int, count: int) -> float:
 
 
 @kernel
+def weighted_error(label: float, log_odds: float) -> float:
+    """No weight makes it larger than it could be with none, which keeps the steps stable."""
+    error = abs(label) * ((label > 0) - 1 / (1 + math.exp(min(50.0, -log_odds))))
+    return min(1.0, max(-1.0, error))
+
+
+@kernel
 def step(
     tables: Tables,
     view: int,
@@ -110,12 +117,12 @@ def step(
     tokens: Array,
     entries: Ints,
     weights: Floats,
-    similar: bool,
+    label: float,
 ) -> None:
     """Up the gradient of the log-likelihood, with σ(20·(s − b)) as the chance of a match."""
     own, salt = tables.views[view], tables.salts[view]
     s = similarity(weights, CURRENT, len(entries))
-    error = similar - 1 / (1 + math.exp(-SHARPNESS * (s - own[THRESHOLD])))
+    error = weighted_error(label, SHARPNESS * (s - own[THRESHOLD]))
     own[THRESHOLD] -= error * max(0.005, 0.3 / (own[PAIRS] + 2) ** 0.7)
     for e in range(len(entries)):
         for side in range(2):

@@ -8,7 +8,7 @@ import math
 
 from ..._base.types import Array, Ints
 from ..jit import kernel
-from .diagonal import SLOT
+from .diagonal import SLOT, weighted_error
 from .tables import CONTAINING, ITEMS, PENDING, SQUARES, WEIGHT, WORD_SLOTS, Tables
 from .tokens import WORD, mix
 
@@ -90,9 +90,9 @@ def _descend(words: Array, slot: int, rate: float, gradient: float) -> None:
 
 
 @kernel
-def correct(words: Array, signs: Ints, s: float, similar: bool) -> None:
+def correct(words: Array, signs: Ints, s: float, label: float) -> None:
     """Learn from a pair whose corrected cosine was s."""
-    error = similar - 1 / (1 + math.exp(min(50.0, -_SLOPE * (s - 0.5) - words[_BIAS, WEIGHT])))
+    error = weighted_error(label, _SLOPE * (s - 0.5) + words[_BIAS, WEIGHT])
     _descend(words, _BIAS, _BIAS_RATE, error)
     for row in range(len(signs)):
         for j in range(SIGNS):
