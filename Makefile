@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint broker benchmark
+.PHONY: demo test lint broker chaos benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/streamsim demo
@@ -19,6 +19,11 @@ lint: $(VENV)/.installed-dev
 # Apache Kafka on 127.0.0.1:9092, with the topics pairs, scores and snapshots. Needs Java and Maven.
 broker: $(VENV)/.installed
 	$(BIN)/python tests/support/broker.py
+
+# Three brokers, a daemon and two workers under 100 seeded faults, for about half an hour.
+FAULTS ?= 100
+chaos: $(VENV)/.installed-dev
+	$(BIN)/python tests/support/chaos.py $(FAULTS)
 
 # make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
 benchmark: .venv-benchmarks/.installed

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-def _option(default: float, help: str, least: float = 0) -> Any:
+def _option(default: float | None, help: str, least: float = 0) -> Any:
     return field(default=default, metadata={"help": help, "least": least})
 
 
@@ -14,5 +14,9 @@ class Policy:
     checkpoint_seconds: float = _option(10.0, "The longest that a record waits for a checkpoint.")
     keep_checkpoints: int = _option(24, "Earlier checkpoints kept for rollback.")
     keep_snapshots: int = _option(100, "Snapshot files kept.")
-    max_rejected: float = _option(0.5, "Stop when more than this share of records is rejected.")
+    max_rejected: float | None = _option(
+        None,
+        "Stop when more than this share of records is rejected. Default: 0.5, but a daemon that "
+        "has learned something only raises an alarm.",
+    )
     rejected_bytes: int = _option(128 << 20, "The bound on the log of rejected records.", least=4)

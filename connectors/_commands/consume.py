@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,8 +55,7 @@ class ConsumeOptions:
             raise InputError(
                 f"{min(loop)} cannot be both read and written: the daemon would feed itself"
             )
-        with self.clients.starting():
-            self.clients.describe([*self.topics, *names])
+        self.clients.check([*self.topics, *names])
 
     def monitoring(self, sessions: Sessions) -> AbstractContextManager[None]:
         if self.metrics_port is None:
@@ -112,7 +111,11 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
         elif folder and folder.marks["journal"]:
             retire(folder.journal, folder.marks["journal"])
             folder.marks["journal"] = None
-        drive(source, {None: job.run(session, folder, sinks)}, stop)
+        drive(
+            source,
+            {None: job.run(session, folder, sinks, has_worked=lambda: session.engine.learned > 0)},
+            stop,
+        )
     return session
 
 
@@ -121,7 +124,27 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
     job, clients = options.job, options.clients
     if state_topic_name in (*options.topics, *options.outputs):
         raise InputError(f"the state topic {state_topic_name} must be used for nothing else")
+    if clients.settings.get("acks", -1) not in (-1, "all"):
+        raise InputError(
+            "a worker checkpoints in transactions, which need the Kafka setting acks=all"
+        )
     options.session(None)  # Bad settings should fail now, and not once a partition arrives.
+
+    # Each partition has a producer of its own, with several sockets.
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, resource.getrlimit(resource.RLIMIT_NOFILE)[1:] * 2
+        )
+
+    def has_worked() -> bool:
+        """One partition of junk says nothing against the options, if another has been learned."""
+        if any(session.engine.learned for session in source.sessions().values()):
+            return True
+        return any(
+            s.learned for shard, s in state_topic.read_all().items() if shard.group == options.group
+        )
 
     def take_over(
         shard: Shard, stored: Stored | None, store: Callable[[Session], None]
@@ -132,7 +155,9 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
             folder = StateFolder(path)
         files = folder.snapshot_path if folder else None
         outputs = Outputs(publisher, options.outputs, shard._asdict(), files)
-        return job.run(session, folder, [outputs], [store]), options.decoder(session, stop)
+        return job.run(session, folder, [outputs], [store], has_worked), options.decoder(
+            session, stop
+        )
 
     with stop_signals() as stop, job.folder(), ExitStack() as stack:
         publisher = stack.enter_context(closing(Publisher(clients, options.health, stop)))
@@ -146,13 +171,14 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
             options.stop_at_end,
             options.accept_gaps,
             options.health,
+            stop,
         )
         stack.enter_context(closing(source))
         stack.enter_context(options.monitoring(source.sessions))
         options.check_outputs()
+        partitions = partitions_of(clients.check(options.topics))
         with clients.starting():
-            state_topic.open(create_with=len(partitions_of(clients.describe(options.topics))))
-            source.join()
+            state_topic.open(create_with=len(partitions))
         drive(source, source.runs, stop)
     shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]
     counts = ("learned", "scored", "rejected", "snapshots")

@@ -33,8 +33,8 @@ def produce(
     """Send each usable record as JSON, in the shape that `consume` reads without flags."""
     text = TextUse(make_model({"learner": learner}).reads_text) if learner else None
     paths, decoder = expand(files), decoder_for(reading, labels="needed", text=text)
-    with closing(clients), clients.starting():
-        partitions = clients.describe([topic])[topic].partitions
+    with closing(clients):
+        partitions = clients.check([topic])[topic].partitions
     if partition is not None and partition not in partitions:
         raise InputError(f"{topic} has no partition {partition}")
     run = screening()

@@ -1,6 +1,7 @@
 """Making and closing kafka-python's clients, and asking the cluster about topics."""
 
 import logging
+import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -11,9 +12,11 @@ from streamsim._base.errors import FormatError
 
 from .._base.errors import InputError
 from . import internals
+from .faults import explain, lasting_cause, needing
 from .settings import client_settings
 
 PATIENCE_MS = 5000
+_LEAST_BOOTSTRAP_MS = 2500
 _MOST_POLLED = 4000
 
 
@@ -55,34 +58,40 @@ def close(client: Any) -> None:
             client.close()
 
 
-def explain(error: BaseException) -> str:
-    text = " ".join(str(error).split())
-    return text if type(error).__name__ in text else f"{type(error).__name__}: {text}"
+def _connected(kind: Any, address: str, settings: dict[str, Any]) -> Any:
+    client = kind.__new__(kind)
+    try:
+        client.__init__(bootstrap_servers=address, **settings)
+    except BaseException:
+        with suppress(Exception):
+            internals.abandon(client)
+        raise
+    return client
 
 
 class Clients:
     def __init__(self, bootstrap: str, settings: Mapping[str, Any]) -> None:
         self.bootstrap, self.settings = bootstrap, client_settings(settings)
+        self._addresses = random.sample(addresses := bootstrap.split(","), len(addresses))
         self._admin: Any = None
 
     def _make(self, kind: Any, defaults: dict[str, Any], **fixed: Any) -> Any:
         defaults = {
             "client_id": "streamsim",
-            "bootstrap_timeout_ms": PATIENCE_MS,
+            "bootstrap_timeout_ms": max(_LEAST_BOOTSTRAP_MS, PATIENCE_MS // len(self._addresses)),
             "reconnect_backoff_max_ms": 1000,
             "allow_auto_create_topics": False,
             "metrics_enabled": False,
             **defaults,
         }
         known = {k: v for k, v in (defaults | self.settings).items() if k in kind.DEFAULT_CONFIG}
-        client = kind.__new__(kind)
-        try:
-            client.__init__(bootstrap_servers=self.bootstrap.split(","), **known | fixed)
-        except BaseException:
-            with suppress(Exception):
-                internals.abandon(client)
-            raise
-        return client
+        # Given them all, kafka-python would spend the whole wait on one that is down.
+        *others, last = self._addresses
+        for address in others:
+            with suppress(errors.KafkaTimeoutError):
+                return _connected(kind, address, known | fixed)
+            self._addresses = sorted(self._addresses, key=address.__eq__)
+        return _connected(kind, last, known | fixed)
 
     def consumer(
         self, group: str | None = None, isolation_level: str = "read_committed", **defaults: Any
@@ -100,6 +109,7 @@ class Clients:
 
     def producer(self, **fixed: Any) -> Any:
         defaults = {"linger_ms": 5, "batch_size": 1 << 17, "max_block_ms": 2 * PATIENCE_MS}
+        defaults["request_timeout_ms"] = PATIENCE_MS  # Then it tries a frozen broker's successor.
         return self._make(KafkaProducer, defaults, **fixed)
 
     @property
@@ -120,11 +130,22 @@ class Clients:
             if error in (errors.UnknownTopicOrPartitionError, errors.InvalidTopicError):
                 raise MissingTopic(f"there is no topic {topic['name']!r} at {self.bootstrap}")
             if error is not errors.NoError:
-                raise error(topic["name"])
+                with needing("Describe", f"topic {topic['name']}"):
+                    raise error(topic["name"])
             identity = str(topic.get("topic_id") or "").strip("0-") and str(topic["topic_id"])
             partitions = sorted(partition["partition_index"] for partition in topic["partitions"])
             topics[topic["name"]] = Topic(identity or None, partitions)
         return topics
+
+    def check(self, names: Sequence[str]) -> dict[str, Topic]:
+        """`describe`, at the start. With several brokers, the one that it asks may just be down."""
+        with self.starting():
+            for _ in range(len(self._addresses) - 1):
+                if self.admin:
+                    with suppress(errors.RetriableError, errors.KafkaTimeoutError):
+                        return self.describe(names)
+                self.close()
+            return self.describe(names)
 
     @contextmanager
     def starting(self) -> Iterator[None]:
@@ -142,5 +163,7 @@ class Clients:
                     f"authentication failed at {self.bootstrap}: check the user name, the password "
                     "and the SASL mechanism"
                 ) from None
+            if reason := lasting_cause(cause):
+                raise InputError(f"cannot use Kafka at {self.bootstrap}: {reason}") from None
             what = "cannot reach Kafka" if timed_out else "cannot use Kafka"
             raise InputError(f"{what} at {self.bootstrap} ({explain(cause)})") from None

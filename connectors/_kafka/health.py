@@ -2,7 +2,7 @@
 
 import logging
 
-from .clients import explain
+from .faults import explain
 
 log = logging.getLogger("streamsim")
 

@@ -1,5 +1,7 @@
 """What kafka-python's public interface cannot do. Record batches have a file of their own."""
 
+import time
+from collections.abc import Iterable
 from typing import Any
 
 from .record_batches import PartitionRecords
@@ -17,3 +19,24 @@ def abandon(half_made: Any) -> None:
 def rejoin(consumer: Any) -> None:
     """It forgets a join that new partitions set off, if that ends between two polls."""
     consumer._coordinator.request_rejoin()
+
+
+def seek(consumer: Any, partition: Any, position: Any) -> None:
+    """To an offset with its leader epoch, against which the broker then checks its log."""
+    consumer._subscription.seek(partition, position)
+
+
+def position(consumer: Any, partition: Any) -> Any:
+    """The next offset, with the epoch before it."""
+    return consumer._subscription.assignment[partition].position
+
+
+def validate(consumer: Any, partitions: Iterable[Any], seconds: float) -> None:
+    """Raise LogTruncationError now, and not at the first fetch, if the brokers answer in time."""
+    states = [consumer._subscription.assignment[partition] for partition in partitions]
+    deadline = time.monotonic() + seconds
+    consumer._fetcher.maybe_validate_positions()
+    while any(state._awaiting_validation for state in states) and time.monotonic() < deadline:
+        consumer._fetcher.validate_offsets_if_needed(1000 * seconds)
+        time.sleep(0.005)
+    consumer._fetcher.validate_offsets_if_needed(1000 * seconds)

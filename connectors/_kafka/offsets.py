@@ -14,7 +14,10 @@ log = logging.getLogger("streamsim")
 
 
 class Offsets:
-    """A view of `{topic: {"id": …, "offsets": {partition: next offset}}}`, which it updates."""
+    """A view of `{topic: {"id": …, "offsets": {partition: next offset}}}`, which it updates.
+
+    Beside them, `epochs` has each partition's offset again with the leader epoch just before it.
+    """
 
     def __init__(self, topics: dict[str, Any], accept_gaps: bool = False) -> None:
         self._topics, self._accept_gaps = topics, accept_gaps
@@ -26,8 +29,32 @@ class Offsets:
     def get(self, partition: Any) -> Any:
         return self._of(partition.topic)["offsets"].get(str(partition.partition))
 
-    def set(self, partition: Any, offset: int) -> None:
-        self._of(partition.topic)["offsets"][str(partition.partition)] = offset
+    def set(self, partition: Any, offset: int, epoch: int = -1) -> None:
+        entry, key = self._of(partition.topic), str(partition.partition)
+        entry["offsets"][key] = offset
+        entry.setdefault("epochs", {})[key] = [offset, epoch]
+
+    def position(self, partition: Any) -> Any:
+        """The epoch is -1 if it is unknown, as in format 1 or after a journal's replay."""
+        at, epoch = (
+            self._of(partition.topic).get("epochs", {}).get(str(partition.partition), (0, -1))
+        )
+        return OffsetAndMetadata(offset := self.get(partition), "", epoch if at == offset else -1)
+
+    def catch_up(self, partition: Any, position: Any) -> None:
+        """Compaction and transactions leave offsets that no record has."""
+        if position and position.offset > self.get(partition):
+            self.set(partition, position.offset, position.leader_epoch)
+
+    def truncated(self, partition: Any, start: Any) -> None:
+        """`start` is where the log now differs from what was read, if the broker can tell."""
+        name, offset = f"{partition.topic} partition {partition.partition}", self.get(partition)
+        where = f"to offset {start.offset}" if start else "to an unknown offset"
+        self._gap(
+            f"{name} was cut back {where}, before the checkpoint's {offset}: records that were "
+            "learned are gone, and those that replace them would be missed"
+        )
+        self.set(partition, start.offset if start else offset)
 
     def to_commit(self, partitions: Any) -> dict[Any, Any]:
         return {
@@ -44,11 +71,11 @@ class Offsets:
                 f"topic {name} was deleted and re-created, so anything that the old one held from "
                 f"these offsets on was missed: {read}"
             )
-            entry["offsets"] = {}
+            entry["offsets"], entry["epochs"] = {}, {}
         entry["id"] = topic.id or entry["id"]
         return not recreated
 
-    def within(self, beginnings: Mapping[Any, int], ends: Mapping[Any, int] | None = None) -> None:
+    def within(self, beginnings: Mapping[Any, int], ends: Mapping[Any, int]) -> None:
         """Start new partitions at their beginning, and make sure the others can go on."""
         for partition, beginning in sorted(beginnings.items()):
             offset, name = self.get(partition), f"{partition.topic} partition {partition.partition}"
@@ -58,7 +85,7 @@ class Offsets:
                     f"{beginning - 1} were deleted unread, so up to {beginning - offset:,} "
                     "records were missed"
                 )
-            elif offset is not None and ends and offset > ends[partition]:
+            elif offset is not None and offset > ends.get(partition, offset):
                 self._gap(
                     f"{name} now ends at offset {ends[partition]}, before the checkpoint's "
                     f"{offset}: it was cut back or re-created, and whatever comes to replace "
@@ -69,6 +96,10 @@ class Offsets:
                 )
             if offset is None or offset < beginning:
                 self.set(partition, beginning)
+
+    def unchecked(self, ends: Mapping[Any, int]) -> dict[Any, int]:
+        """The ends of partitions that have no epoch to be checked by."""
+        return {p: end for p, end in ends.items() if self.position(p).leader_epoch < 0}
 
     def _gap(self, message: str) -> None:
         if not self._accept_gaps:

@@ -3,17 +3,17 @@
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 from kafka import errors
 
 from .._base.errors import RunError
-from .clients import Clients, close, explain
+from .clients import Clients, close
+from .faults import explain, lasting_cause
 from .health import Health
 
 _MOST_UNCONFIRMED = 20_000
-_HOPELESS = (errors.AuthorizationError, errors.MessageSizeTooLargeError, errors.InvalidRecordError)
 _STALL_SECONDS = 5.0
 
 
@@ -28,16 +28,24 @@ class Publisher:
         self._unconfirmed: deque[tuple[Any, dict[str, Any]]] = deque()
 
     def send(
-        self, topic: str, value: bytes, key: bytes | None = None, partition: int | None = None
+        self,
+        topic: str,
+        value: bytes,
+        key: bytes | None = None,
+        partition: int | None = None,
+        short: Callable[[], bytes] | None = None,
     ) -> None:
+        """If it is too large for the topic, a `short` form goes in its place, without the key."""
         message = {"topic": topic, "value": value, "key": key, "partition": partition}
         while True:
             try:
                 self._producer = self._producer or self._clients.producer()
-                self._unconfirmed.append((self._producer.send(**message), message))
+                self._unconfirmed.append(
+                    (self._producer.send(**message), message | {"short": short})
+                )
                 break
             except errors.KafkaError as error:
-                self._endure(error)
+                self._endure(error, topic)
         while self._unconfirmed and self._unconfirmed[0][0].succeeded():
             self._unconfirmed.popleft()
         if len(self._unconfirmed) > _MOST_UNCONFIRMED:
@@ -45,25 +53,33 @@ class Publisher:
 
     def flush(self) -> None:
         while self._unconfirmed:
-            with suppress(errors.KafkaTimeoutError):
+            try:
                 self._producer.flush(_STALL_SECONDS)
+            except errors.UnknownError:  # It has split a batch, whose halves are on their way.
+                continue
+            except errors.KafkaTimeoutError:
+                pass
             self._unconfirmed = deque(sent for sent in self._unconfirmed if not sent[0].succeeded())
-            failure = next(
-                (future.exception for future, _ in self._unconfirmed if future.failed()), None
-            )
-            if self._unconfirmed:
-                self._endure(
-                    failure or errors.KafkaTimeoutError("messages are not being confirmed")
-                )
-            if failure:
+            failed = [
+                (future.exception, sent) for future, sent in self._unconfirmed if future.failed()
+            ]
+            for error, message in failed:
+                if isinstance(error, errors.MessageSizeTooLargeError) and message["short"]:
+                    message.update(value=message["short"](), key=None, short=None)
+                elif message is failed[-1][1] or lasting_cause(error):
+                    self._endure(error, message["topic"])
+            if failed:
                 messages = [message for _, message in self._unconfirmed]
                 self.close()
                 for message in messages:
                     self.send(**message)
+            elif self._unconfirmed:
+                self._endure(errors.KafkaTimeoutError("messages are not being confirmed"), "")
 
-    def _endure(self, error: Exception) -> None:
-        if isinstance(error, _HOPELESS) or self._stop.is_set() or not self._patient:
-            raise RunError(f"messages could not be delivered to Kafka: {explain(error)}")
+    def _endure(self, error: Exception, topic: str) -> None:
+        cause = lasting_cause(error, "Write", f"topic {topic}")
+        if cause or self._stop.is_set() or not self._patient:
+            raise RunError(f"messages could not be delivered to Kafka: {cause or explain(error)}")
         self._health.failing(error)
         time.sleep(0.5)
 

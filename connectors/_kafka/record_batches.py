@@ -24,6 +24,7 @@ class Message(NamedTuple):
     timestamp: int | None
     key: bytes | None
     value: bytes | None
+    epoch: int = -1  # That of the leader which wrote it.
 
 
 @checked_kernel
@@ -60,7 +61,7 @@ def _scan(data: Array, end: int, count: int) -> Ints:
 
 def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
     iter(batch)  # Decompresses it.
-    data, base = bytes(batch._buffer), batch.base_offset
+    data, base, epoch = bytes(batch._buffer), batch.base_offset, batch.leader_epoch
     own_times = batch.timestamp_type != batch.LOG_APPEND_TIME
     time = batch.first_timestamp if own_times else batch.max_timestamp
     try:
@@ -77,6 +78,7 @@ def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
                 time + delay * own_times,
                 None if key_end < key else data[key:key_end],
                 None if value_end < value else data[value:value_end],
+                epoch,
             ),
         )
         for step, delay, key, key_end, value, value_end in zip(*found.tolist(), strict=True)

@@ -66,7 +66,11 @@ class Outputs:
         }
 
     def _send(self, topic: str, value: dict[str, Any], key: bytes | None) -> None:
-        self.publisher.send(topic, json.dumps(value).encode(), key and key[:_MOST_KEY])
+        def short() -> bytes:
+            kept = {name: part for name, part in value.items() if len(json.dumps(part)) < 500}
+            return json.dumps(kept | {"truncated": True}).encode()
+
+        self.publisher.send(topic, json.dumps(value).encode(), key and key[:_MOST_KEY], short=short)
 
     def flush(self) -> None:
         self.publisher.flush()

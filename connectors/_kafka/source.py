@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -14,7 +15,9 @@ from .._base.batch import Batch, Room
 from .._base.errors import InputError
 from .._files.item_table import Catalogue
 from .._records.decoder import Decoder
+from . import internals
 from .clients import PATIENCE_MS, Clients, MissingTopic, close
+from .faults import Refused, lasting_cause, needing
 from .health import Health
 from .offsets import Offsets, partitions_of
 from .record_batches import Message
@@ -71,9 +74,9 @@ class Outage:
                 )
         elif isinstance(error, InputError):
             raise error
-        self.out_of_range |= isinstance(
-            error, errors.OffsetOutOfRangeError | errors.LogTruncationError
-        )
+        elif cause := lasting_cause(error):
+            raise Refused(cause)
+        self.out_of_range |= isinstance(error, errors.OffsetOutOfRangeError)
         self._health.failing(error)
         time.sleep(0.5)
 
@@ -98,40 +101,55 @@ class TopicSource:
         self._offsets = Offsets(self.positions, self.accept_gaps)
         self._outage = Outage(self.health, self.accept_gaps)
         self._consumer: Any = None
+        self._committer: Any = None  # Apart, so that no trouble with the group holds up reading.
         self._assigned: list[Any] = []
-        self._finish: dict[Any, int] = {}
+        self._finish: dict[Any, int] | None = None
         self._probed = -math.inf
 
     def connect(self) -> None:
-        with self.clients.starting():
-            topics = self.clients.describe(self.topics)
-            if absent := set(self.partitions) - {p.partition for p in partitions_of(topics)}:
-                raise InputError(f"{', '.join(self.topics)} has no partition {min(absent)}")
-            if not all(topic.id for topic in topics.values()):
-                log.warning("the broker gives no topic ids, so a re-created topic may go unnoticed")
+        """Refuse what is plainly a mistake. Any later trouble that may pass is waited out."""
+        topics = self.clients.check(self.topics)
+        if absent := set(self.partitions) - {p.partition for p in partitions_of(topics)}:
+            raise InputError(f"{', '.join(self.topics)} has no partition {min(absent)}")
+        if not all(topic.id for topic in topics.values()):
+            log.warning("the broker gives no topic ids, so a re-created topic may go unnoticed")
+        with self._enduring():
             self._verify()
-            self._finish = self._probe()
+            self._probe()
+
+    @contextmanager
+    def _enduring(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.LogTruncationError as error:
+            self.close()
+            for partition, start in error.divergent_offsets.items():
+                self._offsets.truncated(partition, start)
+            self._finish = None
+        except Exception as error:  # After any of them the consumer may be wedged.
+            self.close()
+            self._outage.endure(error)
 
     def close(self) -> None:
         close(self._consumer)
-        self._consumer, self._assigned = None, []
+        close(self._committer)
+        self._consumer, self._committer, self._assigned = None, None, []
         self.clients.close()
 
     def batches(self, room: Room) -> Iterator[Batch]:
-        while not (
-            self.stop_at_end and all(self._offsets.get(p) >= end for p, end in self._finish.items())
-        ):
-            try:
+        while not (self.stop_at_end and self._is_at_end()):
+            polled: dict[Any, list[Any]] = {}
+            with self._enduring():
                 polled = self._poll(room())
-            except Exception as error:  # After any of them the consumer may be wedged.
-                self.close()
-                self._outage.endure(error)
-                polled = {}
             batch = decoded(chain.from_iterable(polled.values()), self.decoder)
             for partition, messages in polled.items():
-                self._offsets.set(partition, messages[-1].offset + 1)
+                self._offsets.set(partition, messages[-1].offset + 1, messages[-1].epoch)
             yield batch
         yield Batch(ends=True)
+
+    def _is_at_end(self) -> bool:
+        ends = self._finish
+        return ends is not None and all(self._offsets.get(p) >= end for p, end in ends.items())
 
     def _poll(self, room: int) -> dict[Any, list[Any]]:
         if not self._assigned or time.monotonic() > self._probed + PROBE_SECONDS:
@@ -139,10 +157,9 @@ class TopicSource:
             self._probe()
         most = min(room, self._consumer.config["max_poll_records"])
         polled = poll(self._consumer, most)
-        if not polled:  # Compaction and transactions leave offsets that no record has.
+        if not polled:
             for partition in self._assigned:
-                if (offset := self._consumer.position(partition, timeout_ms=POLL_MS)) is not None:
-                    self._offsets.set(partition, offset)
+                self._offsets.catch_up(partition, internals.position(self._consumer, partition))
         elif self._verify():  # Fetches go by name, so these may be a re-created topic's records.
             return {}
         return polled
@@ -157,37 +174,50 @@ class TopicSource:
         if all(same) and set(wanted) == set(self._assigned):
             return False
         close(self._consumer)
-        self._consumer = consumer = self.clients.consumer(self.group)
+        self._consumer = consumer = self.clients.consumer()
         consumer.assign(wanted)
         ends = consumer.end_offsets(wanted, PATIENCE_MS)
-        self._offsets.within(
-            consumer.beginning_offsets(wanted, PATIENCE_MS),
-            ends if self._outage.out_of_range or not self._finish else None,
+        doubted = (
+            ends
+            if self._outage.out_of_range
+            else {}
+            if self._finish
+            else self._offsets.unchecked(ends)
         )
+        self._offsets.within(consumer.beginning_offsets(wanted, PATIENCE_MS), doubted)
         for partition in wanted:
-            consumer.seek(partition, self._offsets.get(partition))
-        if not all(same):
+            internals.seek(consumer, partition, self._offsets.position(partition))
+        internals.validate(consumer, wanted, PATIENCE_MS / 1000)
+        if self._finish is None or not all(same):
             self._finish = ends
         self._assigned = wanted
         return True
 
-    def _probe(self) -> dict[Any, int]:
+    def _probe(self) -> None:
         """A frozen broker looks like an idle topic, until it is asked a question."""
         ends: dict[Any, int] = self._consumer.end_offsets(self._assigned, PATIENCE_MS)
         self.health.lag = {p: max(0, end - self._offsets.get(p)) for p, end in ends.items()}
         self._probed = time.monotonic()
         self._outage.over()
-        return ends
 
     def checkpointed(self, shard: Hashable) -> None:
-        if self.group and self._assigned:
-            commit(self._consumer, self._offsets.to_commit(self._assigned))
+        if not (self.group and self._assigned):
+            return
+        try:
+            self._committer = self._committer or self.clients.consumer(self.group)
+            commit(self._committer, self._offsets.to_commit(self._assigned), self.group)
+        except Refused as error:
+            log.warning("%s, so no offsets are committed to it; learning goes on", error)
+            self.group = None
+        except errors.KafkaError as error:
+            log.debug("could not commit offsets: %s", error)
 
 
-def commit(consumer: Any, offsets: dict[Any, Any]) -> bool:
+def commit(consumer: Any, offsets: dict[Any, Any], group: str) -> bool:
     """The group's offsets serve lag dashboards. Reading never starts from them."""
     try:
-        consumer.commit(offsets, timeout_ms=PATIENCE_MS)
+        with needing("Read", f"group {group}"):
+            consumer.commit(offsets, timeout_ms=PATIENCE_MS)
     except errors.KafkaError as error:
         log.debug("could not commit offsets: %s", error)
         return False

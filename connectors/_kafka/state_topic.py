@@ -11,7 +11,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
@@ -22,9 +22,10 @@ from kafka.admin import ConfigResource
 from streamsim._base import archive
 from streamsim._base.errors import FormatError
 
-from .._base.errors import InputError
+from .._base.errors import InputError, RunError
 from .._running.session import Session
-from .clients import PATIENCE_MS, Clients, MissingTopic, close, explain
+from .clients import PATIENCE_MS, Clients, MissingTopic, close
+from .faults import Refused, explain, lasting_cause, needing
 
 _SETTINGS = {
     "cleanup.policy": "compact",
@@ -57,10 +58,16 @@ class Fenced(Exception):
     """A checkpoint was not committed, most likely because another worker has the partition now."""
 
 
+class Stalled(Exception):
+    """A checkpoint got no answer."""
+
+
 class StateTopic:
     def __init__(self, clients: Clients, name: str) -> None:
         self._clients, self.name = clients, name
         self._partitions, self.chunk_bytes = 1, 0
+        self._consumers: dict[str, Any] = {}
+        self._strays: dict[Shard, Stored] | None = None
 
     def open(self, create_with: int | None = None) -> None:
         """Check the topic's settings. If it is missing, create it with that many partitions."""
@@ -69,7 +76,8 @@ class StateTopic:
         except MissingTopic:
             if create_with is None:
                 raise
-            with suppress(errors.TopicAlreadyExistsError):  # Another worker was quicker.
+            # Another worker may be quicker.
+            with needing("Create", f"topic {self.name}"), suppress(errors.TopicAlreadyExistsError):
                 self._clients.admin.create_topics(
                     {self.name: {"num_partitions": create_with, "configs": _SETTINGS}}
                 )
@@ -79,6 +87,8 @@ class StateTopic:
             [ConfigResource("topic", self.name)], config_filter="all"
         )
         settings = {name: entry["value"] for name, entry in found["topic"][self.name].items()}
+        if not settings:  # kafka-python passes over the error.
+            raise Refused(f"Kafka denies this user DescribeConfigs on topic {self.name}")
         if settings.get("cleanup.policy") != "compact":
             raise InputError(
                 f"state topic {self.name} has cleanup.policy={settings.get('cleanup.policy')}, "
@@ -104,29 +114,47 @@ class StateTopic:
 
     def read(self, shard: Shard) -> Stored | None:
         """A shard's last checkpoint. It is elsewhere if the topic has gained partitions."""
-        at_home = self._read([self.home(shard)], shard).get(shard)
-        return at_home or self._read(None, shard).get(shard)
+        if at_home := self._read([self.home(shard)], shard).get(shard):
+            return at_home
+        if self._strays is None:
+            self._strays = self._read(None, None, away_only=True)
+        return self._strays.get(shard)
+
+    def forget_strays(self) -> None:
+        self._strays = None
+
+    def close(self) -> None:
+        while self._consumers:
+            close(self._consumers.popitem()[1])
+
+    def _consumer(self, isolation_level: str) -> Any:
+        if isolation_level not in self._consumers:
+            made = self._clients.consumer(None, isolation_level, fetch_max_wait_ms=10)
+            self._consumers[isolation_level] = made
+        return self._consumers[isolation_level]
 
     def read_all(self) -> dict[Shard, Stored]:
         return self._read(None, None)
 
-    def _read(self, numbers: list[int] | None, only: Shard | None) -> dict[Shard, Stored]:
+    def _read(
+        self, numbers: list[int] | None, only: Shard | None, away_only: bool = False
+    ) -> dict[Shard, Stored]:
         partitions = [TopicPartition(self.name, n) for n in numbers or range(self._partitions)]
-        consumer = self._clients.consumer(isolation_level="read_uncommitted")
-        try:  # This end lies past open transactions too, so reading up to it waits them out.
-            ends = consumer.end_offsets(partitions, PATIENCE_MS)
+        found: dict[Shard, Stored] = {}
+        with needing("Read", f"topic {self.name}"):
+            # This end lies past open transactions too, so reading up to it waits them out.
+            ends = self._consumer("read_uncommitted").end_offsets(partitions, PATIENCE_MS)
+            consumer = self._consumer("read_committed")
             beginnings = consumer.beginning_offsets(partitions, PATIENCE_MS)
-            close(consumer)
-            consumer = self._clients.consumer()
-            found: dict[Shard, Stored] = {}
             for partition in partitions:
-                for shard, stored in self._latest(
-                    consumer, partition, beginnings[partition], ends[partition], only
-                ).items():
-                    found[shard] = max(stored, found.get(shard, stored), key=lambda s: s.learned)
-            return found
-        finally:
-            close(consumer)
+                span = beginnings[partition], ends[partition]
+                for shard, stored in self._latest(consumer, partition, *span, only).items():
+                    if not (away_only and self.home(shard) == partition.partition):
+                        found[shard] = max(
+                            stored, found.get(shard, stored), key=lambda s: s.learned
+                        )
+            consumer.unsubscribe()
+        return found
 
     def _latest(
         self, consumer: Any, partition: Any, beginning: int, end: int, only: Shard | None
@@ -185,7 +213,7 @@ class StateTopic:
 def stored_sessions(clients: Clients, name: str, group: str | None) -> dict[str, Session]:
     """Every partition's last checkpoint, for a merge."""
     topic = StateTopic(clients, name)
-    with closing(clients), clients.starting():
+    with closing(clients), closing(topic), clients.starting():
         topic.open()
         stored = {shard: s for shard, s in topic.read_all().items() if group in (None, shard.group)}
     if not stored:
@@ -207,19 +235,26 @@ class Writer:
     def __init__(self, topic: StateTopic, shard: Shard, clients: Clients) -> None:
         self._topic, self._shard = topic, shard
         self.chunks = 0  # In the last checkpoint.
+        self._id = f"streamsim/{topic.name}/{shard}"
         self._producer = clients.producer(
-            transactional_id=f"streamsim/{topic.name}/{shard}",
+            transactional_id=self._id,
             transaction_timeout_ms=1000 * _TRANSACTION_SECONDS,
             batch_size=min(1 << 14, topic.chunk_bytes),
             linger_ms=0,
         )
         try:
-            self._producer.init_transactions()
+            with needing("Write", f"transactional id {self._id}"):
+                self._producer.init_transactions()
         except BaseException:
             self.close()
             raise
 
-    def write(self, checkpoint: bytes, learned: int) -> None:
+    def write(
+        self,
+        checkpoint: bytes,
+        learned: int,
+        waits_on: Callable[[float], bool] = lambda seconds: seconds < _TRANSACTION_SECONDS,
+    ) -> None:
         packed, size = zstandard.compress(checkpoint, 1), self._topic.chunk_bytes
         chunks = [packed[start : start + size] for start in range(0, len(packed), size)]
         manifest = {
@@ -236,16 +271,21 @@ class Writer:
 
         def transact() -> None:
             self._producer.begin_transaction()
-            for part, value in messages.items():
-                key = f"{self._shard}/{part}".encode()
-                self._producer.send(
-                    self._topic.name, value, key, partition=self._topic.home(self._shard)
-                )
+            name, home = self._topic.name, self._topic.home(self._shard)
+            keyed = ((f"{self._shard}/{part}".encode(), value) for part, value in messages.items())
+            for sent in [
+                self._producer.send(name, value, key, partition=home) for key, value in keyed
+            ]:
+                sent.get()  # Its error says more than the commit's would.
             self._producer.commit_transaction()
 
         try:
-            _within(2 * _TRANSACTION_SECONDS, transact)
-        except (errors.KafkaError, TimeoutError) as error:
+            _while(waits_on, transact)
+        except errors.KafkaError as error:
+            is_id = isinstance(error, errors.TransactionalIdAuthorizationFailedError)
+            resource = f"transactional id {self._id}" if is_id else f"topic {self._topic.name}"
+            if cause := lasting_cause(error, "Write", resource):
+                raise RunError(cause) from None
             raise Fenced(explain(error)) from error
         self.chunks = len(chunks)
 
@@ -253,7 +293,7 @@ class Writer:
         close(self._producer)
 
 
-def _within(seconds: float, work: Callable[[], None]) -> None:
+def _while(waits_on: Callable[[float], bool], work: Callable[[], None]) -> None:
     """kafka-python would wait for a commit for ever."""
     outcome: Future[None] = Future()
 
@@ -265,4 +305,8 @@ def _within(seconds: float, work: Callable[[], None]) -> None:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    outcome.result(seconds)
+    started = time.monotonic()
+    while not wait([outcome], 0.2).done:
+        if not waits_on(time.monotonic() - started):
+            raise Stalled("a checkpoint was not confirmed")
+    outcome.result()

@@ -15,6 +15,7 @@ from .connect_types import typed
 from .options import Reading
 
 MOST_NESTING = 64
+TOMBSTONE = "a tombstone: the value is null"
 
 _decode = msgspec.json.Decoder().decode
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
@@ -36,7 +37,7 @@ def too_large(limit: int) -> str:
 def parse(data: bytes | None, limit: int, encoding: str | None = None) -> Any:
     """The JSON value in a message or a line, by default in UTF-8."""
     if not data:
-        raise ValueError("a tombstone: the value is null" if data is None else "the value is empty")
+        raise ValueError(TOMBSTONE if data is None else "the value is empty")
     if len(data) > limit:
         raise ValueError(too_large(limit))
     if data.count(b"[") + data.count(b"{") > MOST_NESTING:

@@ -1,5 +1,7 @@
 """What is done with each batch, and when to checkpoint or give up."""
 
+import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -9,14 +11,16 @@ from streamsim._engine.outcome import Outcome
 from .._base.batch import MOST_RECORDS, Batch, Sink
 from .._base.errors import InputError
 from .._base.policy import Policy
+from .._records.json_message import TOMBSTONE
 from .reports import Logger
 from .session import Session
 
+log = logging.getLogger("streamsim")
+
+_MOST_REJECTED = 0.5
 _ENOUGH_TO_JUDGE = 1000  # Records.
 _BATCH_SECONDS = 0.25  # Stops and checkpoints are heard between batches.
-_SNAPSHOT_PATIENCE = (
-    3.0  # Seconds, on a stop. A snapshot that takes longer is left for the next run.
-)
+_SNAPSHOT_PATIENCE = 3.0  # Seconds, on a stop. A slower snapshot is left for the next run.
 
 
 class MostlyRejected(InputError):
@@ -30,7 +34,7 @@ class Run:
         self,
         step: Callable[[Batch], tuple[Batch, Outcome]],
         sinks: Sequence[Sink] = (),
-        most_rejected: float = 0.5,
+        most_rejected: float = _MOST_REJECTED,
     ) -> None:
         self._step, self._sinks, self._most_rejected = step, sinks, most_rejected
         self.seen = self.rejected = 0
@@ -97,8 +101,15 @@ class Learning(Run):
         sinks: Sequence[Sink],
         stores: Sequence[Callable[[Session], None]],
         policy: Policy,
+        has_worked: Callable[[], bool] | None = None,
     ) -> None:
-        super().__init__(session.apply, [*sinks, Logger()], policy.max_rejected)
+        """A daemon has `has_worked`, and by default gives up only while that is false."""
+        most = policy.max_rejected
+        super().__init__(
+            session.apply, [*sinks, Logger()], _MOST_REJECTED if most is None else most
+        )
+        self._has_worked = has_worked if most is None else None
+        self._recent_rejections = 0.0  # Their share of about the last thousand records.
         self.session, self._stores, self._policy = session, stores, policy
         self._unsaved, self._saved_at = 0, time.monotonic()
         self._saved_snapshots = session.engine.snapshots.trail.taken
@@ -106,9 +117,31 @@ class Learning(Run):
     def apply(self, batch: Batch) -> tuple[Batch, Outcome]:
         self._unsaved += len(batch.raws)
         result = super().apply(batch)
+        self._watch_rejections(len(result[0].raws), result[1])
         if self.seen >= _ENOUGH_TO_JUDGE and self._mostly_rejected():
             raise self._too_many(self._STOPPED)
         return result
+
+    def _watch_rejections(self, count: int, outcome: Outcome) -> None:
+        weight, engine = 1 - math.exp(-count / _ENOUGH_TO_JUDGE), self.session.engine
+        self._recent_rejections += weight * (
+            len(outcome.rejected) / max(1, count) - self._recent_rejections
+        )
+        was_ringing, engine.is_rejecting = (
+            engine.is_rejecting,
+            self._recent_rejections > _MOST_REJECTED,
+        )
+        if engine.is_rejecting and not was_ringing and outcome.rejected:
+            log.warning("most recent records were rejected. The last: %s", outcome.rejected[-1][1])
+
+    def _mostly_rejected(self) -> bool:
+        if not super()._mostly_rejected() or self._has_worked is None:
+            return super()._mostly_rejected()
+        if self._reasons[TOMBSTONE] * 2 > self.rejected:  # They say nothing against the options.
+            return False
+        if self._has_worked():
+            self._most_rejected = 1
+        return super()._mostly_rejected()
 
     def room(self) -> int:
         """A batch ends where a checkpoint is due, and where the rejections are first judged."""

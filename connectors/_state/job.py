@@ -35,9 +35,10 @@ class Job:
         folder: StateFolder | None,
         sinks: Sequence[Sink] = (),
         stores: Sequence[Callable[[Session], None]] = (),
+        has_worked: Callable[[], bool] | None = None,
     ) -> Learning:
         """The folder comes last among the sinks, and last among the places of a checkpoint."""
         if folder:
             folder.begin(session, self.policy)
             sinks, stores = [*sinks, folder], [*stores, folder.save]
-        return Learning(session, sinks, stores, self.policy)
+        return Learning(session, sinks, stores, self.policy, has_worked)

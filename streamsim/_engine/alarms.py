@@ -6,7 +6,7 @@ from statistics import fmean, median, stdev
 from .._base.types import Floats
 from .._metrics.prequential import STRETCH, Metrics
 
-KINDS = ("log_loss", "positive_rate", "behind_cosine", "shape")
+KINDS = ("log_loss", "positive_rate", "behind_cosine", "shape", "rejections")
 _LEAST_HISTORY = 4  # Stretches.
 _COMPARED = 8
 

@@ -41,6 +41,7 @@ class Engine:
         self.scored = self.rejected = 0
         self.threshold = 0.5  # The probability above which a scored pair is called similar.
         self.alarms: dict[str, str] = {}
+        self.is_rejecting = False  # Most recent records, as the run that feeds it judges.
         self.snapshots, self.learned_pairs = SnapshotQueue(Trail()), LearnedPairs()
         self._start(model or make_model(settings))
 
@@ -216,7 +217,8 @@ class Engine:
         return own + alarms.about_the_whole(self.metrics)
 
     def is_ringing(self, kind: str) -> bool:
-        return bool(self.model.gate.alarm()) if kind == "shape" else kind in self.alarms
+        own = {"shape": bool(self.model.gate.alarm()), "rejections": self.is_rejecting}
+        return own.get(kind, kind in self.alarms)
 
     def state(self) -> State:
         return {

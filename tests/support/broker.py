@@ -23,18 +23,20 @@ ARTIFACTS = [
 ]
 PROPERTIES = """
 process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:{controller}
+node.id={node}
+controller.quorum.voters={voters}
 listeners=PLAINTEXT://127.0.0.1:{plain},SASL_SSL://127.0.0.1:{secure},CONTROLLER://127.0.0.1:{controller}
 advertised.listeners=PLAINTEXT://127.0.0.1:{plain},SASL_SSL://127.0.0.1:{secure}
 controller.listener.names=CONTROLLER
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
 log.dirs={folder}/data
 auto.create.topics.enable=false
-offsets.topic.replication.factor=1
+default.replication.factor={copies}
+min.insync.replicas={in_sync}
+offsets.topic.replication.factor={copies}
 offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
+transaction.state.log.replication.factor={copies}
+transaction.state.log.min.isr={in_sync}
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
@@ -43,7 +45,12 @@ log.cleaner.backoff.ms=500
 ssl.keystore.location={folder}/keystore.p12
 ssl.keystore.type=PKCS12
 ssl.keystore.password={password}
-sasl.enabled.mechanisms=PLAIN
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS;User:{user}
+sasl.enabled.mechanisms=PLAIN,OAUTHBEARER
+listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=\
+org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
+unsecuredLoginStringClaim_sub="broker";
 listener.name.sasl_ssl.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_{user}="{password}";
 """
@@ -93,7 +100,8 @@ def _fetch_jars():
 class Broker:
     real = True
 
-    def __init__(self, folder, port=None):
+    def __init__(self, folder, port=None, node=0, controllers=None):
+        """In a cluster, `controllers` has each node's port."""
         self.folder, self.settings = Path(folder), {}
         _fetch_jars()
         plain, secure, controller = free_ports(3)
@@ -102,7 +110,15 @@ class Broker:
             self.folder / "broker.pem",
             self.folder / "server.properties",
         )
-        ports = {"plain": port or plain, "secure": secure, "controller": controller}
+        controllers = controllers or [controller]
+        ports = {"plain": port or plain, "secure": secure, "controller": controllers[node]}
+        voters = ",".join(f"{n}@127.0.0.1:{own}" for n, own in enumerate(controllers))
+        ports |= {
+            "node": node,
+            "voters": voters,
+            "copies": len(controllers),
+            "in_sync": len(controllers) // 2 + 1,
+        }
         self._config.write_text(
             PROPERTIES.format(folder=self.folder, user=USER, password=PASSWORD, **ports)
         )
@@ -135,11 +151,17 @@ class Broker:
             self._config,
         )
 
-    def start(self):
+    def launch(self):
         with (self.folder / "broker.log").open("a") as log:
             self.process = subprocess.Popen(
                 [*self._java, "kafka.Kafka", self._config], stdout=log, stderr=log
             )
+
+    def start(self):
+        self.launch()
+        return self.ready()
+
+    def ready(self):
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError, errors.KafkaError):

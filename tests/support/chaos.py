@@ -1,0 +1,209 @@
+"""python chaos.py [FAULTS] [SEED]: three brokers, a daemon and two workers, under random faults.
+
+librdkafka produces all the while. After each fault it times how long a new record takes to be
+scored, on every partition, by the daemon and by the group. At the end it checks what was learned.
+"""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from broker import Broker, free_ports
+from confluent_kafka import Consumer, Producer, TopicPartition
+from helpers import COMMAND, make_records, wait_until
+
+PARTITIONS, RATE, LONGEST_STALL = 3, 150, 30
+
+
+class Process:
+    """It is started again if it ends by itself, as by a service manager, and that is counted."""
+
+    def __init__(self, log, *arguments):
+        self._log, self._command, self.exits = log, [COMMAND, *map(str, arguments)], 0
+        self.start()
+
+    def start(self):
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
+
+    def supervise(self):
+        if self.process.poll() is not None:
+            self.exits += 1
+            self.start()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Traffic:
+    """Every third record is unlabelled, and keyed by when it was sent."""
+
+    def __init__(self, bootstrap):
+        own = {"bootstrap.servers": bootstrap, "log_level": 0}
+        self._producer = Producer(own | {"enable.idempotence": True, "request.timeout.ms": 5000})
+        self._consumer = Consumer(
+            own | {"group.id": "chaos", "auto.offset.reset": "earliest", "socket.timeout.ms": 8000}
+        )
+        self._consumer.assign([TopicPartition(topic, 0, 0) for topic in ("lone", "group")])
+        self.labelled, self.unlabelled, self.failures = 0, set(), []
+        self.scored, self.newest = defaultdict(set), defaultdict(float)
+        self.sending = self.running = True
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def _delivered(self, error, message):
+        if error:
+            self.failures.append(error)
+        elif message.key():
+            self.unlabelled.add((message.partition(), message.offset()))
+        else:
+            self.labelled += 1
+
+    def _run(self):
+        records, sent, start = make_records(5000), 0, time.time()
+        while self.running:
+            while self.sending and sent < RATE * (time.time() - start):
+                record, key = records[sent % 5000], None
+                if sent // PARTITIONS % 3 == 0:
+                    record, key = record | {"label": None}, str(time.time())
+                self._producer.produce(
+                    "pairs", json.dumps(record), key, sent % PARTITIONS, self._delivered
+                )
+                sent += 1
+            self._producer.poll(0)
+            for message in self._consumer.consume(1000, 0.1):
+                if not message.error():
+                    score, topic = json.loads(message.value()), message.topic()
+                    self.scored[topic].add((score["partition"], score["offset"]))
+                    own = topic, score["partition"]
+                    self.newest[own] = max(self.newest[own], float(message.key()))
+
+    def has_passed(self, moment):
+        return len(self.newest) == 2 * PARTITIONS and min(self.newest.values()) > moment
+
+    def is_drained(self):
+        return not len(self._producer) and all(
+            self.unlabelled <= self.scored[t] for t in ("lone", "group")
+        )
+
+    def close(self):
+        self.running = False
+        self._thread.join()
+        self._consumer.close()
+
+
+def inflict(fault, target, seconds):
+    if fault == "freeze":
+        target.process.send_signal(signal.SIGSTOP)
+        time.sleep(seconds)
+        target.process.send_signal(signal.SIGCONT)
+        return
+    target.process.send_signal(signal.SIGKILL if fault == "kill" else signal.SIGTERM)
+    target.process.wait(60)
+    time.sleep(seconds * isinstance(target, Broker))
+    target.start()
+
+
+def summary(*arguments):
+    return json.loads(
+        subprocess.check_output(
+            [COMMAND, *map(str, arguments), "--json"], stderr=subprocess.DEVNULL
+        )
+    )
+
+
+def check(folder, consume, traffic):
+    alone = summary(*consume, "--state", folder / "daemon", "--stop-at-end")
+    assert (alone["learned"], alone["scored"]) == (traffic.labelled, len(traffic.unlabelled))
+    assert summary("replay", folder / "daemon/journal")["model_sha256"] == alone["model_sha256"]
+    summary(*consume, "--group", "g", "--state-topic", "state", "--stop-at-end")
+    shards = summary(
+        "merge", *consume[1:3], "--state-topic", "state", "--state", folder / "merged"
+    )["shards"]
+    assert sum(shard["learned"] for shard in shards) == traffic.labelled
+    for partition, shard in enumerate(shards):
+        assert (
+            shard["model_sha256"]
+            == summary(*consume, "--partition", partition, "--stop-at-end")["model_sha256"]
+        )
+
+
+def main(folder, stack, count=100, seed=0):
+    controllers, brokers, chance = free_ports(3), [], random.Random(seed)
+    for node in range(3):
+        (own := folder / f"broker{node}").mkdir()
+        brokers.append(Broker(own, node=node, controllers=controllers))
+        brokers[-1].launch()
+        stack.enter_context(closing(brokers[-1]))
+    bootstrap = ",".join(broker.ready().address for broker in brokers)
+    for name in "pairs", "lone", "group":
+        brokers[0].topic(PARTITIONS if name == "pairs" else 1, name)
+    consume = "consume", "--bootstrap", bootstrap, "--topic", "pairs"
+    jobs = {
+        "daemon": ("--state", folder / "daemon", "--journal", "--output-topic", "lone"),
+        **{
+            f"worker{n}": ("--group", "g", "--state-topic", "state", "--output-topic", "group")
+            for n in (1, 2)
+        },
+    }
+    processes = {
+        name: stack.enter_context(
+            closing(Process(folder / f"{name}.log", *consume, *flags, "--checkpoint-seconds", 2))
+        )
+        for name, flags in jobs.items()
+    }
+    traffic = stack.enter_context(closing(Traffic(bootstrap)))
+
+    def stall():
+        def has_recovered():
+            for process in processes.values():
+                process.supervise()
+            return traffic.has_passed(start)
+
+        start = time.time()
+        wait_until(has_recovered, 180)
+        return time.time() - start
+
+    stall()
+    targets, stalls = processes | {f"broker{n}": b for n, b in enumerate(brokers)}, []
+    for number in range(1, count + 1):
+        name, fault = chance.choice(list(targets)), chance.choice(["kill", "freeze", "restart"])
+        inflict(
+            fault,
+            targets[name],
+            seconds := chance.choice([0, 1, 3, 12, 18] if fault == "freeze" else [0, 1, 5]),
+        )
+        stalls.append(stall())
+        print(
+            f"{number:4} {fault:8}{name:8} {seconds:3} s, then a stall of {stalls[-1]:4.1f} s",
+            flush=True,
+        )
+        time.sleep(chance.random() * 2)
+    traffic.sending = False
+    wait_until(traffic.is_drained)
+    for process in processes.values():
+        process.close()
+    assert not traffic.failures, traffic.failures[0]
+    check(folder, consume, traffic)
+    print(
+        f"{count} faults: each of {traffic.labelled:,} labels was learned once, and each of "
+        f"{len(traffic.unlabelled):,} scores arrived.\n"
+        f"Stalls: median {sorted(stalls)[count // 2]:.1f} s, longest {max(stalls):.1f} s.\n"
+        f"Unprompted exits: {sum(p.exits for p in processes.values())}."
+    )
+    assert max(stalls) < LONGEST_STALL
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="chaos") as scratch, ExitStack() as started:
+        main(Path(scratch), started, *map(int, sys.argv[1:]))
