@@ -13,6 +13,7 @@ NEED_DATA = [
     "records",
     "curves",
     "finding",
+    "clicks",
     "accuracy",
     "departures",
     "endurance",

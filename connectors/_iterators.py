@@ -124,12 +124,17 @@ def _decoder(reading: dict[str, Any], text: Any, labels: str) -> Decoder:
     return decoder_for(options, labels=labels, text=TextUse(True) if text else None)
 
 
-def as_pair(record: Record) -> dict[str, Any]:
-    extras = zip(
-        ("left_id", "right_id", "time"), (*(record.ids or (None, None)), record.time), strict=True
-    )
-    pair = {"left": record.items[0], "right": record.items[1]}
-    return pair | {name: value for name, value in extras if value is not None}
+def as_object(record: Record) -> dict[str, Any]:
+    """A pair, a ranking or a late label, as JSON has it but for the label."""
+    names = ("left", "right") if record.skipped is None else ("query", "clicked")
+    found = dict(zip(names, record.items, strict=False))
+    if record.skipped:
+        found["skipped"] = list(record.items[2 : 2 + record.skipped])
+    extras: dict[str, Any] = {
+        f"{name}_id": own for name, own in zip(names, record.ids or (), strict=False)
+    }
+    extras |= {"time": record.time} | (record.kept or {})
+    return found | {name: value for name, value in extras.items() if value is not None}
 
 
 def _examples(source: Source, strict: bool) -> Iterator[tuple[Any, Any]]:
@@ -141,4 +146,4 @@ def _examples(source: Source, strict: bool) -> Iterator[tuple[Any, Any]]:
                     raise ValueError(complaint(batch, index, rejected[index]))
                 log.warning("rejected %s", complaint(batch, index, rejected[index]))
             else:
-                yield as_pair(record) if len(record.items) == 2 else record.items[0], record.label
+                yield record.items[0] if record.sides == 1 else as_object(record), record.label

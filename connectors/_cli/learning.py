@@ -32,6 +32,7 @@ job_options = shared.together(
     shared.settings_options(SETTINGS),
     shared.policy_options,
     shared.reading_options,
+    shared.learning_options,
 )
 
 

@@ -52,7 +52,8 @@ def options_for(declared: Iterable[Field[Any]]) -> Decorator:
     return together(
         *(
             click.option(
-                flag(f.name),
+                flag(f.name) + f"/--no-{flag(f.name)[2:]}" * (f.type is bool),
+                **({"default": None} if f.type is bool else {}),
                 type=f.metadata.get("type", str),
                 multiple=f.default == () or f.name in TABLES,
                 callback=_once if f.name in TABLES else None,
@@ -63,7 +64,8 @@ def options_for(declared: Iterable[Field[Any]]) -> Decorator:
     )
 
 
-reading_options = options_for(fields(Reading))
+reading_options = options_for(f for f in fields(Reading) if "of_learning" not in f.metadata)
+learning_options = options_for(f for f in fields(Reading) if "of_learning" in f.metadata)
 
 policy_options = together(
     *(

@@ -16,6 +16,7 @@ from .._kafka.group_source import GroupSource
 from .._kafka.health import Health
 from .._kafka.metrics_server import Sessions, monitoring
 from .._kafka.offsets import partitions_of
+from .._kafka.ordered_source import OrderedSource
 from .._kafka.publisher import Publisher
 from .._kafka.sinks import Outputs, Topics
 from .._kafka.source import TopicSource
@@ -86,7 +87,7 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
     with stop_signals() as stop, job.folder() as folder, ExitStack() as stack:
         session = options.session(folder.saved if folder else None)
         stack.enter_context(options.monitoring(lambda: {"": session}))
-        source = TopicSource(
+        source = (OrderedSource if session.reading.join_on else TopicSource)(
             options.clients,
             options.topics,
             options.decoder(session, stop),
@@ -127,6 +128,12 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
     if clients.settings.get("acks", -1) not in (-1, "all"):
         raise InputError(
             "a worker checkpoints in transactions, which need the Kafka setting acks=all"
+        )
+    if job.reading.get("join_on") and len(options.topics) > 1:
+        raise InputError(
+            "in a group each partition of each topic has its own model, so a pair and its label on "
+            "two topics would never meet; send both to one topic, keyed by --join-on's field, or "
+            "run one daemon without --state-topic"
         )
     options.session(None)  # Bad settings should fail now, and not once a partition arrives.
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from streamsim._base.types import Ints
-from streamsim._engine import holdout
+from streamsim._engine import holdout, ranking_holdout
 from streamsim._engine.from_settings import make_model
-from streamsim._inputs.records import Record
+from streamsim._inputs.records import Record, item_keys
 from streamsim._metrics.prequential import PairMetrics
 from streamsim._metrics.splits import sample_pairs, split_pairs
 from streamsim._models.batches import item_rows
 from streamsim._models.model import Model
-from streamsim._window.nodes import distinct, item_keys, spaced
+from streamsim._window.nodes import distinct, spaced
 
 from .._base.errors import InputError
 from .._files.paths import expand
@@ -35,7 +35,13 @@ _SAMPLED = 10_000, 4000  # Training and test pairs drawn from labelled items.
 
 def _labelled(files: Sequence[str], decoder: Decoder) -> list[Record]:
     read = usable(FileSource(expand(files), decoder), screening())
-    records = [_compact(record) for record in read if record.label is not None]
+    records = [
+        record if record.skipped is not None else _compact(record)
+        for record in read
+        if record.label is not None and record.items
+    ]
+    if records and all(record.skipped is not None for record in records):
+        return records
     if len({record.label for record in records}) < 2:
         raise InputError(
             f"{', '.join(files)} needs records with two different labels, "
@@ -57,8 +63,8 @@ def _table(records: Sequence[Any], model: Model) -> tuple[holdout.Items, Ints]:
     """
     sides = len(records[0].items)
     try:
-        if any(len(record.items) != sides for record in records):
-            raise ValueError("the data mixes pairs with single items")
+        if any(record.sides != sides or record.skipped is not None for record in records):
+            raise ValueError("the data mixes pairs with single items or rankings")
         items = [item for record in records for item in record.items]
         known = model.features if model.reads_text else model.features.extended(items)
         features, rows = item_rows(model, items, known)
@@ -96,7 +102,7 @@ def evaluate(
         result = _of_saved(files, Session.start(read_session(state), {}, reading), random)
     else:
         result = _of_new(files, test, Reading(**reading), settings, grid, random)
-    for warning in result["warnings"]:
+    for warning in result.get("warnings", ()):
         log.warning("%s", warning)
     return result
 
@@ -108,6 +114,10 @@ def _of_saved(
     if not isinstance(engine.metrics, PairMetrics) or not engine.learned:
         raise InputError("--state takes a state that has learned from pairs")
     records = _labelled(files, session.decoder("needed"))
+    if records[0].skipped is not None:
+        return ranking_holdout.measured(engine.model, [], records) | {
+            "train_rankings": engine.learned
+        }
     items, pairs = _table(session.encoded(records), engine.model)
     learner = holdout.Trained(engine.model, engine.metrics.best_threshold())
     result = holdout.measured(items, pairs, pairs, [learner], None, random)
@@ -150,6 +160,11 @@ def _of_new(
     )
     decoder = decoder_for(reading, labels="needed", text=text)
     records, held_out = _labelled(files, decoder), _labelled(test, decoder) if test else []
+    if records[0].skipped is not None:
+        fit, rest = [records, held_out] if test else ranking_holdout.split_by_query(records, random)
+        if grid or not (fit and rest):
+            raise InputError("rankings need several queries to hold some out, and take no --grid")
+        return ranking_holdout.measured(ranking_holdout.trained(fit, settings), fit, rest)
     every: list[Any] = records + held_out
     if text.keeps and not model.reads_text:
         model = make_model({"learner": "matcher"})

@@ -12,7 +12,7 @@ from .._base.progress import progress, total_bytes
 from .._base.signals import stop_signals
 from .._files.paths import expand
 from .._files.source import FileSource
-from .._iterators import as_pair
+from .._iterators import as_object
 from .._kafka.clients import Clients
 from .._kafka.health import Health
 from .._kafka.publisher import Publisher
@@ -32,7 +32,10 @@ def produce(
 ) -> dict[str, int]:
     """Send each usable record as JSON, in the shape that `consume` reads without flags."""
     text = TextUse(make_model({"learner": learner}).reads_text) if learner else None
-    paths, decoder = expand(files), decoder_for(reading, labels="needed", text=text)
+    paths, decoder = (
+        expand(files),
+        decoder_for(reading, labels="optional" if reading.join_on else "needed", text=text),
+    )
     with closing(clients):
         partitions = clients.check([topic])[topic].partitions
     if partition is not None and partition not in partitions:
@@ -54,8 +57,8 @@ def produce(
 
 
 def _message(record: Record, reading: Reading) -> bytes:
-    if len(record.items) == 2:
-        value = as_pair(record) | {"label": record.label}
+    if record.sides != 1:
+        value = as_object(record) | {"label": record.label if record.skipped is None else None}
     else:
         value = {"features": record.items[0], reading.target or "label": record.label}
         value |= {"id": record.ids and record.ids[0], "time": record.time}

@@ -46,10 +46,15 @@ def replay(
         session = job.session(saved or (journal.first_state() if journal else None))
         if journal:
             journal.attach(session)
-        decoder = journal.decoder_for if journal else session.decoder(labels="needed")
+        decoder = (
+            journal.decoder_for
+            if journal
+            else session.decoder("optional" if session.reading.join_on else "needed")
+        )
         if folder and folder.marks["journal"]:
             retire(folder.journal, folder.marks["journal"])
         source = FileSource(paths, decoder, session.files, follow, shuffle, reread, on_read)
+        source.in_time_order = bool(session.reading.join_on) and not journal
         drive(source, {None: job.run(session, folder, [journal] if journal else [])}, stop)
         if stop.is_set() and folder:
             log.info("stopped at a checkpoint; the same command goes on from there")

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from dataclasses import fields
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from streamsim._base.checks import brief
 from streamsim._inputs.records import Record
+from streamsim._models.batches import item_rows
+from streamsim._models.candidates import plain_finder
+from streamsim._models.matcher import MatcherModel
+from streamsim._models.ranking import CANDIDATES
 
 from .._base.errors import InputError
 from .._records.column_roles import Expect
@@ -58,6 +62,7 @@ class Catalogue:
         self._waited_since: float | None = None
         self._stamp = self._stamps()
         self._items = self._load()
+        self._encoder, self._search = MatcherModel({}), cast(Any, None)
 
     def _stamps(self) -> list[tuple[Path, int, int]]:
         files = (file for path in self._paths for file in expand([path]))
@@ -107,6 +112,16 @@ class Catalogue:
         if isinstance(item, tuple):
             return dict(zip(*item, strict=True))
         return item.tolist() if isinstance(item, array) else item
+
+    def near(self, query: Any) -> list[Any]:
+        """The right side's items that are nearest a query before any learning."""
+        if self._search is None or self._search[0] is not self._items:
+            names = list(self._items[self._paths[1]])
+            features, rows = item_rows(self._encoder, [self(name, 1) for name in names])
+            self._search = self._items, names, features, plain_finder(rows)
+        _, names, features, finder = self._search
+        found = finder.nearest(item_rows(self._encoder, [query], features)[1], CANDIDATES)[0]
+        return [self(names[place], 1) for place in sorted(found) if place >= 0]
 
     def new_batch(self) -> None:
         """Records that arrived together share one wait, so many unknown ids can't stall a run."""

@@ -15,6 +15,7 @@ from streamsim._inputs.records import Part, singly
 from .._base.batch import Batch, Room
 from .._base.errors import InputError
 from .._base.progress import unwatched
+from .._base.time_order import due
 from .._records.decoder import Decoder
 from .blocks import Block, Blocks, Reader
 from .bookmark import Bookmark, content
@@ -23,6 +24,7 @@ from .formats.detect import blocks_of
 
 log = logging.getLogger("streamsim")
 
+_MERGED_AT_ONCE = 200
 _BATCH_BYTES = 1 << 21
 _SHUFFLED = "shuffled with seed"  # Such a bookmark has one name for all its files, a line each.
 
@@ -81,6 +83,7 @@ class FileSource:
     shuffle: int | None = None
     reread: bool = False
     on_read: Callable[[int], object] = unwatched
+    in_time_order: bool = False  # Across the files, which are then all open at once.
 
     def checkpointed(self, shard: Hashable) -> None:
         pass
@@ -93,7 +96,9 @@ class FileSource:
         self._by_start = {mark.first: key for key, mark in self.bookmarks.items()}
         if name:
             yield from self._read(name, self._shuffled, room)
-        for path in () if name else self.paths:
+        elif is_merged := self.in_time_order and len(self.paths) > 1:
+            yield from self._merged(room)
+        for path in () if name or is_merged else self.paths:
             follow = self.follow and path == self.paths[-1]
             status = path.stat() if path.is_file() and not follow else None
             stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else []
@@ -125,15 +130,44 @@ class FileSource:
     def _read(self, key: str, open_blocks: Callable[[], Blocks], room: Room) -> Iterator[Batch]:
         blocks = yield from self._resumed(key, open_blocks)
         for block in _grouped(blocks, room):
-            parts = block.reader.decode(block) if block else []
-            if block and block.numbers[-1] == block.reader.unfinished:
-                *_, last = singly(parts[-1:])
-                self.bookmarks[key].advance(block[:-1])
-                learned = not isinstance(last, str) and last.label is not None
-                self.bookmarks[key].hold(block.raws[-1], learned)
-            elif block:
-                self.bookmarks[key].advance(block)
-            yield Batch(parts, block)
+            yield self._taken(key, block, block.reader.decode(block) if block else [])
+
+    def _taken(self, key: str, block: Block, parts: Sequence[Part]) -> Batch:
+        if block and block.numbers[-1] == block.reader.unfinished:
+            *_, last = singly(parts[-1:])
+            self.bookmarks[key].advance(block[:-1])
+            learned = not isinstance(last, str) and last.label is not None
+            self.bookmarks[key].hold(block.raws[-1], learned)
+        elif block:
+            self.bookmarks[key].advance(block)
+        return Batch(parts, block)
+
+    def _merged(self, room: Room) -> Iterator[Batch]:
+        streams: dict[str, Blocks] = {}
+        for path in self.paths:
+            blocks = yield from self._resumed(_key(path), partial(self._blocks, path, self.follow))
+            streams[_key(path)] = _grouped(blocks, lambda: _MERGED_AT_ONCE)
+        heads: dict[str, tuple[Block, list[Any]]] = {}
+        while streams:
+            for key in [key for key in streams if key not in heads]:
+                if (block := next(streams[key], None)) is None:
+                    del streams[key]
+                elif block:
+                    heads[key] = block, list(singly(block.reader.decode(block)))
+            if not heads:
+                yield Batch()
+                continue
+            (_, _, key), *rest = sorted(
+                (due(heads[k][1]), n, k) for n, k in enumerate(streams) if k in heads
+            )
+            (block, records), count = heads.pop(key), 1
+            while count < min(len(block), room()) and not (
+                rest and due(records[count : count + 3]) >= rest[0][0]
+            ):
+                count += 1
+            if count < len(block):
+                heads[key] = block[count:], records[count:]
+            yield self._taken(key, block[:count], records[:count])
 
     def _resumed(
         self, key: str, open_blocks: Callable[[], Blocks]

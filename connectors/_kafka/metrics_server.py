@@ -45,7 +45,10 @@ class _Figures(Collector):
             own = {"model": model} if model else {}
             engine = session.engine
             for name, count in (engine.counts() | {"skipped": session.skipped}).items():
-                add(CounterMetricFamily, name, "Over the state's whole life", count, **own)
+                if name.startswith("waiting"):
+                    add(GaugeMetricFamily, name, "To be joined", count, **own)
+                else:
+                    add(CounterMetricFamily, name, "Over the state's whole life", count, **own)
             for name, value in engine.metrics.latest().items():
                 if value is not None:
                     add(

@@ -6,7 +6,7 @@ import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from kafka import errors
@@ -133,32 +133,43 @@ class TopicSource:
     def close(self) -> None:
         close(self._consumer)
         close(self._committer)
+        self._forget_fetched()
         self._consumer, self._committer, self._assigned = None, None, []
         self.clients.close()
 
     def batches(self, room: Room) -> Iterator[Batch]:
         while not (self.stop_at_end and self._is_at_end()):
-            polled: dict[Any, list[Any]] = {}
-            with self._enduring():
-                polled = self._poll(room())
-            batch = decoded(chain.from_iterable(polled.values()), self.decoder)
-            for partition, messages in polled.items():
-                self._offsets.set(partition, messages[-1].offset + 1, messages[-1].epoch)
-            yield batch
+            yield self._next(room())
         yield Batch(ends=True)
+
+    def _next(self, room: int) -> Batch:
+        polled: dict[Any, list[Any]] = {}
+        with self._enduring():
+            polled = self._poll(room)
+        batch = decoded(chain.from_iterable(polled.values()), self.decoder)
+        for partition, messages in polled.items():
+            self._offsets.set(partition, messages[-1].offset + 1, messages[-1].epoch)
+        return batch
+
+    def _is_held(self, partition: Any) -> bool:
+        """Whether some of its records are fetched but not yet in a batch."""
+        return False
+
+    def _forget_fetched(self) -> None:
+        """They will be fetched again."""
 
     def _is_at_end(self) -> bool:
         ends = self._finish
         return ends is not None and all(self._offsets.get(p) >= end for p, end in ends.items())
 
-    def _poll(self, room: int) -> dict[Any, list[Any]]:
+    def _poll(self, room: int, waits: bool = True) -> dict[Any, list[Any]]:
         if not self._assigned or time.monotonic() > self._probed + PROBE_SECONDS:
             self._verify()
             self._probe()
         most = min(room, self._consumer.config["max_poll_records"])
-        polled = poll(self._consumer, most)
+        polled = poll(self._consumer, most) if waits else self._consumer.poll(0, most)
         if not polled:
-            for partition in self._assigned:
+            for partition in filterfalse(self._is_held, self._assigned):
                 self._offsets.catch_up(partition, internals.position(self._consumer, partition))
         elif self._verify():  # Fetches go by name, so these may be a re-created topic's records.
             return {}
@@ -174,6 +185,7 @@ class TopicSource:
         if all(same) and set(wanted) == set(self._assigned):
             return False
         close(self._consumer)
+        self._forget_fetched()
         self._consumer = consumer = self.clients.consumer()
         consumer.assign(wanted)
         ends = consumer.end_offsets(wanted, PATIENCE_MS)
@@ -195,7 +207,7 @@ class TopicSource:
 
     def _probe(self) -> None:
         """A frozen broker looks like an idle topic, until it is asked a question."""
-        ends: dict[Any, int] = self._consumer.end_offsets(self._assigned, PATIENCE_MS)
+        self._ends = ends = self._consumer.end_offsets(self._assigned, PATIENCE_MS)
         self.health.lag = {p: max(0, end - self._offsets.get(p)) for p, end in ends.items()}
         self._probed = time.monotonic()
         self._outage.over()

@@ -25,6 +25,7 @@ LABEL_NAMES = {*_LABELS, *_CLASSES}
 _TIMES = ("time", "timestamp", "eventtime", "ts", "datetime", "date", "createdat")
 _IDS = ("id", "uniqueid", "itemid", "key", "uuid")
 _WHOLE_PAIRS = (("left", "right"), ("x", "x2"), ("x1", "x2"))
+_RANKINGS = (("query", "clicked", "skipped"), ("anchor", "positive", "negative"))
 _WHOLE_ITEMS = ("features", "vector", "embedding", "item")
 _ID_PAIRS = (
     ("leftid", "rightid"),
@@ -54,6 +55,10 @@ class Roles:
     ids: list[int | None] = field(default_factory=list)
     label: int | None = None
     time: int | None = None
+    key: int | None = None
+    kept: dict[str, int] = field(default_factory=dict)
+    ranks: bool = False  # The sides are a query and the item chosen for it,
+    skipped: int | None = None  # and this has one other, or a list of them.
 
 
 def plain(name: str) -> str:
@@ -107,14 +112,15 @@ class Guesser:
 
     def roles(self, expect: Expect) -> Roles:
         reading = self._reading
-        time = self._named("time")
+        kept = {n: j for n in reading.keep for j, c in self.free.items() if plain(c) == plain(n)}
+        time, key = self._named("time"), self._named("join_on")
         if expect is Expect.CATALOGUE:
             roles = self._item(None)
             if self._keeps_text:  # A date is then one more field.
                 return roles
         elif reading.target or expect is Expect.ITEMS:
             roles = self._item(self._target())
-        elif pair := self._pair():
+        elif pair := self._ranking() or self._pair() or self._bare_label(key):
             roles = pair
         elif expect is Expect.ANYTHING and (target := self._target()) is not None:
             roles = self._item(target)
@@ -126,6 +132,7 @@ class Guesser:
                 + ", or its ids with --left-id and --right-id"
                 * bool(reading.tables)
             )
+        roles.key, roles.kept = key, kept | ({str(reading.join_on): key} if key is not None else {})
         roles.time = self._first(_TIMES) if time is None else time
         for side in roles.sides:
             if roles.time is not None and isinstance(side, dict) and roles.time in side.values():
@@ -181,6 +188,30 @@ class Guesser:
         if len(whole) == 1 and not chosen and (index := self._find(whole[0])) is not None:
             return Roles([index], [name], target)
         return Roles([{column: index for index, column in self.free.items()}], [name], target)
+
+    def _ranking(self) -> Roles | None:
+        labelled = self._reading.label or not set(_LABELS).isdisjoint(
+            map(plain, self.free.values())
+        )
+        for *names, skipped in () if labelled or self._reading.left else _RANKINGS:
+            if sides := self._both([(names[0], names[1])]):
+                ids = [self._find(f"{name}_id") for name in names]
+                return Roles(list(sides), ids, ranks=True, skipped=self._find(skipped))
+        return None
+
+    def _bare_label(self, key: int | None) -> Roles | None:
+        """A label with nothing but the id of its pair."""
+        names = [plain(self._reading.label)] if self._reading.label else _LABELS
+        rest = [c for c in self.free.values() if plain(c) not in (*names, *_TIMES)]
+        if not any(plain(column) in names for column in self.free.values()):
+            return None
+        if key is not None:
+            return Roles([], [], self._only(names, "--label"))
+        if rest and all(suspect(column) == "an id" for column in rest):
+            raise ValueError(
+                f"there is a label but no pair; to join it to one, give --join-on {rest[0]}"
+            )
+        return None
 
     def _pair(self) -> Roles | None:
         before = dict(self.free)

@@ -42,6 +42,7 @@ class Decoder:
     expect: Expect = Expect.ANYTHING
     labels: str = "optional"  # Or "needed", or "ignored".
     look_up: Callable[[str, int], Item] = _no_catalogue
+    near: Callable[[Item], list[Item]] | None = None  # A query's candidates, in the table of items.
     text: TextUse = field(default_factory=TextUse)
     origin: str = "records"
     columnar: bool = False  # Regular records may come as `Columns`.
@@ -60,7 +61,12 @@ class Decoder:
 
     def fast(self, layout: Layout) -> FastDecoder | None:
         plain = not (
-            self.reading.tables or self.reading.categorical or self._paths or layout.features.texts
+            self.reading.tables
+            or self.reading.categorical
+            or self._paths
+            or layout.features.texts
+            or layout.roles.kept
+            or layout.roles.ranks
         )
         return (
             FastDecoder(layout)
@@ -117,7 +123,7 @@ class Decoder:
             self.text.keeps = True
             self._layouts.clear()
             return worded
-        if not isinstance(record, str) and record.label is not None:
+        if not isinstance(record, str) and record.label is not None and record.items:
             self.text.keeps = False
         return record
 
@@ -149,6 +155,10 @@ class Decoder:
 
     def _complete(self, record: Record, carried: Any) -> Record:
         """Fill in items given by id. A journal carries the vectors that the daemon looked up."""
+        if isinstance(carried, list) and len(carried) >= len(record.items):
+            return record._replace(items=tuple(carried))
+        if self.labels == "ignored" and not record.items:
+            raise ValueError("the record is a label, with no pair to score")
         if None not in record.items:
             return record
         items = []
@@ -156,12 +166,12 @@ class Decoder:
             name = record.ids[side] if record.ids else None
             if item is None and name is None:
                 raise ValueError("an item has neither features nor an id")
-            if item is None and isinstance(carried, list):
-                item = carried[side]
-            elif item is None:  # Format 1 carries them by id.
+            if item is None:  # Format 1 carries them by id.
                 known = isinstance(carried, dict) and name in carried
-                item = carried[name] if known else self.look_up(str(name), side)
+                item = carried[name] if known else self.look_up(str(name), min(side, 1))
             items.append(item)
+        if record.skipped == 0 and self.near:
+            items += self.near(items[0])
         return record._replace(items=tuple(items))
 
     def _as_columns(self, value: Any) -> dict[str, Any]:
@@ -195,7 +205,7 @@ class Decoder:
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
         self._layouts[keys] = layout
-        if self.labels == "ignored":
+        if self.labels == "ignored" and layout.roles.sides:
             layout.roles.label = None
         if not self.sample:
             self._announce(layout, self.origin)
@@ -235,7 +245,7 @@ class Decoder:
         if any(isinstance(own[0], str) and is_elided(own[0]) for own in sample.values() if own):
             raise ValueError(ELIDED)
         layout = self._layout(columns, self.expect, sample, decimal)
-        if text.keeps is None and any(sample.values()):
+        if text.keeps is None and any(sample.values()) and layout.roles.sides:
             wholes = _whole_cells(layout, columns, sample)
             worded = layout.leaves_text or (not self.reading.tables and is_prose(wholes))
             vectors = sum(isinstance(whole_item(cell), list) for cell in wholes)
@@ -299,7 +309,11 @@ class Decoder:
         self._check_features(layout, columns, sample)
         if self.reading.time and layout.roles.time is None:
             raise ValueError(f"--time {self.reading.time} is not among {brief(list(columns))}")
-        if layout.roles.label is None and self.labels == "needed":
+        if self.reading.join_on and layout.roles.key is None and layout.roles.label is None:
+            raise ValueError(
+                f"--join-on {self.reading.join_on} is not among {brief(list(columns))}"
+            )
+        if layout.roles.label is None and self.labels == "needed" and not layout.roles.ranks:
             flag = "--label" if layout.is_pair else "--target"
             if named := self.reading.target or self.reading.label:
                 raise ValueError(f"{flag} {named} is not among {brief(list(columns))}")
@@ -309,7 +323,12 @@ class Decoder:
                 raise ValueError(f"no column is named as a label; is it {flag} {likely[-1]!r}?")
 
     def _check_features(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
-        if layout.features.used or self.reading.tables or not any(sample.values()):
+        if (
+            not layout.roles.sides
+            or layout.features.used
+            or self.reading.tables
+            or not any(sample.values())
+        ):
             return
         wholes = _whole_cells(layout, columns, sample)
         if any(self.text.keeps or isinstance(whole_item(cell), list) for cell in wholes):

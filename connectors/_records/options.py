@@ -25,6 +25,11 @@ def _names(help: str, *, of_file: bool = False) -> Any:
     return _option(help + " Separate several with commas.", (), of_file=of_file)
 
 
+def _learning(help: str, kind: type, default: Any = None) -> Any:
+    """Only the commands that learn take it."""
+    return _option(help, default, type=kind, of_learning=True)
+
+
 @dataclass(frozen=True)
 class Reading:
     left: str | None = _option("The left item: a column, a dotted path, or columns such as 'a_*'.")
@@ -46,6 +51,16 @@ class Reading:
     items: str | None = _option("A table of items, for pairs that give only ids.")
     left_items: str | None = _option("A table for the left ids alone, where each side has its own.")
     right_items: str | None = _option("One for the right ids.")
+    keep: tuple[str, ...] = _names("Copy these fields to each score.")
+    join_on: str | None = _option(
+        "The field that joins a pair to a label that comes apart from it."
+    )
+    join_size: int = _learning(
+        "The most pairs that wait for labels. Default: 100,000.", int, 100_000
+    )
+    join_wait: float | None = _learning("The most seconds of event time that they wait.", float)
+    learn_expired: bool = _learning("Learn a pair that got no label as dissimilar.", bool, False)
+    window_unlabelled: bool = _learning("Let scored records into the graph's window.", bool, False)
     max_record_bytes: int = _option("Reject larger records. Default: 8 MiB.", 8 << 20, type=int)
     delimiter: str | None = _option("A table's separator, such as ';', tab or space.", of_file=True)
     decimal: str | None = _option("A table's decimal mark: '.' or ','.", of_file=True)
@@ -57,6 +72,10 @@ class Reading:
     columns: tuple[str, ...] = _names("Column names, for a table with no header.", of_file=True)
 
     def __post_init__(self) -> None:
+        if self.join_size < 1 or (self.join_wait is not None and not self.join_wait > 0):
+            raise InputError("--join-size and --join-wait must be above 0")
+        if (self.join_wait or self.learn_expired) and not self.join_on:
+            raise InputError("--join-wait and --learn-expired need --join-on")
         for option in fields(self):
             if option.default == ():
                 given = getattr(self, option.name)
@@ -87,4 +106,8 @@ class Reading:
     def paths(self) -> list[str]:
         """The options that may be dotted paths into a nested record."""
         named = self.left, self.right, self.label, self.left_id, self.right_id, self.time
-        return [p for p in (*named, self.target, self.id, *self.features) if p and "." in p]
+        return [
+            p
+            for p in (*named, self.target, self.id, *self.features, self.join_on, *self.keep)
+            if p and "." in p
+        ]

@@ -1,5 +1,7 @@
 """From a row of cells to a record."""
 
+import json
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +11,7 @@ from streamsim._inputs.names import find_sides
 from streamsim._inputs.records import Record
 
 from . import cells
-from .column_roles import Expect, Guesser, Sample, counts_up
+from .column_roles import Expect, Guesser, Sample, counts_up, plain
 from .feature_columns import FeatureReader
 from .options import Reading
 from .text_use import is_prose
@@ -45,7 +47,7 @@ class Layout:
         self._has_tables = bool(reading.tables)
         guesser = Guesser(columns, reading, sample, keeps_text)
         self.roles = roles = guesser.roles(expect)
-        self.is_pair = len(roles.sides) == 2
+        self.is_pair = len(roles.sides) != 1  # Or a pair's label.
         self.label = cells.Labels(reading) if self.is_pair else cells.class_name
         self._has_ids = any(index is not None for index in roles.ids)
         self.features = FeatureReader(
@@ -117,7 +119,7 @@ class Layout:
         if ids := [name(index) for index in roles.ids if index is not None]:
             parts.append(f"ids {checks.listed(ids)}")
         out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
-        out += [f"{n} (on neither side)" for n in self.unused if n]
+        out += [f"{n} (on neither side)" for n in self.unused if n and n not in roles.kept]
         hint = ". --learner matcher would use the text" if self.is_pair and self.leaves_text else ""
         return (
             "using "
@@ -131,6 +133,17 @@ class Layout:
         return "text" in self.features.left_out.values()
 
     def record(self, row: Sequence[Any], time: float | None = None) -> Record:
+        record, roles = self._plain_record(row, time), self.roles
+        if roles.kept:
+            key = None if roles.key is None else item_id(row[roles.key])
+            record = record._replace(key=key, kept={n: row[j] for n, j in roles.kept.items()})
+        if not roles.sides and (record.key is None or record.label is None):
+            raise ValueError(
+                f"a label that comes alone needs a value, and its {self._reading.join_on}"
+            )
+        return self._with_skipped(record, row) if roles.ranks else record
+
+    def _plain_record(self, row: Sequence[Any], time: float | None) -> Record:
         record = self._with_items(tuple([read(row) for read in self._readers]), row, time)
         if not self._has_tables and "id" not in self.features.left_out:
             return record
@@ -142,6 +155,26 @@ class Layout:
                 elif isinstance(row[side], dict):
                     ids[position] = item_id(row[side].get("id"))
         return record._replace(ids=tuple(ids))
+
+    def _with_skipped(self, record: Record, row: Sequence[Any]) -> Record:
+        cell = None if self.roles.skipped is None else row[self.roles.skipped]
+        if isinstance(cell, str) and re.match(r'\s*\[\s*["{\[\]]', cell):
+            cell = json.loads(cell)
+        is_one = (
+            plain(self._columns[self.roles.skipped or 0]) == "negative" and not self._has_tables
+        )
+        is_list = isinstance(cell, list) and not (
+            is_one and any(isinstance(v, int | float) for v in cell)
+        )
+        others: Any = cell if is_list else [] if cells.is_missing(cell) else [cell]
+        items = list(map(self.features.whole, others))
+        ids = [
+            item_id(own) if item is None else None for own, item in zip(others, items, strict=True)
+        ]
+        every = (*(record.ids or (None, None)), *ids)
+        return record._replace(
+            items=(*record.items, *items), ids=every, label=True, skipped=len(items)
+        )
 
     def _kept(self, side: dict[str, int]) -> dict[str, int]:
         return {name: index for name, index in side.items() if name not in self.features.left_out}

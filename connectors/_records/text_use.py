@@ -23,7 +23,7 @@ def is_prose(texts: Iterable[Any]) -> bool:
 
 def has_only_prose(record: Record) -> bool:
     try:
-        numbers, texts = zip(*map(split, record.items), strict=True)
+        numbers, texts = zip(*map(split, record.items[:2]), strict=True)
     except ValueError:
         return False
     if len(texts) != 2 or not all(texts) or any(map(len, numbers)):

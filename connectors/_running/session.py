@@ -1,5 +1,6 @@
 """Everything that decides a run's future, and so everything that a checkpoint holds."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,8 @@ from streamsim._base import archive
 from streamsim._base.types import State
 from streamsim._engine.engine import Engine
 from streamsim._engine.from_settings import reconfigure
+from streamsim._engine.joining import Bounds
+from streamsim._engine.late_labels import apply_joined
 from streamsim._engine.outcome import Outcome
 from streamsim._inputs.records import Part, event_times, singly
 
@@ -81,8 +84,27 @@ class Session:
         """Return the batch less what was skipped, and what came of it."""
         if self.skips and learn and batch.parts:
             batch = self._without_skipped(batch)
+        self.engine.watches_unlabelled = self.reading.window_unlabelled
+        outcome = self._outcome(batch, learn)
+        if outcome.scored and (self.reading.keep or self.reading.join_on):
+            records: list[Any] = list(singly(batch.parts))
+            for index, score in outcome.scored:
+                score |= {
+                    n: _as_json(v) for n, v in (records[index].kept or {}).items() if n not in score
+                }
+        return batch, outcome
+
+    def _outcome(self, batch: Batch, learn: bool) -> Outcome:
+        reading = self.reading
+        if learn and reading.join_on:
+            if self._encodes() or self.engine.model.sides != 2:
+                raise InputError(
+                    "--join-on takes pairs, and for categories needs --learner matcher"
+                )
+            bounds = Bounds(reading.join_size, reading.join_wait, reading.learn_expired)
+            return apply_joined(self.engine, batch.parts, bounds)
         if not (learn and self._encodes()):
-            return batch, self.engine.apply(self.encoded(batch.parts), learn)
+            return self.engine.apply(self.encoded(batch.parts), learn)
         outcome, records, start = Outcome(), list(singly(batch.parts)), 0
         for index, record in enumerate(records):  # A category joins only if its record is learned.
             if (later := OneHot(self.categories).after(record)).known is not self.categories:
@@ -90,7 +112,7 @@ class Session:
                 outcome.extend(own := self.engine.apply([later.encode(record)]), index)
                 self.categories, start = self.categories if own.rejected else later.known, index + 1
         outcome.extend(self.engine.apply(self.encoded(records[start:])), start)
-        return batch, outcome
+        return outcome
 
     def _encodes(self) -> bool:
         return bool(self.reading.categorical) and not self.engine.model.reads_text
@@ -155,6 +177,10 @@ class Session:
         return session, state
 
 
+def _as_json(cell: Any) -> Any:
+    return json.loads(json.dumps(cell, default=str), parse_constant=lambda name: None)
+
+
 def decoder_for(
     reading: Reading,
     expect: Expect = Expect.ANYTHING,
@@ -167,5 +193,5 @@ def decoder_for(
     decoder = Decoder(reading, expect, labels, text=text)
     if reading.tables:
         decoder.look_up = catalogue = catalogue or Catalogue(reading, text)
-        decoder.text = catalogue.text
+        decoder.text, decoder.near = catalogue.text, catalogue.near
     return decoder

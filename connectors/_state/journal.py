@@ -127,7 +127,9 @@ class Journal:
             entry["payload_base64"] = base64.b64encode(message.value).decode()
         if isinstance(record, str):
             entry["refused"] = record.encode("utf-8", "replace").decode()
-        elif self._session.reading.tables and record.ids:  # The table may change before a replay.
+        elif (
+            self._session.reading.tables and record.ids and record.items
+        ):  # The table may change before a replay.
             entry["items"] = record.items
         return entry
 

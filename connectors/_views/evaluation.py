@@ -7,6 +7,12 @@ from streamsim._engine.holdout import BASELINES, MEASURES
 
 
 def lines(result: dict[str, Any]) -> Iterator[str]:
+    if "mrr" in result:
+        yield f"{result['train_rankings']:,} rankings learned, {result['test_rankings']:,} tested."
+        yield f"{'':15}{'recall at 1':14}mean reciprocal rank"
+        for name, start in ("untrained", "cosine_"), (result["learner"], ""):
+            yield f"{name:15}{result[start + 'recall_at_1']:<14.3f}{result[start + 'mrr']:.3f}"
+        return
     yield from _about_the_split(result)
     for rank, entry in enumerate(result["grid"]):
         point = ", ".join(f"{name}={value}" for name, value in entry["settings"].items())

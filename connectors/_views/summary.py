@@ -13,6 +13,8 @@ from .._base.escaping import printable
 from .._running.session import Session
 from .._state.history import History
 
+_OF_LABELS = ("waiting", "expired", "repeated")
+
 
 def decimal(value: float | None) -> str:
     return "  n/a" if value is None else f"{value:.3f}"
@@ -35,13 +37,18 @@ def _compared(summary: dict[str, Any], figure: str) -> str:
 
 
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
-    counts = ("learned", "scored", "rejected", "skipped", "snapshots")
+    counts = ("learned", "scored", "rejected", "skipped", "waiting", "expired", "snapshots")
     yield ", ".join(f"{summary[name]:,} {name}" for name in counts if name in summary)
     if summary.get("cosine_accuracy") is not None:
         yield f"accuracy  {_compared(summary, 'accuracy')}"
     elif summary.get("accuracy") is not None:
         yield f"ROC AUC   {_compared(summary, 'roc_auc')}"
         yield f"accuracy  {decimal(summary['accuracy'])}"
+    if "mrr" in summary:
+        yield f"recall@1  {_compared(summary, 'recall_at_1')}"
+        yield f"MRR       {_compared(summary, 'mrr')}"
+    if odd := [name for name in _OF_LABELS if summary.get(f"{name}_labels")]:
+        yield "labels    " + ", ".join(f"{summary[f'{name}_labels']:,} {name}" for name in odd)
     if "model_sha256" in summary:
         yield f"model     {summary['model_sha256']}"
 

@@ -49,7 +49,10 @@ def about_the_whole(metrics: Metrics) -> list[str]:
     if total < 10:
         return []
     if classes == 1:
-        return ["every record has the same label, so nothing tells similar from dissimilar"]
+        return [
+            "every record has the same label, so nothing tells similar from dissimilar; to learn "
+            'from matches alone, write each as {"query": …, "clicked": …}'
+        ]
     warnings = []
     expected = total * (1 - ((counts / total) ** 2).sum())
     if metrics.switches() <= min(expected / 4, max(2 * classes, expected / 50)):

@@ -1,27 +1,33 @@
 """The stream engine: records in, scores and snapshots out. It does no I/O."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from .._base.errors import SettingsError
 from .._base.settings import LEARNER_SETTINGS
-from .._base.types import State
+from .._base.types import Array, State
 from .._inputs.mixed_items import has_text
 from .._inputs.records import Columns, Part, Record, size
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
+from .._metrics.ranks import Ranks
 from .._models.admission import BLANK, blank_records
+from .._models.feeding import NO_TIME
 from .._models.model import Model, model_state
+from .._models.ranking import learn_ranking
 from .._window.snapshot import Snapshot
 from .._window.snapshotter import Trail
 from .._window.window import window_from_state
 from . import alarms
 from .exporting import exported
 from .from_settings import make_model, make_window, settings_of
+from .joining import Joiner
 from .learned_pairs import LearnedPairs
 from .outcome import Outcome
 from .snapshot_queue import SnapshotQueue
@@ -40,6 +46,9 @@ class Engine:
         self.given = dict(settings)
         self.scored = self.rejected = 0
         self.threshold = 0.5  # The probability above which a scored pair is called similar.
+        self.watches_unlabelled = False  # Whether scored records enter the window.
+        self.joiner: Joiner | None = None
+        self.ranks, self._shown = Ranks(), 0  # The second is the records up to the last snapshot.
         self.alarms: dict[str, str] = {}
         self.is_rejecting = False  # Most recent records, as the run that feeds it judges.
         self.snapshots, self.learned_pairs = SnapshotQueue(Trail()), LearnedPairs()
@@ -64,20 +73,30 @@ class Engine:
     def settings(self) -> dict[str, Any]:
         return settings_of(self.window)
 
-    def apply(self, parts: Sequence[Part], learn: bool = True) -> Outcome:
+    def apply(
+        self, parts: Sequence[Part], learn: bool = True, first_scores: list[float] | None = None
+    ) -> Outcome:
         """Learn from the labelled records and score the others, in order.
 
-        A snapshot that falls among them comes with a later outcome, or from `finish`.
+        The metrics take `first_scores` for a pair that had them before its label came. A snapshot
+        that falls among the records comes with a later outcome, or from `finish`.
         """
-        outcome, index = Outcome(), 0
+        outcome, index, start = Outcome(), 0, 0
         for place, part in enumerate(parts):
-            if self.learned:
-                self._feed(parts[place:], index, learn, outcome)
-                break
-            if not isinstance(part, str):
+            is_ranking = type(part) is Record and part.skipped is not None
+            if self.learned and not is_ranking:
+                continue
+            index = self._feed(parts[start:place], index, learn, outcome, first_scores)
+            if not self.learned and not isinstance(part, str):
                 self._choose_model(part.record(0) if isinstance(part, Columns) else part)
-            self._feed([part], index, learn, outcome)
-            index += size(part)
+            if isinstance(part, Record) and is_ranking:
+                if learn:
+                    self._rank(part, index, outcome)
+                    index, start = index + 1, place + 1
+                    continue
+                part = Record(part.items[:2], None, part.ids and part.ids[:2], part.time)
+            index, start = self._feed([part], index, learn, outcome, first_scores), place + 1
+        self._feed(parts[start:], index, learn, outcome, first_scores)
         self.scored += len(outcome.scored)
         self.rejected += len(outcome.rejected)
         outcome.snapshots = self.snapshots.finished() if learn else []
@@ -90,30 +109,69 @@ class Engine:
         return not (chosen or self.learned or self.model.kind != "gcosla")
 
     def _choose_model(self, record: Record) -> None:
-        """A stream turns out to be of single items, or of text, before any pair is learned."""
-        if self.may_take_text and len(record.items) == 2 and any(map(has_text, record.items)):
+        """A stream turns out to be of single items, text or rankings before any pair is learned."""
+        if self.may_take_text and record.sides == 2 and any(map(has_text, record.items)):
             self._start(make_model(self.given | {"learner": "matcher"}))
+        elif self.may_take_text and record.skipped is not None:
+            self._start(make_model(self.given | {"learner": "factored"}))
         if len(record.items) == 1 and self.model.sides == 2:
             if self.given.get("learner", "knn") != "knn":
                 raise SettingsError(f"--learner {self.given['learner']} takes pairs, not items")
             self._start(make_model(self.given | {"learner": "knn"}))
 
-    def _feed(self, parts: Sequence[Part], index: int, learn: bool, outcome: Outcome) -> None:
+    def _feed(
+        self,
+        parts: Sequence[Part],
+        index: int,
+        learn: bool,
+        outcome: Outcome,
+        first_scores: list[float] | None,
+    ) -> int:
+        """Return the index after them."""
         feeder = self.window.feeder(learn)
-        for indices, records, teaches, features in feeder.runs(parts, index):
+        for indices, records, teaches, features in feeder.runs(parts, index) if parts else ():
             if teaches:
-                outcome.warnings += self._learn(records)
+                outcome.warnings += self._learn(records, first_scores)
                 continue
-            blank = blank_records(self.model, features, records.rows).tolist()
-            for place, score, is_blank in zip(indices, self._score(records), blank, strict=True):
-                if is_blank:
-                    feeder.rejected.append((place, BLANK))
-                else:
-                    outcome.scored.append((place, score))
+            blank = blank_records(self.model, features, records.rows)
+            feeder.rejected += [(place, BLANK) for place in compress(indices, blank)]
+            if len(records := records[~blank]):
+                figures = self.model.score(records.rows).tolist()
+                outcome.figures += figures
+                outcome.scored += zip(
+                    compress(indices, ~blank), self._shown_as(figures, records), strict=True
+                )
+                if learn and self.watches_unlabelled and self.learned:
+                    self.window.watch(records, self._snapshot)
         outcome.rejected += sorted(feeder.rejected)
+        return index + sum(map(size, parts))
 
-    def _learn(self, records: Columns) -> list[str]:
-        scores = self.window.learn(records, when_due=lambda: self.snapshots.add(self.window))
+    def _snapshot(self) -> None:
+        self._shown = self.window.passed
+        self.snapshots.add(self.window)
+
+    def _rank(self, record: Record, index: int, outcome: Outcome) -> None:
+        try:
+            if self.model.sides != 2:
+                raise ValueError(
+                    "the record is a ranking, but this model learns from labelled items"
+                )
+            if self.window.params["window_time"] is not None and record.time is None:
+                raise ValueError(NO_TIME)
+            pairs, scores, ranks = learn_ranking(self.model, record.items, record.skipped or 0)
+        except ValueError as error:
+            outcome.rejected.append((index, str(error)))
+            return
+        match = Columns.anonymous(self.model.features.names, pairs[:1], np.ones(1, bool))
+        match.ids[0], match.times[0] = (record.ids or (None, None))[:2], record.time
+        self.window.keep(match, self._snapshot)
+        self.learned_pairs.add(match)
+        if ranks:
+            self.ranks.add(*ranks)
+            outcome.warnings += self._measure(np.arange(len(scores)) == 0, scores)
+
+    def _learn(self, records: Columns, first_scores: list[float] | None) -> list[str]:
+        scores = self.window.learn(records, when_due=self._snapshot)
         if self._plain:
             if self._plain.seen > self.model.seen - len(records):  # The model has started again.
                 self._plain.restart()
@@ -123,19 +181,21 @@ class Engine:
             scores = np.column_stack([scores, self._plain.learn(records.rows, records.labels)])
         else:
             self.learned_pairs.add(records)
+        return self._measure(records.labels, np.array([first_scores]) if first_scores else scores)
+
+    def _measure(self, labels: Array, scores: Array) -> list[str]:
         warnings = []
-        for count, recent in self.metrics.add(records.labels, scores):
+        for count, recent in self.metrics.add(labels, scores):
             before, self.alarms = self.alarms, alarms.ringing(self.metrics.columns, recent)
             new = [text for kind, text in self.alarms.items() if kind not in before]
             warnings += [f"by record {count:,}, {text}" for text in new]
         return warnings
 
-    def _score(self, records: Columns) -> list[dict[str, Any]]:
+    def _shown_as(self, figures: list[list[float]], records: Columns) -> list[dict[str, Any]]:
         results = []
-        classes, id_names = list(self.model.classes) or [None], _ID_NAMES[self.model.sides]
-        for row, ids in zip(
-            self.model.score(records.rows).tolist(), records.ids.tolist(), strict=True
-        ):
+        classes: list[Any] = list(self.model.classes) or [None]
+        id_names = _ID_NAMES[self.model.sides]
+        for row, ids in zip(figures, records.ids.tolist(), strict=True):
             if self.model.sides == 2:
                 s, q = row[SIMILARITY], row[PROBABILITY]
                 result = {"similarity": s, "probability": q, "prediction": q > self.threshold}
@@ -149,8 +209,11 @@ class Engine:
 
     def finish(self) -> list[Snapshot]:
         """The input has ended: take a snapshot of whatever the last one has not seen."""
-        if self.window.params["snapshot_every"] and self.learned > self.snapshots.covers:
-            self.snapshots.add(self.window)
+        has_watched = self.window.unlabelled and self.window.passed > self._shown
+        if self.window.params["snapshot_every"] and (
+            has_watched or self.learned > self.snapshots.covers
+        ):
+            self._snapshot()
         return self.snapshots.finished(patience=None)
 
     def replace(self, later: "Engine") -> list[Snapshot]:
@@ -185,6 +248,7 @@ class Engine:
             result.scored += engine.scored
             result.rejected += engine.rejected
             result.metrics.absorb(engine.metrics)
+            result.ranks.absorb(engine.ranks)
             result.window.learned += engine.learned
             if records := engine.window.recent.live(engine.model.features)[0][-share:]:
                 records.rows.values = model.features.arranged(records.names, records.rows.values)[1]
@@ -201,17 +265,20 @@ class Engine:
             "scored": self.scored,
             "rejected": self.rejected,
             "snapshots": self.snapshots.trail.taken,
-        }
+        } | (self.joiner.counts() if self.joiner else {})
 
     def summary(self) -> dict[str, Any]:
         summary = (
-            self.counts() | self.metrics.summary() | {"model_sha256": self.model.fingerprint()}
+            self.counts()
+            | self.metrics.summary()
+            | self.ranks.summary()
+            | {"model_sha256": self.model.fingerprint()}
         )
         return summary | ({} if self.model.has_vectors() else {"baseline": "TF-IDF"})
 
     def warnings(self) -> list[str]:
         """About everything learned so far."""
-        if self.scored and not self.learned:
+        if self.scored and not self.learned and not self.joiner:
             return ["no record had a label, so nothing was learned; --label names the field"]
         own = [*self.model.gate.reports.values(), *self.model.warnings()]
         return own + alarms.about_the_whole(self.metrics)
@@ -229,6 +296,9 @@ class Engine:
             "scored": self.scored,
             "rejected": self.rejected,
             "alarms": self.alarms,
+            "joiner": self.joiner and self.joiner.state(),
+            "ranks": asdict(self.ranks),
+            "shown": self._shown,
             "learned_pairs": self.learned_pairs.marks(),
             "misfits": [self.model.gate.misfits, self.model.gate.misfit_length],
         }
@@ -246,6 +316,8 @@ class Engine:
             engine.learned_pairs = LearnedPairs(state["learned_pairs"])
         elif window.model.sides == 2:  # Format 1 knows only those in its window.
             engine.learned_pairs.add(window.recent.live(window.model.features)[0])
+        engine.joiner = Joiner.from_state(state["joiner"]) if state.get("joiner") else None
+        engine.ranks, engine._shown = Ranks(**state.get("ranks", {})), state.get("shown", 0)
         engine.alarms, gate = state["alarms"], window.model.gate
         gate.misfits, gate.misfit_length = state.get("misfits", (0, 0))
         return engine

@@ -7,18 +7,28 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from .._base.types import Array, Floats
+from .._base.types import Array, Floats, State
 
 Text: TypeAlias = dict[str, str] | None  # An item's fields that hold text.
 
 
 class Record(NamedTuple):
-    """A pair or a single item, with its label if it has one."""
+    """A pair or a single item, with its label if it has one. A late label has no items.
+
+    A ranking's are the query, the chosen item, those `skipped`, and any other candidates.
+    """
 
     items: tuple[Any, ...]
     label: Any = None
     ids: tuple[str | None, ...] | None = None
     time: float | None = None
+    key: str | None = None  # What joins a pair to its label.
+    kept: dict[str, Any] | None = None  # Fields to copy to its score.
+    skipped: int | None = None  # Only a ranking has a count of them.
+
+    @property
+    def sides(self) -> int:
+        return len(self.items) if self.skipped is None else 2
 
 
 @dataclass(slots=True)
@@ -47,6 +57,32 @@ class Rows:
 
     def widened(self, width: int) -> "Rows":
         return Rows(widen(self.values, width), self.texts)
+
+
+def row_keys(rows: Floats) -> list[bytes]:
+    if not rows.size:
+        return [b""] * len(rows)
+    signless = np.ascontiguousarray(rows + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    return list(signless.view(f"V{8 * rows.shape[1]}").ravel().tolist())
+
+
+def item_keys(items: Rows) -> list[bytes]:
+    return [
+        key + repr(sorted(text.items())).encode() if text else key
+        for key, text in zip(row_keys(items.values), items.texts, strict=True)
+    ]
+
+
+def rows_state(rows: Rows) -> State:
+    texts = rows.texts.ravel().tolist()
+    return {"rows": rows.values} | ({"texts": texts} if any(texts) else {})
+
+
+def rows_from_state(state: State) -> Rows:
+    rows = Rows.numeric(state["rows"])
+    if "texts" in state:
+        rows.texts.flat[:] = state["texts"]
+    return rows
 
 
 def widen(values: Floats, width: int) -> Floats:

@@ -23,6 +23,7 @@ from .._models.batches import item_rows
 from .._models.composite import NO_VECTORS, pair_scores
 from .._models.matrix import MatrixModel
 from .._models.model import Embedding, Model, model_state
+from .._models.ranking import Choices
 
 # The public class of each kind of model.
 LEARNERS = {
@@ -47,6 +48,8 @@ def model_from_state(state: State) -> Model:
     model.restore(state)
     if "gate" in state:  # Format 1 has none.
         model.gate = Gate(**copy.deepcopy(state["gate"]))
+    if "choices" in state:
+        model.choices = Choices.from_state(state["choices"])
     return model
 
 

@@ -1,18 +1,21 @@
 """The bases of the learners that take labelled pairs."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from river import base
 
 from .._base import checks
 from .._base.types import Array, Floats, Item, Pair
+from .._inputs.pair_tables import items_in, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models import batches
 from .._models.admission import mind_the_order, prepared
 from .._models.explaining import explained
 from .._models.pair_rules import TUNABLE, PairRule
+from .._models.ranking import learn_ranking
 from .base import Learner, MatrixLearner
 
 
@@ -45,6 +48,17 @@ class PairLearner(Learner, base.Classifier):
         """
         for pairs in batches.lessons(self.__model__, X, y, w):
             self.__model__.learn(pairs.rows, pairs.labels)
+
+    def learn_ranking(self, query: Item, clicked: Item, skipped: Any = ()) -> None:
+        """Learn that an item suits a query better than those that were skipped.
+
+        With none skipped, it takes the three that it scores highest among the last 1,000 items that
+        were clicked for other queries. It never takes an item that was clicked for this one.
+        """
+        if isinstance(skipped, str | Mapping):
+            raise ValueError(f"skipped is a list of items, not {checks.brief(skipped)}")
+        others = items_in(table_of(() if skipped is None else skipped))
+        learn_ranking(self.__model__, [query, clicked, *others], len(others))
 
     def similarity(self, x: Item, x2: Item) -> float:
         """The learned similarity of two items, in [-1, 1]."""

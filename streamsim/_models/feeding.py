@@ -142,7 +142,7 @@ class Feeder:
         encoded, records = zip(*self._singles, strict=True)
         shape = len(records), self._model.sides, self._features.width
         rows = Rows.numeric(np.ndarray(shape, buffer=bytearray().join(e.packed for e in encoded)))
-        _, labels, ids, times = zip(*records, strict=True)
+        _, labels, ids, times, *_ = zip(*records, strict=True)
         part = Columns.anonymous(self._features.names, rows, np.fromiter(labels, object))
         blank: Any = (None,) * shape[1]
         if any(e.texts for e in encoded):

@@ -43,7 +43,7 @@ class MatcherModel(Composite):
         self.params, self.classes, self.features = params, {}, Features()
         self.text, self.numbers = TextViews(lone_words=True), NumberViews()
         self.blend = Blend(UNTRAINED)
-        self._seen = 0
+        self._seen = self._ranked = 0  # The second is the pairs of a ranking that is being learned.
         self._waiting: list[str] = []  # Fields that one pair has had.
         self._sizes: list[str] = []  # Fields whose numbers are compared,
         self._spreads = new_scaler(0)  # and the spreads of their logarithms.
@@ -115,6 +115,11 @@ class MatcherModel(Composite):
         self._seen += len(rows)
         return np.vstack([*scores, self._run(rows[start:], kinds[start:], codes[start:])])
 
+    def learn_ranking(self, pairs: Rows) -> None:
+        self._ranked = len(pairs)
+        super().learn_ranking(pairs)
+        self._ranked = 0
+
     def score(self, rows: Rows) -> Floats:
         return self._run(rows, self._kinds(rows, learns=False), NO_LABELS)
 
@@ -149,7 +154,12 @@ class MatcherModel(Composite):
             fill(worded, self._closeness(rows.values[worded], bool(len(labels))))
         if numeric.any():
             own = labels[numeric] if len(labels) else labels
-            fill(numeric, self.numbers.run(np.ascontiguousarray(rows.values[numeric]), own).items())
+            fill(
+                numeric,
+                self.numbers.run(
+                    np.ascontiguousarray(rows.values[numeric]), own, len(own) == self._ranked > 0
+                ).items(),
+            )
         for text, numbers in (UNTRAINED, SCALED), (WHOLE, FACTORED):
             lacking = np.isnan(found[:, column[text]])
             stand_in = np.where(usual, 0, np.nan_to_num(found[:, column[numbers]]))

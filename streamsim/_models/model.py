@@ -58,6 +58,7 @@ class Model(Protocol):
     sides: int = 2  # Items in one record.
     classes: dict[Hashable, int]  # For single items, each class's code.
     restarts: int = 0
+    choices: Any = None  # What it remembers of rankings, once it has had one.
     reads_text: bool = False
     unshared: bool = False  # No other thread uses it, so learning may release the GIL.
 
@@ -102,12 +103,16 @@ class Model(Protocol):
         """Learn one record, for which it is ready and whose label is valid."""
         self.learn(encoded.rows(self.sides), self.codes(np.fromiter([label], object)))
 
+    def learn_ranking(self, pairs: Rows) -> None:
+        """Learn that the first pair is a match, and that the others, of the same query, are not."""
+        self.learn(pairs, np.arange(len(pairs)) == 0)
+
     def fresh(self) -> Self:
         """One like it that has learned nothing."""
         return type(self)(self.params)  # type: ignore[call-arg]
 
     def restart(self) -> None:
-        vars(self).update(vars(self.fresh()), restarts=self.restarts + 1)
+        vars(self).update(vars(self.fresh()), restarts=self.restarts + 1, choices=None)
 
     def score(self, rows: Rows) -> Floats:
         """Each pair's similarity, probability and untrained similarity, or each class's share."""
@@ -163,4 +168,6 @@ def signed(codes: Array) -> Floats:
 
 
 def model_state(model: Model) -> State:
-    return {"kind": model.kind, "params": model.params, "gate": model.gate.state(), **model.state()}
+    choices = {"choices": model.choices.state()} if model.choices else {}
+    own = {"kind": model.kind, "params": model.params, "gate": model.gate.state()}
+    return own | choices | model.state()

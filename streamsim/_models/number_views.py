@@ -43,14 +43,17 @@ class NumberViews:
     def _has_scaling(self) -> bool:
         return bool(self.linear.scaler[COUNT].any())
 
-    def run(self, pairs: Floats, labels: Array) -> dict[str, Floats]:
-        """The views of pairs. Any labels are learned."""
+    def run(self, pairs: Floats, labels: Array, ranks: bool = False) -> dict[str, Floats]:
+        """The views of pairs. Any labels are learned, perhaps as those of one ranking."""
         if not self._has_scaling() and not len(labels):  # There is nothing to scale by yet.
             return dict.fromkeys((SCALED, FACTORED), plain_cosines(pairs))
         rows, found = Rows.numeric(pairs), {}
         for name, model in zip(self.names(), (self.linear, self.curved), strict=False):
             assert model
-            scores = model.learn(rows, labels) if len(labels) else model.score(rows)
+            if ranks and model is self.linear:
+                scores = self.linear.rank(rows)
+            else:
+                scores = model.learn(rows, labels) if len(labels) else model.score(rows)
             found[name] = scores[:, SIMILARITY]
             found.setdefault(SCALED, scores[:, COSINE])
         return found

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from .._base import checks
 from .._base.blas_threads import one_thread
@@ -13,7 +14,7 @@ from .._inputs.records import Rows
 from .._kernels.jit import threaded_twin
 from .._kernels.learning import factored, gcosla, low_rank
 from .._kernels.learning.full_matrix import INVERSE
-from .._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, score_dense
+from .._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, SIMILARITY, score_dense
 from .matrix import MatrixModel
 from .matrix_merging import merge_matrices
 from .model import Encoded, signed
@@ -21,6 +22,7 @@ from .model import Encoded, signed
 TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 
 _ONE_LABEL = np.array([-1.0]), np.array([1.0])
+_SHARPNESS = 20.0
 _UNREAD = np.empty((1, 3))
 _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
 
@@ -101,6 +103,19 @@ class Factored(PairRule):
 
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__("factored", params)
+
+    def learn_ranking(self, pairs: Rows) -> None:
+        self.rank(pairs)
+
+    def rank(self, pairs: Rows) -> Floats:
+        """Step by how likely each negative is to outrank the match. Return the earlier scores."""
+        scores = self.score(pairs)
+        s = scores[:, SIMILARITY]
+        pulls = special.expit(_SHARPNESS * (s[1:] - s[0]))
+        self.set(ranks=True)
+        self.learn(pairs, np.append(pulls.sum(), -pulls))
+        self.set(ranks=False)
+        return scores
 
 
 class LowRank(Factored):

@@ -9,13 +9,13 @@ from .._base import checks
 from .._base.pickling import Pickled
 from .._base.types import Floats, Item, State
 from .._inputs.features import Features
-from .._inputs.records import Rows
+from .._inputs.records import Rows, rows_from_state, rows_state
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import Learner
 from .._models.batches import guarded_scores, item_rows
+from .._models.candidates import ByTokens, Finder
 from .._models.model import Model
-from .._window.buffer import rows_from_state, rows_state
-from .candidates import Finder, finder_for
+from .finders import finder_for
 
 _MOST_LAG = 2000  # Records. Less while the model is young, and changes fast.
 
@@ -27,6 +27,7 @@ class _Shelf:
         self.ids, self.rows = ids, rows
         self.places = {name: place for place, name in enumerate(ids)}
         self.finder: Finder | None = None
+        self._seen = 0  # By the model, when the finder was made.
 
     @property
     def gaps(self) -> int:
@@ -35,9 +36,10 @@ class _Shelf:
     def candidates(self, model: Model, query: Rows, k: int) -> list[int]:
         if not self.places:
             return []
-        if self.finder is None or self.finder.lag() > min(_MOST_LAG, model.seen // 5):
-            self.finder = finder_for(model, self.rows)
-        wanted = 3 * k + 30 if self.finder.lag() or query.texts[0] else k
+        lag = 0 if isinstance(self.finder, ByTokens) else abs(model.seen - self._seen)
+        if self.finder is None or lag > min(_MOST_LAG, model.seen // 5):
+            self.finder, self._seen, lag = finder_for(model, self.rows), model.seen, 0
+        wanted = 3 * k + 30 if lag or query.texts[0] else k
         found = self.finder.nearest(query, min(len(self.ids), wanted + self.gaps))[0].tolist()
         return [i for i in found if i >= 0 and self.ids[i] in self.places][:wanted]
 

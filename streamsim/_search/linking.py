@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array, Floats, Ints
-from .._inputs.records import Rows
+from .._inputs.records import Rows, item_keys
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models.admission import blank_records
 from .._models.composite import pair_scores
 from .._models.model import Model
-from .._window.nodes import distinct, item_keys
-from .candidates import finder_for
+from .._window.nodes import distinct
+from .finders import finder_for
 
 CANDIDATES = 10  # For each item, within one table. Between two there are twice as many.
 _QUERIES_AT_ONCE = 500

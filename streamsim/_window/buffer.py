@@ -10,7 +10,7 @@ from .._base.archive import restored
 from .._base.errors import warn
 from .._base.types import Array, State
 from .._inputs.features import Features
-from .._inputs.records import Columns, Rows
+from .._inputs.records import Columns, Rows, rows_from_state, rows_state
 from .clock import CONFIRMATIONS, Clock
 
 _DAY = 86_400.0
@@ -97,15 +97,3 @@ class Recent:
             self._count = count
         self._clock.settled = -math.inf if state["newest"] is None else state["newest"]
         self._clock.leaps = list(state.get("leaps", ()))
-
-
-def rows_state(rows: Rows) -> State:
-    texts = rows.texts.ravel().tolist()
-    return {"rows": rows.values} | ({"texts": texts} if any(texts) else {})
-
-
-def rows_from_state(state: State) -> Rows:
-    rows = Rows.numeric(state["rows"])
-    if "texts" in state:
-        rows.texts.flat[:] = state["texts"]
-    return rows

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.types import Array, Floats, Ints
-from .._inputs.records import Columns, Rows
+from .._base.types import Array, Ints
+from .._inputs.records import Columns, Rows, item_keys
 
 _LEAST_CLASHES = 2  # One may be an item that was updated.
 
@@ -32,20 +32,6 @@ def distinct(keys: Iterable[Hashable]) -> tuple[Ints, Ints]:
     return number, last
 
 
-def row_keys(rows: Floats) -> list[bytes]:
-    if not rows.size:
-        return [b""] * len(rows)
-    signless = np.ascontiguousarray(rows + 0.0)  # Adding 0 turns -0.0 into 0.0.
-    return list(signless.view(f"V{8 * rows.shape[1]}").ravel().tolist())
-
-
-def item_keys(items: Rows) -> list[bytes]:
-    return [
-        key + repr(sorted(text.items())).encode() if text else key
-        for key, text in zip(row_keys(items.values), items.texts, strict=True)
-    ]
-
-
 def spaced(ids: Sequence[Any], contents: Sequence[bytes], sides: int) -> list[Any]:
     """Where each side numbers its own items, left 3 and right 3 become "left:3" and "right:3".
 
@@ -61,7 +47,7 @@ def spaced(ids: Sequence[Any], contents: Sequence[bytes], sides: int) -> list[An
     return [name and f"{('left', 'right')[place % 2]}:{name}" for place, name in enumerate(ids)]
 
 
-def find_nodes(records: Columns, inside: Array, learned: int) -> Nodes:
+def find_nodes(records: Columns, inside: Array, passed: int) -> Nodes:
     """A node without an id is named after its latest record: #12, or #12L and #12R in a pair."""
     record, side = np.nonzero(inside)
     rows, contents = records.rows[inside], item_keys(records.rows[np.ones(inside.shape, bool)])
@@ -71,7 +57,7 @@ def find_nodes(records: Columns, inside: Array, learned: int) -> Nodes:
     keys = (key if name is None else name for name, key in zip(ids, kept, strict=True))
     node, last = distinct(keys)
     suffixes = ("L", "R") if inside.shape[1] == 2 else ("",)
-    numbers = learned - len(inside) + 1 + record[last]
+    numbers = passed - len(inside) + 1 + record[last]
     names = [
         f"#{number}{suffixes[which]}" if name is None else name
         for name, number, which in zip(

@@ -13,12 +13,11 @@ from .._graph import clustering
 from .._graph.forest import HierarchyForest
 from .._graph.neighbors import neighborhoods
 from .._graph.rs_graph import RSGraph
-from .._inputs.records import Rows
+from .._inputs.records import Rows, row_keys, rows_from_state, rows_state
 from .._learners.base import embedding_from_state
 from .._models.model import Embedding
 from . import cluster_tracking
-from .buffer import rows_from_state, rows_state
-from .nodes import distinct, find_nodes, row_keys
+from .nodes import distinct, find_nodes
 from .snapshot import Snapshot, snapshot_from_state, snapshot_state
 from .window import Window
 
@@ -73,7 +72,7 @@ def take_snapshot(window: Window, trail: Trail) -> Trail:
     records, inside = window.recent.live(model.features)
     with one_thread:
         embedding = model.embedding()
-        nodes = find_nodes(records, inside, window.learned)
+        nodes = find_nodes(records, inside, window.passed)
         vectors = embedding.embed(nodes.rows)
         point, node = distinct(row_keys(vectors.round(10)))
         points = vectors[node]
@@ -88,7 +87,7 @@ def take_snapshot(window: Window, trail: Trail) -> Trail:
         )
         nearest, similarities = embedding.ranked(nodes.rows[node], points, graph.neighbors)
 
-    class_names = np.array([str(name) for name in model.classes], str)
+    class_names = np.array([*map(str, model.classes), ""], str)  # The last is for no label.
     snapshot = Snapshot(
         number=trail.taken + 1,
         learned=window.learned,

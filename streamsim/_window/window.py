@@ -1,6 +1,6 @@
 """A model, with the records that it learned last."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,7 @@ PARAMS = (
 class Window:
     def __init__(self, model: Model, params: dict[str, Any]) -> None:
         """`params` are `RSWindow`'s arguments, which it has checked."""
-        self.model, self.params, self.learned = model, params, 0
+        self.model, self.params, self.learned, self.unlabelled = model, params, 0, 0
         self.recent = Recent(model.sides, params["window_size"], params["window_time"])
         self._restarts = model.restarts
 
@@ -35,32 +35,65 @@ class Window:
     def feeder(self, learn: bool = True) -> Feeder:
         return Feeder(self.model, learn, self.params["window_time"] is not None, self.check_width)
 
+    @property
+    def passed(self) -> int:
+        """The records that have entered it."""
+        return self.learned + self.unlabelled
+
     def learn(self, records: Columns, when_due: Callable[[], object]) -> Array:
         """Return the records' scores. `when_due` is called just where a snapshot falls."""
-        scores, every = [], self.params["snapshot_every"]
-        if self._restarts != self.model.restarts:  # What it holds has another shape.
-            self._restarts = self.model.restarts
-            self.recent = Recent(
-                self.model.sides, self.params["window_size"], self.params["window_time"]
-            )
-        while len(records):
-            count = every - self.learned % every if every else len(records)
-            part, records = records[:count], records[count:]
+        scores = []
+        for part in self._between_snapshots(records):
             scores.append(self.model.learn(part.rows, part.labels))
             is_weighted = part.labels.dtype == np.float64
-            self.recent.add(replace(part, labels=part.labels > 0) if is_weighted else part)
-            self.learned += len(part)
-            if every and self.learned % every == 0:
-                when_due()
+            self.keep(replace(part, labels=part.labels > 0) if is_weighted else part, when_due)
         return np.concatenate(scores)
+
+    def watch(self, records: Columns, when_due: Callable[[], object]) -> None:
+        """Let in records that have no label, with the features that the model knows."""
+        names = self.model.features.names
+        own = replace(
+            records,
+            names=names,
+            rows=records.rows.widened(len(names)),
+            labels=np.full(len(records), -1),
+        )
+        is_timed = self.params["window_time"] is not None
+        for part in self._between_snapshots(own[~np.isnan(own.times)] if is_timed else own):
+            self.keep(part, when_due)
+
+    def _between_snapshots(self, records: Columns) -> Iterator[Columns]:
+        every = self.params["snapshot_every"]
+        while len(records):
+            count = every - self.passed % every if every else len(records)
+            part, records = records[:count], records[count:]
+            yield part
+
+    def keep(self, records: Columns, when_due: Callable[[], object]) -> None:
+        """Records that were learned, or all have the label -1. They pass no snapshot's place."""
+        if self._restarts != self.model.restarts:  # What it holds has another shape.
+            self._restarts, params = self.model.restarts, self.params
+            self.recent = Recent(self.model.sides, params["window_size"], params["window_time"])
+        self.recent.add(records)
+        if records.labels[0] < 0:
+            self.unlabelled += len(records)
+        else:
+            self.learned += len(records)
+        if (every := self.params["snapshot_every"]) and self.passed % every == 0:
+            when_due()
 
     def state(self) -> State:
         """All but the model."""
         recent = self.recent.state(self.model.features)
-        return {"params": self.params, "learned": self.learned, "recent": recent}
+        return {
+            "params": self.params,
+            "learned": self.learned,
+            "unlabelled": self.unlabelled,
+            "recent": recent,
+        }
 
     def restore(self, state: State) -> None:
-        self.learned = state["learned"]
+        self.learned, self.unlabelled = state["learned"], state.get("unlabelled", 0)
         self.recent.restore(state["recent"], self.model.features)
 
     def whole_state(self) -> State:

@@ -18,7 +18,7 @@ from streamsim import (
     RSWindow,
     TextGCosLA,
 )
-from streamsim._search import candidates
+from streamsim._search import finders
 
 LEFT, RIGHT, LABELS = make_pairs(1500)
 ITEMS = make_pairs(400, seed=1)[0]
@@ -32,8 +32,8 @@ def brute_force(model, query, items, k):
     "model", [GCosLA(), FactoredGCosLA(scale="standard"), KernelGCosLA(16), Matcher()], ids=str
 )
 def test_it_follows_a_model_without_embedding_for_each_query(model, monkeypatch):
-    model, made, make = model.clone(), [], candidates.ByPoints
-    monkeypatch.setattr(candidates, "ByPoints", lambda *given: made.append(1) or make(*given))
+    model, made, make = model.clone(), [], finders.ByPoints
+    monkeypatch.setattr(finders, "ByPoints", lambda *given: made.append(1) or make(*given))
     index = Index(model)
     index.add(range(400), ITEMS)
     for start in range(0, 1500, 10):

@@ -148,3 +148,11 @@ def auc(model, records, labels=None):
     return roc_auc_score(
         labels_of(records) if labels is None else labels, model.score_many(records)
     )
+
+
+def late_labels(records, delay):
+    """Pairs a second apart, and their labels so many seconds later."""
+    stamps = [{"pair_id": f"p{i}", "time": 1_700_000_000 + i} for i in range(len(records))]
+    both = list(zip(records, stamps, strict=True))
+    pairs = [{"left": r["left"], "right": r["right"]} | stamp for r, stamp in both]
+    return pairs, [s | {"label": r["label"], "time": s["time"] + delay + 0.5} for r, s in both]

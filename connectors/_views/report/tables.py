@@ -34,7 +34,8 @@ def thresholds(engine: Engine) -> list[Markup]:
 
 
 def mistakes(engine: Engine) -> list[Markup]:
-    records = engine.window.recent.live(engine.model.features)[0][-2000:]
+    records = engine.window.recent.live(engine.model.features)[0]
+    records = records[records.labels >= 0][-2000:]
     if engine.model.sides != 2 or not len(records):
         return []
     q = engine.model.score(records.rows)[:, PROBABILITY]

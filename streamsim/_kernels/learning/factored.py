@@ -30,6 +30,8 @@ from .scalars import Scalars
 @kernel
 def step_size(state: Scalars, y: float, s: float, cap: float) -> float:
     """The step that would just clear the loss, were s linear in it."""
+    if state.ranks:
+        return cap
     loss = y * (state.b - s) + state.margin - state.slack
     return float(min(cap, max(0.0, loss / ((1 - s * s) ** 2 / 2 + state.threshold_rate))))
 

@@ -73,14 +73,15 @@ def learn_pairs(
         q = probability(state, s)
         scores[i, SIMILARITY], scores[i, PROBABILITY] = s, q
         similar, weight = labels[i] > 0, abs(labels[i])
-        calibrate(state, s, q, similar, weight)
+        calibrate(state, s, q, similar, 1.0 if state.ranks else weight)
 
         state.seen += 1
         y = 1.0 if similar else -1.0
         cap = min(weight * _step_cap(state, similar), max(state.max_step, _MOST_WEIGHTED_STEP))
         # No matrix changes the similarity of parallel vectors, but the paper still tries.
         movable = state.published or abs(dot(work[X], work[Z])) <= 1 - 1e-12
-        if movable and xx > 0 and zz > 0 and y * (state.b - cosine(xx, xz, zz)) + state.margin > 0:
+        has_loss = state.ranks or y * (state.b - cosine(xx, xz, zz)) + state.margin > 0
+        if movable and xx > 0 and zz > 0 and has_loss:
             state.updates += 1
             change = step(state, matrices, work, y, xx, xz, zz, cap)
             if math.isnan(change):

@@ -18,6 +18,7 @@ _SETTINGS = {
     "average": int,
     "standardise": bool,
     "published": bool,
+    "ranks": bool,  # A label's size is then the share of the largest step to take, and no weight.
 }
 
 # What learning changes, with its starting value.

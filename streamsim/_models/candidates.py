@@ -9,10 +9,10 @@ from sparse_dot_topn import sp_matmul_topn
 from .._base.types import Array, Ints
 from .._inputs.records import Rows
 from .._kernels.top_k import row_products
-from .._models.affine_map import unit_rows
-from .._models.matcher import WHOLE, MatcherModel
-from .._models.model import Model
-from .._models.text_views import TextViews
+from .affine_map import AffineMap, unit_rows
+from .landmarks import robust_scaling
+from .model import Embedding
+from .text_views import TextViews
 
 _PRODUCTS_AT_ONCE = 1 << 23
 _ROWS_AT_ONCE = 2000
@@ -24,24 +24,20 @@ class Finder(Protocol):
     def nearest(self, queries: Rows, k: int) -> Ints:
         """For each query up to k items' indices, in no order, and then -1s."""
 
-    def lag(self) -> int:
-        """How many records the model has learned that this knows nothing of."""
 
-
-def finder_for(model: Model, items: Rows) -> Finder:
-    by_text = model.reads_text and any(items.texts)
-    if by_text and isinstance(model, MatcherModel) and model.seen:
-        by_text = model.dense_shares().get(WHOLE, 0) >= 0.5
-    return ByTokens(items) if by_text else ByPoints(model, items)
+def plain_finder(items: Rows) -> Finder:
+    """One that knows no model: by TF-IDF, or by cosine once the items are standardised."""
+    if 2 * np.count_nonzero(items.texts) > len(items):
+        return ByTokens(items)
+    nothing = np.empty((0, items.values.shape[1]))
+    return ByPoints(AffineMap(*robust_scaling(items.values), None, (nothing, nothing)), items)
 
 
 class ByPoints:
-    """Exact search among the points that the model gave the items when this was made."""
+    """Exact search among the items' points. With no embedding, by plain cosine."""
 
-    def __init__(self, model: Model, items: Rows) -> None:
-        self._model, self._seen, self._width = model, model.seen, items.values.shape[1]
-        # A model that has learned nothing is plain cosine, but has no map to say so.
-        self._embedding = model.embedding() if model.features.width else None
+    def __init__(self, embedding: Embedding | None, items: Rows) -> None:
+        self._embedding, self._width = embedding, items.values.shape[1]
         spans = (items[i : i + _ROWS_AT_ONCE] for i in range(0, len(items), _ROWS_AT_ONCE))
         self._points = np.vstack([self._embedded(span) for span in spans])
 
@@ -50,9 +46,6 @@ class ByPoints:
         if self._embedding is None:
             return unit_rows(np.nan_to_num(items.values)).astype(np.float32)
         return self._embedding.embed(items).astype(np.float32)
-
-    def lag(self) -> int:
-        return abs(self._model.seen - self._seen)
 
     def nearest(self, queries: Rows, k: int) -> Ints:
         found, step = np.full((len(queries), k), -1), max(1, _PRODUCTS_AT_ONCE // len(self._points))
@@ -96,9 +89,6 @@ class ByTokens:
         own.sum_duplicates()
         own.data /= np.repeat(np.sqrt(own.multiply(own).sum(axis=1).A1), np.diff(own.indptr))
         return own
-
-    def lag(self) -> int:
-        return 0
 
     def nearest(self, queries: Rows, k: int) -> Ints:
         whole = self._weighted(self._tokens.vectors(queries.texts, learned=False))

@@ -1,0 +1,140 @@
+"""Pairs that wait for their labels, and labels that wait for their pairs."""
+
+import json
+from collections import OrderedDict
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._base.types import State
+from .._inputs.records import Record
+from .._window.clock import Clock
+
+
+class Bounds(NamedTuple):
+    size: int
+    wait: float | None  # Seconds of event time.
+    expired_are_dissimilar: bool
+
+
+class Lesson(NamedTuple):
+    record: Record
+    scores: list[float]  # Those that it got on arrival.
+
+
+class Joiner:
+    """Each key teaches once, as long as it is among the last `size` that have taught."""
+
+    def __init__(self) -> None:
+        # Each with the time that it came. A pair is JSON, which is far smaller than its dicts.
+        self._pairs: OrderedDict[str, tuple[float | None, str]] = OrderedDict()
+        self._labels: OrderedDict[str, tuple[float | None, bool]] = OrderedDict()
+        self._taught: OrderedDict[str, None] = OrderedDict()
+        self._clock = Clock(0.0)
+        self.expired = self.expired_labels = self.repeated = 0
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "waiting": len(self._pairs),
+            "expired": self.expired,
+            "waiting_labels": len(self._labels),
+            "expired_labels": self.expired_labels,
+            "repeated_labels": self.repeated,
+        }
+
+    def has_label(self, key: str | None) -> bool:
+        return key in self._labels
+
+    def pair(self, record: Record, scores: list[float], bounds: Bounds) -> Iterator[Lesson]:
+        """An unlabelled pair has been scored."""
+        key = str(record.key)
+        yield from self._tick(record.time, bounds)
+        if key in self._labels:
+            yield Lesson(record._replace(label=self._labels.pop(key)[1]), scores)
+            self.taught(key, bounds)
+        elif key not in self._taught and key not in self._pairs:
+            packed = json.dumps([record.items, record.ids, record.time, scores], default=str)
+            self._pairs[key] = record.time, packed
+        while len(self._pairs) > bounds.size:
+            yield from self._expire(bounds)
+
+    def label(self, record: Record, bounds: Bounds) -> Iterator[Lesson]:
+        key = str(record.key)
+        yield from self._tick(record.time, bounds)
+        if key in self._pairs:
+            yield _lesson(self._pairs[key][1], record.label)
+            self.taught(key, bounds)
+        elif not self.is_repeat(key):
+            self._labels[key] = record.time, record.label
+        while len(self._labels) > bounds.size:
+            self._expire_label()
+
+    def is_repeat(self, key: str) -> bool:
+        """Of a label, which is counted if so."""
+        self.repeated += (found := key in self._taught or key in self._labels)
+        return found
+
+    def taught(self, key: str, bounds: Bounds) -> None:
+        self._pairs.pop(key, None)
+        self._taught[key] = None
+        while len(self._taught) > bounds.size:
+            self._taught.popitem(last=False)
+
+    def _tick(self, time: float | None, bounds: Bounds) -> Iterator[Lesson]:
+        if bounds.wait is None or time is None:
+            return
+        clock, wait = self._clock, bounds.wait
+        clock.reach = wait
+        clock.advance(np.array([time]))
+
+        def is_over(entries: OrderedDict[str, Any]) -> bool:
+            """One whose time is wrong, or unknown, must not hold up those behind it."""
+            since = next(iter(entries.values()))[0]
+            return since is None or not clock.settled - wait <= since <= clock.now + wait
+
+        while self._pairs and is_over(self._pairs):
+            yield from self._expire(bounds)
+        while self._labels and is_over(self._labels):
+            self._expire_label()
+
+    def _expire(self, bounds: Bounds) -> Iterator[Lesson]:
+        key, (_, packed) = self._pairs.popitem(last=False)
+        self.expired += 1
+        if bounds.expired_are_dissimilar:
+            yield _lesson(packed, False)
+            self.taught(key, bounds)
+
+    def _expire_label(self) -> None:
+        self._labels.popitem(last=False)
+        self.expired_labels += 1
+
+    def state(self) -> State:
+        lines = (
+            f"{json.dumps([key, since])}\t{packed}" for key, (since, packed) in self._pairs.items()
+        )
+        return {
+            "pairs": np.frombuffer("\n".join(lines).encode(), np.uint8),
+            "labels": list(self._labels.items()),
+            "taught": list(self._taught),
+            "clock": [self._clock.settled, self._clock.leaps],
+            "counts": [self.expired, self.expired_labels, self.repeated],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        joiner = cls()
+        for line in state["pairs"].tobytes().decode().splitlines():
+            head, packed = line.split("\t")
+            key, since = json.loads(head)
+            joiner._pairs[key] = since, packed
+        joiner._labels.update((key, tuple(entry)) for key, entry in state["labels"])
+        joiner._taught = OrderedDict.fromkeys(state["taught"])
+        joiner._clock = Clock(0.0, *state["clock"])
+        joiner.expired, joiner.expired_labels, joiner.repeated = state["counts"]
+        return joiner
+
+
+def _lesson(packed: str, label: bool) -> Lesson:
+    items, ids, time, scores = json.loads(packed)
+    return Lesson(Record(tuple(items), label, ids and tuple(ids), time), scores)

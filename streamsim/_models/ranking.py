@@ -1,0 +1,104 @@
+"""Learning from a query, the item that was chosen for it, and items that were not."""
+
+import zlib
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._base.types import Floats, Item, State
+from .._inputs.records import Rows, item_keys, rows_from_state, rows_state
+from .._kernels.learning.pair_loop import COSINE, SIMILARITY
+from .admission import prepared
+from .batches import item_rows
+from .candidates import Finder, plain_finder
+from .model import Model
+
+CANDIDATES = 15  # Found by the untrained similarity, for the model to take its negatives from.
+MOST_SKIPPED = 1000
+_NEGATIVES, _MOST_NEGATIVES = 3, 10  # Of candidates, and of items that were really skipped.
+_MOST_CHOSEN, _SEARCHED_EVERY = 1000, 20
+_MOST_MATCHES = 100_000
+
+
+class Ranked(NamedTuple):
+    pairs: Rows  # The query with the chosen item, and then with each negative.
+    scores: Floats  # Theirs, before they were learned. None were if there was no negative.
+    ranks: tuple[int, int] | None  # The chosen item's, learned and untrained, from 1.
+
+
+class Choices:
+    """The last items that were chosen, as negatives for other queries, and the known matches."""
+
+    def __init__(self) -> None:
+        self._items = Rows.numeric(np.empty((0, 0)))
+        self._matches: OrderedDict[int, None] = OrderedDict()
+        self._finder: Finder | None = None
+
+    def add(self, query: Rows, chosen: Rows) -> None:
+        (mark,) = _marks(query, chosen)
+        self._matches[mark] = None
+        if len(self._matches) > _MOST_MATCHES:
+            self._matches.popitem(last=False)
+        self._items = Rows.stacked([self._items, chosen])
+        if len(self._items) % _SEARCHED_EVERY == 0:
+            self._items, self._finder = self._items[-_MOST_CHOSEN:], None
+
+    def near(self, query: Rows) -> Rows:
+        """The nearest of the earlier ones, and the newest few."""
+        count = len(self._items) - len(self._items) % _SEARCHED_EVERY
+        places = list(range(count, len(self._items)))
+        if count:
+            self._finder = self._finder or plain_finder(self._items[:count])
+            places += sorted(i for i in self._finder.nearest(query, CANDIDATES)[0] if i >= 0)
+        return self._items[places]
+
+    def strangers(self, query: Rows, chosen: Rows, others: Rows) -> Rows:
+        """Each once, and none that is the query, the chosen item, or another match of the query."""
+        seen, kept = set(_marks(query, Rows.stacked([query, chosen]))), []
+        for place, mark in enumerate(_marks(query, others)):
+            if mark not in seen and mark not in self._matches:
+                kept.append(place)
+            seen.add(mark)
+        return others[kept]
+
+    def state(self) -> State:
+        return rows_state(self._items) | {"matches": np.array(list(self._matches), np.uint64)}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        choices = cls()
+        choices._items = rows_from_state(state)
+        choices._matches = OrderedDict.fromkeys(state["matches"].tolist())
+        return choices
+
+
+def _marks(query: Rows, items: Rows) -> list[int]:
+    """One for each pair, whichever way round it is, and however many features come later."""
+    missing = np.float64("nan").tobytes()
+    keys = (key.replace(missing, b"") for rows in (query, items) for key in item_keys(rows))
+    own, *others = map(zlib.crc32, keys)
+    return [min(own, other) << 32 | max(own, other) for other in others]
+
+
+def learn_ranking(model: Model, items: Sequence[Item], skipped: int) -> Ranked:
+    """From a query, the chosen item, so many that were skipped, and else any candidates."""
+    if len(items) > 2 + MOST_SKIPPED:
+        raise ValueError(f"{len(items) - 2:,} skipped items are over the limit of {MOST_SKIPPED:,}")
+    model.check_width(item_rows(model, list(items[2:]), model.encode(items[:2]).features)[0].width)
+    both = prepared(model, items[:2]).rows(2)[0]
+    choices = model.choices = model.choices or Choices()
+    query, chosen = both[:1], both[1:]
+    others = item_rows(model, list(items[2:]))[1] if items[2:] else choices.near(query)
+    others = choices.strangers(query, chosen, others.widened(model.features.width))
+    choices.add(query, chosen)
+    pairs = Rows.stacked([both, others])[[[0, j] for j in range(1, len(others) + 2)]]
+    if not len(others):  # A match alone would teach that everything is similar.
+        return Ranked(pairs, np.empty((0, 3)), None)
+    scores = model.score(pairs)
+    learned, plain = (int((scores[:, j] >= scores[0, j]).sum()) for j in (SIMILARITY, COSINE))
+    hardest = 1 + np.argsort(-scores[1:, SIMILARITY], kind="stable")
+    taken = np.append(0, hardest[: _MOST_NEGATIVES if skipped else _NEGATIVES])
+    model.learn_ranking(pairs[taken])
+    return Ranked(pairs[taken], scores[taken], (learned, plain))
