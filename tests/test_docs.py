@@ -69,7 +69,7 @@ def test_the_readmes_commands(tmp_path, monkeypatch):
 def test_every_shape_on_the_formats_page_is_the_same_pair(tmp_path):
     lines = [line for block in blocks("docs/formats.md", "jsonl") for line in block.splitlines()]
     shapes = lines + blocks("docs/formats.md", "[ct]sv")
-    assert len(shapes) == 11
+    assert len(shapes) == 16
     for shape in shapes:
         ((pair, y),) = iter_file(write(tmp_path / "data", shape), strict=True)
         values = [

@@ -99,7 +99,7 @@ def evaluate(
     if state and (settings or grid or test):
         raise InputError("--state tests a saved model as it is: give only the files to test it on")
     if state:
-        result = _of_saved(files, Session.start(read_session(state), {}, reading), random)
+        result = _of_saved(files, Session.for_using(read_session(state), reading), random)
     else:
         result = _of_new(files, test, Reading(**reading), settings, grid, random)
     for warning in result.get("warnings", ()):

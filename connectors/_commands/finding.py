@@ -32,7 +32,7 @@ def _open(
     if saved and saved.engine.model.sides != 2:
         raise InputError(f"{state} has learned from labelled items; this needs one of pairs")
     if saved and saved.engine.learned:
-        session = Session.start(saved, {}, reading)
+        session = Session.for_using(saved, reading)
     else:
         session = Session.start(None, {"learner": "matcher"}, reading)
 

@@ -21,7 +21,7 @@ from .._state.folder import read_session
 
 
 def score(files: Sequence[str], state: Path, reading: Mapping[str, Any], threshold: float) -> None:
-    session = Session.start(read_session(state), {}, reading)
+    session = Session.for_using(read_session(state), reading)
     session.engine.threshold = threshold
     source = FileSource(expand(files), session.decoder("ignored"))
     drive(source, {None: Run(partial(session.apply, learn=False), [_Printer(session, state)])})

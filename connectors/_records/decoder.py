@@ -1,8 +1,7 @@
 """The one decoder of record shapes, for files and topics alike."""
 
 import logging
-import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,15 +12,13 @@ from streamsim._base.checks import brief
 from streamsim._base.types import Item
 from streamsim._inputs.records import Part, Record
 
-from .._base.errors import InputError
 from . import json_message
 from .column_roles import Expect, Sample
 from .fast_decoder import FastDecoder
 from .json_shape import Form, Parsed, form_of
 from .options import Reading
 from .row_reader import Layout
-from .text_use import TextUse, has_only_prose, is_prose
-from .vectors import ELIDED, is_elided, whole_item
+from .text_use import TextUse, has_only_prose
 
 log = logging.getLogger("streamsim")
 
@@ -49,9 +46,7 @@ class Decoder:
     encoding: str | None = None  # That of messages. A file's lines are UTF-8 by now.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
-    guesses: dict[str, Any] = field(
-        default_factory=dict
-    )  # About one file. A checkpoint keeps them.
+    guesses: dict[str, Any] = field(default_factory=dict)  # About one file.
     announced: set[str] | None = field(default_factory=set)  # With None, it is silent.
 
     def __post_init__(self) -> None:
@@ -60,19 +55,11 @@ class Decoder:
         self._shape: tuple[FastDecoder, Form] | None = None
 
     def fast(self, layout: Layout) -> FastDecoder | None:
-        plain = not (
-            self.reading.tables
-            or self.reading.categorical
-            or self._paths
-            or layout.features.texts
-            or layout.roles.kept
-            or layout.roles.ranks
-        )
-        return (
-            FastDecoder(layout)
-            if self.columnar and plain and all(s != {} for s in layout.kept)
-            else None
-        )
+        reading, roles = self.reading, layout.roles
+        if not self.columnar or reading.tables or reading.categorical or self._paths:
+            return None
+        is_plain = not (layout.features.texts or roles.kept or roles.ranks or {} in layout.kept)
+        return FastDecoder(layout) if is_plain else None
 
     def fast_for(self, example: Any) -> FastDecoder | None:
         """A quick decoder for records with the keys of an example."""
@@ -132,7 +119,7 @@ class Decoder:
             carried = None
             while True:
                 if type(value) is not dict or self._paths:
-                    value = self._as_columns(value)
+                    value = self.as_columns(value)
                 keys = tuple(value)
                 if layout := self._layouts.get(keys) or self._new_layout(keys):
                     break
@@ -154,7 +141,7 @@ class Decoder:
             return str(error)
 
     def _complete(self, record: Record, carried: Any) -> Record:
-        """Fill in items given by id. A journal carries the vectors that the daemon looked up."""
+        """Fill in items given by id. A journal carries those that the daemon looked up."""
         if isinstance(carried, list) and len(carried) >= len(record.items):
             return record._replace(items=tuple(carried))
         if self.labels == "ignored" and not record.items:
@@ -174,7 +161,7 @@ class Decoder:
             items += self.near(items[0])
         return record._replace(items=tuple(items))
 
-    def _as_columns(self, value: Any) -> dict[str, Any]:
+    def as_columns(self, value: Any) -> dict[str, Any]:
         if isinstance(value, list) and len(value) in (2, 3):
             if self.reading.target or self.expect is Expect.ITEMS:
                 return {"features": value[0], self.reading.target or "label": value[1]}
@@ -189,164 +176,40 @@ class Decoder:
         roots = {path.split(".")[0] for path in found} - {"left", "right"}
         return {key: inner for key, inner in value.items() if key not in roots} | found
 
-    def _is_envelope(self, keys: tuple[str, ...]) -> bool:
+    def is_envelope(self, keys: tuple[str, ...]) -> bool:
         return json_message.is_envelope(keys) and not (
             self.reading.left and self.reading.left in keys
         )
 
     def _new_layout(self, keys: tuple[str, ...]) -> Layout | None:
         """The layout of a record with these keys, or None for an envelope."""
-        if self._is_envelope(keys):
+        if self.is_envelope(keys):
             return None
         # With no sample to go by, one stray record must not turn a stream of pairs into items.
         undecided = self.expect is Expect.ANYTHING
         expect = Expect.PAIRS if undecided else self.expect
-        layout = self._layout(keys, expect, self.sample)
+        layout = self.layout(keys, expect, self.sample)
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
         self._layouts[keys] = layout
         if self.labels == "ignored" and layout.roles.sides:
             layout.roles.label = None
         if not self.sample:
-            self._announce(layout, self.origin)
+            self.announce(layout, self.origin)
         return layout
 
-    def _announce(self, layout: Layout, origin: str) -> None:
+    def announce(self, layout: Layout, origin: str) -> None:
         description = layout.describe()
         said = self.announced
         if said is not None and description not in said and len(said) < _MOST_ANNOUNCED:
             said.add(description)
             log.info("%s: %s", origin, description)
 
-    def _layout(
+    def layout(
         self, columns: Sequence[str], expect: Expect, sample: Sample, decimal: str = "."
     ) -> Layout:
         kinds = self.guesses.setdefault("text" if self.text.keeps else "numbers", {})
         return Layout(columns, self.reading, expect, sample, decimal, bool(self.text.keeps), kinds)
-
-    def guesses_for(self, start: bytes) -> dict[str, Any]:
-        """What was guessed about this file before, unless it starts otherwise now."""
-        if self.guesses.get("start") != zlib.crc32(start):
-            self.guesses.clear()
-            self.guesses["start"] = zlib.crc32(start)
-        return self.guesses
-
-    def is_plain_from(self, sample: Sample, decimal: str = ".") -> bool:
-        """Whether a few rows say as much as many would."""
-        try:
-            layout = Layout(list(sample), self.reading, self.expect, sample, decimal)
-        except ValueError:
-            return not self.surveys
-        return layout.is_plain_from(sample)
-
-    def _surveyed(self, columns: Sequence[str], sample: Sample, decimal: str = ".") -> Layout:
-        """A file's layout. Its first rows may settle whether text is kept."""
-        text = self.text
-        if any(isinstance(own[0], str) and is_elided(own[0]) for own in sample.values() if own):
-            raise ValueError(ELIDED)
-        layout = self._layout(columns, self.expect, sample, decimal)
-        if text.keeps is None and any(sample.values()) and layout.roles.sides:
-            wholes = _whole_cells(layout, columns, sample)
-            worded = layout.leaves_text or (not self.reading.tables and is_prose(wholes))
-            vectors = sum(isinstance(whole_item(cell), list) for cell in wholes)
-            numeric = 2 * vectors > len(wholes) or (layout.features.used and not text.eager)
-            takes = layout.is_pair or self.expect is Expect.CATALOGUE
-            text.keeps = bool(takes and worded and not numeric)
-            return self._surveyed(columns, sample, decimal)
-        return layout
-
-    def for_table(
-        self, origin: str, line: int, columns: Sequence[str], sample: Sample, decimal: str
-    ) -> Layout:
-        """A file's layout, announced. Raises InputError if no row could be used."""
-        try:
-            layout = self._surveyed(columns, sample, decimal)
-            self._check(layout, columns, sample)
-        except ValueError as error:
-            raise InputError(f"{origin}, line {line}: {error}") from None
-        if self.labels == "ignored":
-            layout.roles.label = None
-        self._announce(layout, origin)
-        return layout
-
-    def for_items(self, origin: str) -> "Decoder":
-        """A decoder for a file whose format holds labelled items."""
-        reading = replace(self.reading, target="label")
-        return replace(self, reading=reading, expect=Expect.ITEMS, text=TextUse(), origin=origin)
-
-    def sample_of(self, values: Iterable[Any]) -> Sample:
-        sample: dict[str, list[Any]] = {}
-        for value in values:
-            with suppress(ValueError):
-                while self._is_envelope(tuple(value := self._as_columns(value))):
-                    value = json_message.unwrap(value, self.reading)
-                for key, cell in value.items():
-                    sample.setdefault(key, []).append(cell)
-        return sample
-
-    def for_objects(self, origin: str, values: Iterable[Any]) -> "Decoder":
-        """A decoder for one file, which has seen its first values."""
-        if not self.surveys:
-            return self
-        sample = self.sample_of(values)
-        most = max(map(len, sample.values()), default=0)
-        usual = [key for key, cells_ in sample.items() if 10 * len(cells_) >= most]
-        decoder = replace(self, origin=origin, sample=sample)
-        try:
-            layout = self._surveyed(usual, sample)
-        except ValueError:  # Each record will be rejected with the reason.
-            return decoder
-        if decoder.expect is Expect.ANYTHING:
-            decoder.expect = Expect.PAIRS if layout.is_pair else Expect.ITEMS
-        try:
-            self._check_features(layout, usual, sample)
-        except ValueError as error:
-            raise InputError(f"{origin}: {error}") from None
-        self._announce(layout, origin)
-        return decoder
-
-    def _check(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
-        self._check_features(layout, columns, sample)
-        if self.reading.time and layout.roles.time is None:
-            raise ValueError(f"--time {self.reading.time} is not among {brief(list(columns))}")
-        if self.reading.join_on and layout.roles.key is None and layout.roles.label is None:
-            raise ValueError(
-                f"--join-on {self.reading.join_on} is not among {brief(list(columns))}"
-            )
-        if layout.roles.label is None and self.labels == "needed" and not layout.roles.ranks:
-            flag = "--label" if layout.is_pair else "--target"
-            if named := self.reading.target or self.reading.label:
-                raise ValueError(f"{flag} {named} is not among {brief(list(columns))}")
-            if likely := [
-                name for name in layout.unused if len(set(sample.get(name, ())) - {""}) == 2
-            ]:
-                raise ValueError(f"no column is named as a label; is it {flag} {likely[-1]!r}?")
-
-    def _check_features(self, layout: Layout, columns: Sequence[str], sample: Sample) -> None:
-        if (
-            not layout.roles.sides
-            or layout.features.used
-            or self.reading.tables
-            or not any(sample.values())
-        ):
-            return
-        wholes = _whole_cells(layout, columns, sample)
-        if any(self.text.keeps or isinstance(whole_item(cell), list) for cell in wholes):
-            return
-        if (
-            all(isinstance(side, int) for side in layout.roles.sides)
-            and len(sample[columns[0]]) < 3
-        ):
-            return  # Too little to tell a file of text from a bad record.
-        raise ValueError(
-            "no column holds numbers. Give pairs of ids their items with --items, encode "
-            "categories with --categorical, or compare pairs as text with --learner matcher"
-        )
-
-
-def _whole_cells(layout: Layout, columns: Sequence[str], sample: Sample) -> list[Any]:
-    sides = (side for side in layout.roles.sides if isinstance(side, int))
-    return [cell for side in sides for cell in sample.get(columns[side], ())]
 
 
 def _follow(value: Any, path: str) -> Any:

@@ -19,6 +19,12 @@ _CODE = re.compile(r"0\d+|\d{16,}|\+?\d{2,4}( \d{2,6}){0,3} \d{4,8}")
 _LEAST_BARE_VECTOR = 4
 
 
+def _is_plainly_an_item(text: str) -> bool:
+    """Where it might be text, a few numbers with no brackets are not enough."""
+    item = whole_item(text)
+    return item is not None and (text.lstrip()[0] in "[{(" or len(item) >= _LEAST_BARE_VECTOR)
+
+
 class FeatureReader:
     def __init__(
         self,
@@ -55,14 +61,15 @@ class FeatureReader:
             )
 
         reading = self._reading
-        if self.keeps_text and among(reading.text + reading.categorical):
+        is_unwanted = among(reading.ignore) or (reading.features and not among(reading.features))
+        if self.keeps_text and among(reading.text + reading.categorical) and not is_unwanted:
             self.texts.add(name)
             return
-        if among(reading.categorical):
+        if among(reading.categorical) and not self.keeps_text:
             self._categorical.add(name)
             return
         reason = None
-        if among(reading.ignore) or (reading.features and not among(reading.features)):
+        if is_unwanted:
             reason = "as asked"
         elif not reading.features:
             reason = suspect(name) or self._by_values(name, values)
@@ -125,16 +132,10 @@ class FeatureReader:
         if isinstance(cell, str) and is_elided(cell):
             raise ValueError(ELIDED)
         if self.keeps_text and not self._reading.tables and not isinstance(cell, dict | list):
-            vector = None if as_text else whole_item(cell)
-            if (
-                cells.is_missing(cell)
-                or vector is None
-                or (
-                    not str(cell).lstrip().startswith(("[", "{", "("))
-                    and len(vector) < _LEAST_BARE_VECTOR
-                )
-            ):
-                return {} if cells.is_missing(cell) else str(cell)
+            if cells.is_missing(cell):
+                return {}
+            if as_text or not _is_plainly_an_item(str(cell)):
+                return str(cell)
         item = whole_item(cell)
         if item is None:
             if self._reading.tables and not cells.is_missing(cell):

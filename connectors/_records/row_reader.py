@@ -120,13 +120,12 @@ class Layout:
             parts.append(f"ids {checks.listed(ids)}")
         out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
         out += [f"{n} (on neither side)" for n in self.unused if n and n not in roles.kept]
-        hint = ". --learner matcher would use the text" if self.is_pair and self.leaves_text else ""
-        return (
-            "using "
-            + "; ".join(parts)
-            + (f". Leaving out {checks.listed(out)}" if out else "")
-            + hint
-        )
+        sentences = ["using " + "; ".join(parts)]
+        if out:
+            sentences.append(f"Leaving out {checks.listed(out)}")
+        if self.is_pair and self.leaves_text:
+            sentences.append("--learner matcher would use the text")
+        return ". ".join(sentences)
 
     @property
     def leaves_text(self) -> bool:
@@ -141,7 +140,11 @@ class Layout:
             raise ValueError(
                 f"a label that comes alone needs a value, and its {self._reading.join_on}"
             )
-        return self._with_skipped(record, row) if roles.ranks else record
+        if not roles.ranks:
+            return record
+        cell = None if roles.skipped is None else row[roles.skipped]
+        is_one = not self._has_tables and plain(self._columns[roles.skipped or 0]) == "negative"
+        return _as_ranking(record, _several(cell, is_one), self.features)
 
     def _plain_record(self, row: Sequence[Any], time: float | None) -> Record:
         record = self._with_items(tuple([read(row) for read in self._readers]), row, time)
@@ -155,26 +158,6 @@ class Layout:
                 elif isinstance(row[side], dict):
                     ids[position] = item_id(row[side].get("id"))
         return record._replace(ids=tuple(ids))
-
-    def _with_skipped(self, record: Record, row: Sequence[Any]) -> Record:
-        cell = None if self.roles.skipped is None else row[self.roles.skipped]
-        if isinstance(cell, str) and re.match(r'\s*\[\s*["{\[\]]', cell):
-            cell = json.loads(cell)
-        is_one = (
-            plain(self._columns[self.roles.skipped or 0]) == "negative" and not self._has_tables
-        )
-        is_list = isinstance(cell, list) and not (
-            is_one and any(isinstance(v, int | float) for v in cell)
-        )
-        others: Any = cell if is_list else [] if cells.is_missing(cell) else [cell]
-        items = list(map(self.features.whole, others))
-        ids = [
-            item_id(own) if item is None else None for own, item in zip(others, items, strict=True)
-        ]
-        every = (*(record.ids or (None, None)), *ids)
-        return record._replace(
-            items=(*record.items, *items), ids=every, label=True, skipped=len(items)
-        )
 
     def _kept(self, side: dict[str, int]) -> dict[str, int]:
         return {name: index for name, index in side.items() if name not in self.features.left_out}
@@ -211,3 +194,19 @@ class Layout:
             return self.features.cleaned(zip(kept, chosen, strict=True))
 
         return read
+
+
+def _several(cell: Any, is_one: bool) -> list[Any]:
+    """The items in a cell. Where it `is_one` by its name, a list of numbers is a vector."""
+    if isinstance(cell, str) and re.match(r'\s*\[\s*["{\[\]]', cell):
+        cell = json.loads(cell)
+    if isinstance(cell, list) and not (is_one and any(isinstance(v, int | float) for v in cell)):
+        return cell
+    return [] if cells.is_missing(cell) else [cell]
+
+
+def _as_ranking(match: Record, skipped: list[Any], features: FeatureReader) -> Record:
+    items = list(map(features.whole, skipped))
+    ids = [item_id(c) if item is None else None for c, item in zip(skipped, items, strict=True)]
+    every = (*(match.ids or (None, None)), *ids)
+    return match._replace(items=(*match.items, *items), ids=every, label=True, skipped=len(items))

@@ -62,6 +62,16 @@ class Session:
         session.skip(skips)
         return session
 
+    @classmethod
+    def for_using(cls, saved: Self, reading: Mapping[str, Any]) -> Self:
+        """A field that was learned as text is read as text, whatever its cells look like now."""
+        session, model = cls.start(saved, {}, reading), saved.engine.model
+        numbers = {str(name).split(".")[0] for name in model.features.names}
+        known = sorted(name for name in model.field_names() if name.split(".")[0] not in numbers)
+        if model.reads_text:
+            session.reading = replace(session.reading, text=(*session.reading.text, *known))
+        return session
+
     def skip(self, ranges: Sequence[str]) -> None:
         for text in ranges:
             Skip.parse(text)

@@ -1,8 +1,8 @@
 """The stream engine: records in, scores and snapshots out. It does no I/O."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import compress
+from itertools import compress, groupby
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from .._base.settings import LEARNER_SETTINGS
 from .._base.types import Array, State
 from .._inputs.mixed_items import has_text
 from .._inputs.records import Columns, Part, Record, size
-from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
@@ -29,10 +28,12 @@ from .exporting import exported
 from .from_settings import make_model, make_window, settings_of
 from .joining import Joiner
 from .learned_pairs import LearnedPairs
-from .outcome import Outcome
+from .outcome import Outcome, in_words
 from .snapshot_queue import SnapshotQueue
 
-_ID_NAMES = {1: ("id",), 2: ("left_id", "right_id")}
+
+def _is_ranking(part: Part) -> bool:
+    return type(part) is Record and part.skipped is not None
 
 
 class Engine:
@@ -48,7 +49,8 @@ class Engine:
         self.threshold = 0.5  # The probability above which a scored pair is called similar.
         self.watches_unlabelled = False  # Whether scored records enter the window.
         self.joiner: Joiner | None = None
-        self.ranks, self._shown = Ranks(), 0  # The second is the records up to the last snapshot.
+        self.ranks = Ranks()
+        self._snapped_at = 0  # The records that had entered the window by the last snapshot.
         self.alarms: dict[str, str] = {}
         self.is_rejecting = False  # Most recent records, as the run that feeds it judges.
         self.snapshots, self.learned_pairs = SnapshotQueue(Trail()), LearnedPairs()
@@ -81,26 +83,31 @@ class Engine:
         The metrics take `first_scores` for a pair that had them before its label came. A snapshot
         that falls among the records comes with a later outcome, or from `finish`.
         """
-        outcome, index, start = Outcome(), 0, 0
-        for place, part in enumerate(parts):
-            is_ranking = type(part) is Record and part.skipped is not None
-            if self.learned and not is_ranking:
-                continue
-            index = self._feed(parts[start:place], index, learn, outcome, first_scores)
-            if not self.learned and not isinstance(part, str):
-                self._choose_model(part.record(0) if isinstance(part, Columns) else part)
-            if isinstance(part, Record) and is_ranking:
-                if learn:
-                    self._rank(part, index, outcome)
-                    index, start = index + 1, place + 1
-                    continue
-                part = Record(part.items[:2], None, part.ids and part.ids[:2], part.time)
-            index, start = self._feed([part], index, learn, outcome, first_scores), place + 1
-        self._feed(parts[start:], index, learn, outcome, first_scores)
+        outcome, index = Outcome(), 0
+        for stretch in self._stretches(parts):
+            first = stretch[0]
+            if not self.learned and not isinstance(first, str):
+                self._choose_model(first.record(0) if isinstance(first, Columns) else first)
+            if not (isinstance(first, Record) and _is_ranking(first)):
+                self._feed(stretch, index, learn, outcome, first_scores)
+            elif learn:
+                self._rank(first, index, outcome)
+            else:
+                match = Record(first.items[:2], None, first.ids and first.ids[:2], first.time)
+                self._feed([match], index, learn, outcome, None)
+            index += sum(map(size, stretch))
         self.scored += len(outcome.scored)
         self.rejected += len(outcome.rejected)
         outcome.snapshots = self.snapshots.finished() if learn else []
         return outcome
+
+    def _stretches(self, parts: Sequence[Part]) -> Iterator[Sequence[Part]]:
+        """A ranking goes alone, and so does each part while the model is still to be chosen."""
+        for are_rankings, group in groupby(parts, _is_ranking):
+            own, alone = list(group), 0
+            while alone < len(own) and (are_rankings or not self.learned):
+                yield own[alone : (alone := alone + 1)]
+            yield from filter(None, [own[alone:]])
 
     @property
     def may_take_text(self) -> bool:
@@ -126,10 +133,9 @@ class Engine:
         learn: bool,
         outcome: Outcome,
         first_scores: list[float] | None,
-    ) -> int:
-        """Return the index after them."""
+    ) -> None:
         feeder = self.window.feeder(learn)
-        for indices, records, teaches, features in feeder.runs(parts, index) if parts else ():
+        for indices, records, teaches, features in feeder.runs(parts, index):
             if teaches:
                 outcome.warnings += self._learn(records, first_scores)
                 continue
@@ -139,15 +145,16 @@ class Engine:
                 figures = self.model.score(records.rows).tolist()
                 outcome.figures += figures
                 outcome.scored += zip(
-                    compress(indices, ~blank), self._shown_as(figures, records), strict=True
+                    compress(indices, ~blank),
+                    in_words(self.model, figures, records.ids, self.threshold),
+                    strict=True,
                 )
                 if learn and self.watches_unlabelled and self.learned:
                     self.window.watch(records, self._snapshot)
         outcome.rejected += sorted(feeder.rejected)
-        return index + sum(map(size, parts))
 
     def _snapshot(self) -> None:
-        self._shown = self.window.passed
+        self._snapped_at = self.window.passed
         self.snapshots.add(self.window)
 
     def _rank(self, record: Record, index: int, outcome: Outcome) -> None:
@@ -191,25 +198,9 @@ class Engine:
             warnings += [f"by record {count:,}, {text}" for text in new]
         return warnings
 
-    def _shown_as(self, figures: list[list[float]], records: Columns) -> list[dict[str, Any]]:
-        results = []
-        classes: list[Any] = list(self.model.classes) or [None]
-        id_names = _ID_NAMES[self.model.sides]
-        for row, ids in zip(figures, records.ids.tolist(), strict=True):
-            if self.model.sides == 2:
-                s, q = row[SIMILARITY], row[PROBABILITY]
-                result = {"similarity": s, "probability": q, "prediction": q > self.threshold}
-            else:
-                best = max(row, default=0.0)
-                result = {"prediction": classes[row.index(best) if row else 0], "probability": best}
-            results.append(
-                result | {key: name for key, name in zip(id_names, ids, strict=True) if name}
-            )
-        return results
-
     def finish(self) -> list[Snapshot]:
         """The input has ended: take a snapshot of whatever the last one has not seen."""
-        has_watched = self.window.unlabelled and self.window.passed > self._shown
+        has_watched = self.window.unlabelled and self.window.passed > self._snapped_at
         if self.window.params["snapshot_every"] and (
             has_watched or self.learned > self.snapshots.covers
         ):
@@ -298,7 +289,7 @@ class Engine:
             "alarms": self.alarms,
             "joiner": self.joiner and self.joiner.state(),
             "ranks": asdict(self.ranks),
-            "shown": self._shown,
+            "snapped_at": self._snapped_at,
             "learned_pairs": self.learned_pairs.marks(),
             "misfits": [self.model.gate.misfits, self.model.gate.misfit_length],
         }
@@ -317,7 +308,10 @@ class Engine:
         elif window.model.sides == 2:  # Format 1 knows only those in its window.
             engine.learned_pairs.add(window.recent.live(window.model.features)[0])
         engine.joiner = Joiner.from_state(state["joiner"]) if state.get("joiner") else None
-        engine.ranks, engine._shown = Ranks(**state.get("ranks", {})), state.get("shown", 0)
+        engine.ranks, engine._snapped_at = (
+            Ranks(**state.get("ranks", {})),
+            state.get("snapped_at", 0),
+        )
         engine.alarms, gate = state["alarms"], window.model.gate
         gate.misfits, gate.misfit_length = state.get("misfits", (0, 0))
         return engine

@@ -3,7 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._base.types import Array
+from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
+from .._models.model import Model
 from .._window.snapshot import Snapshot
+
+_ID_NAMES = {1: ("id",), 2: ("left_id", "right_id")}
 
 
 @dataclass
@@ -23,3 +28,23 @@ class Outcome:
         self.figures += later.figures
         self.snapshots += later.snapshots
         self.warnings += later.warnings
+
+
+def in_words(
+    model: Model, figures: list[list[float]], every_id: Array, threshold: float
+) -> list[dict[str, Any]]:
+    """Rows of scores, as they are printed and published."""
+    results = []
+    classes: list[Any] = list(model.classes) or [None]
+    id_names = _ID_NAMES[model.sides]
+    for row, ids in zip(figures, every_id.tolist(), strict=True):
+        if model.sides == 2:
+            s, q = row[SIMILARITY], row[PROBABILITY]
+            result = {"similarity": s, "probability": q, "prediction": q > threshold}
+        else:
+            best = max(row, default=0.0)
+            result = {"prediction": classes[row.index(best) if row else 0], "probability": best}
+        results.append(
+            result | {key: name for key, name in zip(id_names, ids, strict=True) if name}
+        )
+    return results

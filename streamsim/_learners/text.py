@@ -6,7 +6,7 @@ class TextGCosLA(PairLearner):
     """A generalized cosine similarity on text. It starts as TF-IDF, and learns what tokens matter.
 
     An item is a string or a dict of strings, in any language. A number is read as it is written.
-    Tokens are hashed into a fixed table, so no vocabulary makes the model grow past 15 MB.
+    Tokens are hashed into a fixed table, so no vocabulary makes the model grow past 14 MB.
 
     Examples
     --------

@@ -181,3 +181,10 @@ def test_evaluate_goes_by_ids_and_owns_up_to_its_split(tmp_path):
         "The split changed that share"
         in cli("evaluate", write(train, dense), "--learner", "text").stdout
     )
+
+
+def test_a_field_that_was_learned_as_text_is_scored_as_text(tmp_path, state):
+    train = "left_code,right_code,label\n" + "ab 12,ab 12,1\nab 12,cd 34,0\n" * 3
+    cli("replay", write(tmp_path / "train", train), "--state", state)
+    said = cli("score", write(tmp_path / "test", "left_code,right_code\n77,77\n"), "--state", state)
+    assert json.loads(said.stdout)["similarity"] == pytest.approx(1)

@@ -252,8 +252,7 @@ def test_a_worker_names_the_right_that_it_lacks(without, missing, start):
         assert summary(*command, *as_worker(topic))["learned"] == 20
         return
     if missing == "Read on topic T-state":  # Only a topic that holds something is read.
-        missing_at_first = start(*command, *as_worker(topic))
-        missing_at_first.communicate(timeout=60)
+        start(*command, *as_worker(topic)).communicate(timeout=60)
     worker = start(*command, *as_worker(topic))
     assert worker.communicate(timeout=60)[1].splitlines()[-1].endswith(missing.replace("T", topic))
     assert worker.returncode

@@ -14,6 +14,7 @@ from streamsim._inputs.records import Part
 
 from ..._base.batch import MOST_RECORDS
 from ..._base.errors import InputError
+from ..._records import survey
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import Column, cells_of
 from ..._records.options import MOST_VALUES, too_wide
@@ -94,7 +95,7 @@ def read(slices: Iterator[Slice], kind: str, reader: Reader, decoder: Decoder) -
     slices = _guarded(slices, kind, reader.origin)
     if (first := next(slices, None)) is None:
         return
-    own = decoder.for_objects(reader.origin, first[:_SURVEYED])
+    own = survey.for_objects(decoder, reader.origin, first[:_SURVEYED])
 
     def many(rows: Slice) -> list[Part]:
         columns = list(rows.columns.values())

@@ -14,7 +14,7 @@ from streamsim._inputs.records import Part, Record
 
 from ..._base.encoding import undecodable
 from ..._base.errors import InputError
-from ..._records import json_message
+from ..._records import json_message, survey
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import AT_ONCE, FastDecoder, numbers_in
 from ..._records.options import MOST_VALUES, Reading, too_wide
@@ -147,18 +147,20 @@ def read(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
         except InputError:
             return False
         has_mark = bool(head.decimal) or delimiter == ","
-        return has_mark and decoder.is_plain_from(head.columns, head.decimal or ".")
+        return has_mark and survey.is_plain_from(decoder, head.columns, head.decimal or ".")
 
     sample, blocks = yield from first_entries(
         _Rows(delimiter, limit).of(blocks, reader), 2, suffices
     )
     if not sample:
         return
-    guesses = decoder.guesses_for(b"".join(raw for _, raw in sample[:2]))
+    guesses = survey.guesses_for(decoder, b"".join(raw for _, raw in sample[:2]))
     reading = replace(decoder.reading, decimal=decoder.reading.decimal or guesses.get("decimal"))
     head = _Head(sample, delimiter, reading, origin)
     names, least, guesses["decimal"] = head.names, head.least, head.decimal
-    layout = decoder.for_table(origin, head.line, names[:least], head.columns, head.decimal or ".")
+    layout = survey.for_table(
+        decoder, origin, head.line, names[:least], head.columns, head.decimal or "."
+    )
     layout.features.doubts_commas = not head.decimal and delimiter != ","
 
     def decode(raw: bytes) -> Record | str:

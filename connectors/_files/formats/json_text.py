@@ -9,7 +9,7 @@ from typing import Any
 from streamsim._inputs.records import Part
 
 from ..._base.errors import InputError
-from ..._records import json_message
+from ..._records import json_message, survey
 from ..._records.column_roles import plain
 from ..._records.decoder import Decoder
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
@@ -93,12 +93,15 @@ def read(chunks: Chunks, shape: str, head: bytes, reader: Reader, decoder: Decod
         return (_value(_console_value(raw)) for _, raw in sample[:_SURVEYED] if len(raw) <= limit)
 
     sample, blocks = yield from first_entries(
-        blocks, suffices=lambda sample: decoder.is_plain_from(decoder.sample_of(values(sample)))
+        blocks,
+        suffices=lambda sample: survey.is_plain_from(
+            decoder, survey.sample_of(decoder, values(sample))
+        ),
     )
     if may_be_document and sample and records_in(_value(sample[0][1]), reader.origin) is not None:
         sample, blocks = yield from first_entries(_unpacked(blocks, reader))
-    decoder.guesses_for(sample[0][1] if sample else b"")
-    own = decoder.for_objects(reader.origin, values(sample))
+    survey.guesses_for(decoder, sample[0][1] if sample else b"")
+    own = survey.for_objects(decoder, reader.origin, values(sample))
 
     def message(line: bytes) -> tuple[bytes | None, float | None]:
         if _TAB not in line or shape != "lines":

@@ -6,7 +6,7 @@ from itertools import chain
 from streamsim._inputs.records import Record
 from streamsim._models.matrix import MOST_FEATURES
 
-from ..._records import cells
+from ..._records import cells, survey
 from ..._records.decoder import Decoder
 from ..blocks import Block, Blocks, Reader, first_entries, sifted
 from ..byte_stream import Chunks
@@ -37,7 +37,7 @@ def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
     sample, blocks = yield from first_entries(blocks, suffices=lambda sample: False)
     indices = {1, *chain.from_iterable(_entries(line) for _, line in sample)}
     dense = range(min(indices), max(indices) + 1) if max(indices) <= MOST_FEATURES else ()
-    own = decoder.for_items(reader.origin)
+    own = survey.for_items(decoder, reader.origin)
 
     def decode(line: bytes) -> Record | str:
         if not (found := _WHOLE_LINE(line)):
