@@ -27,7 +27,9 @@ def split(item: Any) -> tuple[Any, Text]:
 
     Beside text, a few numbers are also written out as text, which is how years and postcodes match.
     """
-    if isinstance(item, str):
+    if isinstance(item, str) or (
+        isinstance(item, list | tuple) and item and isinstance(item[0], str)
+    ):
         item = {WHOLE: item}
     elif hasattr(item, "to_dict"):
         item = item.to_dict()

@@ -1,5 +1,6 @@
 """The forms that a batch of items, or of pairs, can take."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -42,8 +43,22 @@ def table_of(X: Any) -> Table | list[Item]:
         return list(X)
     if isinstance(X, list | tuple) and not X:
         return []
+    if _is_irregular(X):
+        return X.tolist() if isinstance(X, np.ndarray) else list(X)
     values = checks.matrix(X)
     return Table(range(values.shape[1]), values)
+
+
+def _is_irregular(X: Any) -> bool:
+    """Whether rows hold gaps or words. Which of those are wrong is for the model to say."""
+    try:
+        values = np.asarray(X) if isinstance(X, np.ndarray | list | tuple) else np.empty(0)
+    except ValueError:  # They differ in length.
+        return any(isinstance(value, str) for value in X[0])
+    kind = values.dtype.kind
+    return values.ndim == 2 and (
+        kind in "OU" or (kind == "f" and math.isnan(values.max(initial=0)))
+    )
 
 
 def _from_frame(names: tuple[Hashable, ...], frame: Any) -> Table | list[Item]:

@@ -105,7 +105,10 @@ def item_rows(model: Model, X: Any, features: Features | None = None) -> tuple[F
         return features, Rows.numeric(values)
     encoded = []
     for item in items_in(table):
-        encoded.append(model.encode([item], features))
+        try:
+            encoded.append(model.encode([item], features))
+        except ValueError as error:
+            raise ValueError(f"row {len(encoded)}: {error}") from None
         features = encoded[-1].features
     rows = Rows.numeric(np.empty((len(encoded), features.width)))
     for i, (_, packed, texts) in enumerate(encoded):

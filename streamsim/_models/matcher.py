@@ -54,7 +54,11 @@ class MatcherModel(Composite):
 
     def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
         numbers, texts = zip(*map(split, items), strict=True)
-        return Encoded(*(features or self.features).encode(numbers), texts if any(texts) else ())
+        features = features or self.features
+        for item, own, text in zip(items, numbers, texts, strict=True):
+            if isinstance(item, list | tuple | np.ndarray) and own is not item and not text:
+                features = features.encode([[0.0] * len(item)])[0]  # A vector with gaps.
+        return Encoded(*features.encode(numbers), texts if any(texts) else ())
 
     def takes_columns(self, names: Sequence[Hashable]) -> bool:
         return True
@@ -132,11 +136,12 @@ class MatcherModel(Composite):
     def _views(self, rows: Rows, kinds: Array, labels: Array) -> Floats:
         """A column for each view. One that a pair lacks falls back on the whole record's."""
         worded, usual, numeric = kinds.T
-        names = [*self.blend.names, WHOLE, SCALED, FACTORED]
-        column = {name: names.index(name) for name in names}
+        names = dict.fromkeys([*self.blend.names, WHOLE, SCALED, FACTORED])
+        column = {name: j for j, name in enumerate(names)}
         found = np.full((len(rows), len(names)), np.nan)
 
-        def fill(which: Array, views: Any) -> None:
+        def fill(which: Any, views: Any) -> None:
+            which = slice(None) if which.all() else which
             for name, similarities in views:
                 if name in column:
                     found[which, column[name]] = similarities
@@ -161,9 +166,11 @@ class MatcherModel(Composite):
                 ).items(),
             )
         for text, numbers in (UNTRAINED, SCALED), (WHOLE, FACTORED):
-            lacking = np.isnan(found[:, column[text]])
-            stand_in = np.where(usual, 0, np.nan_to_num(found[:, column[numbers]]))
-            found[lacking, column[text]] = stand_in[lacking]
+            if (lacking := np.isnan(found[:, column[text]])).any():
+                stand_in = found[:, column[numbers]]
+                found[lacking, column[text]] = np.where(usual | np.isnan(stand_in), 0, stand_in)[
+                    lacking
+                ]
         return np.where(np.isnan(found), found[:, [column[WHOLE]]], found)[
             :, : len(self.blend.names)
         ]

@@ -166,7 +166,7 @@ def _scored(model: Model, features: Features, rows: Rows) -> tuple[Floats, list[
     """Of the first item with each of the others."""
     if model.sides == 1:
         points = model.points(rows, features)
-        return points[1:] @ points[0], [None] * len(rows)
+        return (points[1:] @ points[0]).clip(-1, 1), [None] * len(rows)
     pairs = np.column_stack([np.zeros(len(rows) - 1, int), np.arange(1, len(rows))])
     scores = guarded_scores(model, features, rows[pairs])
     return scores[:, SIMILARITY], scores[:, PROBABILITY].tolist()

@@ -269,3 +269,15 @@ def test_a_snapshot_of_text_has_exact_similarities_best_first():
     assert pickle.loads(pickle.dumps(window)).cluster_one("red pan") == window.cluster_one(
         "red pan"
     )
+
+
+def test_gaps_in_arrays_and_lists_of_words():
+    pairs, labels = RINGS[0][:100].copy(), RINGS[1][:100]
+    pairs[::7, :, 1] = np.nan
+    named = [tuple({j: v for j, v in enumerate(item) if v == v} for item in pair) for pair in pairs]
+    expected = taught(Matcher(), named[1:], labels[1:]).score_many(named)
+    assert taught(Matcher(), pairs[1:], labels[1:]).score_many(pairs).tolist() == expected.tolist()
+    assert taught(Matcher(), pairs, labels).features == (0, 1)
+    assert Matcher().score_many(([["red", "pan"], ["a"]], ["red pan", "b"])) == pytest.approx(
+        [1, 0]
+    )
