@@ -1,0 +1,21 @@
+"""The memory of pairs that wait for a label and never get one."""
+
+import tempfile
+from pathlib import Path
+
+from .common import COMMAND, json_records, measured, synthetic, table
+
+
+def unanswered(folder, count):
+    with (path := folder / "pairs.jsonl").open("w") as file:
+        for i, record in enumerate(json_records(synthetic(count, 16))):
+            file.write(f'{record.rpartition(",")[0]}, "pair_id": {i}}}\n')
+    flags = "--join-on", "pair_id", "--join-size", 50_000, "--state", folder / str(count)
+    return measured(COMMAND, "replay", path, *flags)
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder:
+        _, small, large = (unanswered(Path(folder), n) for n in (10, 200_000, 1_000_000))
+    row = f"{large[0] / small[0]:.1f}×", f"{large[1]:.0f}", f"{large[1] / small[1]:.2f}×"
+    table("A million unlabelled pairs against 200,000", ["Time", "Peak MB", "Peak memory"], [row])
