@@ -160,7 +160,7 @@ class GroupSource:
             held = self._held.get(partition)
             if held and (new := [m for m in messages if m.offset >= held.offsets.get(partition)]):
                 batch = decoded(new, held.decoder, partition)
-                held.offsets.set(partition, new[-1].offset + 1, new[-1].epoch)
+                held.offsets.set(partition, new[-1].offset + 1, new[-1].leader_epoch)
                 yield batch
         yield from self._follow_assignment()
         for partition, held in list(self._held.items()):

@@ -34,9 +34,11 @@ class OrderedSource(TopicSource):
                 self._consumer.pause(*full)
                 self._consumer.resume(*set(self._assigned) - set(full))
             fetched = self._poll(_ENOUGH, waits=not self._held or self._is_blocked)
-            if fetched or self._held:
+            # The ends must be as new as every record held. Asking waits behind any idle fetch.
+            if any(new[-1].offset >= self._ends.get(p, 0) for p, new in fetched.items()):
                 self._probe()
-            behind, polled = {p for p, lag in self.health.lag.items() if lag}, fetched
+            behind = {p for p, end in self._ends.items() if self._offsets.get(p) < end}
+            polled = fetched
         for partition, new in polled.items():
             messages, records = self._held.setdefault(partition, (deque(), deque()))
             records += singly(decoded(new, self.decoder).parts)
@@ -51,7 +53,7 @@ class OrderedSource(TopicSource):
             messages, records = self._held[partition]
             taken.append(message := messages.popleft())
             parts.append(records.popleft())
-            self._offsets.set(partition, message.offset + 1, message.epoch)
+            self._offsets.set(partition, message.offset + 1, message.leader_epoch)
             if not messages:
                 del self._held[partition]
                 self._is_blocked = message.offset + 1 < self._ends[partition]

@@ -24,7 +24,7 @@ class Message(NamedTuple):
     timestamp: int | None
     key: bytes | None
     value: bytes | None
-    epoch: int = -1  # That of the leader which wrote it.
+    leader_epoch: int = -1
 
 
 @checked_kernel

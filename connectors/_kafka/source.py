@@ -148,7 +148,7 @@ class TopicSource:
             polled = self._poll(room)
         batch = decoded(chain.from_iterable(polled.values()), self.decoder)
         for partition, messages in polled.items():
-            self._offsets.set(partition, messages[-1].offset + 1, messages[-1].epoch)
+            self._offsets.set(partition, messages[-1].offset + 1, messages[-1].leader_epoch)
         return batch
 
     def _is_held(self, partition: Any) -> bool:
