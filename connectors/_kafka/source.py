@@ -189,13 +189,9 @@ class TopicSource:
         self._consumer = consumer = self.clients.consumer()
         consumer.assign(wanted)
         ends = consumer.end_offsets(wanted, PATIENCE_MS)
-        doubted = (
-            ends
-            if self._outage.out_of_range
-            else {}
-            if self._finish
-            else self._offsets.unchecked(ends)
-        )
+        doubted = {} if self._finish else self._offsets.unchecked(ends)
+        if self._outage.out_of_range:
+            doubted = ends
         self._offsets.within(consumer.beginning_offsets(wanted, PATIENCE_MS), doubted)
         for partition in wanted:
             internals.seek(consumer, partition, self._offsets.position(partition))
