@@ -115,6 +115,7 @@ def latency(broker, folder, window, seconds=60):
             waits += [time.time() - float(score.key()) for score in consumer.consume(100, 0.002)]
         daemon.terminate()
         snapshots = json.loads(daemon.communicate()[0])["snapshots"]
+    producer.flush()
     consumer.close()
     return (
         f"{window:,}",

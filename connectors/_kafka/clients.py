@@ -10,6 +10,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from streamsim._base.errors import FormatError
 
+from .._base.batch import MOST_RECORDS
 from .._base.errors import InputError
 from . import internals
 from .faults import explain, lasting_cause, needing
@@ -17,7 +18,12 @@ from .settings import client_settings
 
 PATIENCE_MS = 5000
 _LEAST_BOOTSTRAP_MS = 2500
-_MOST_POLLED = 4000
+# The next fetch overlaps with learning only if one poll drains the last, so the sizes go together.
+_FETCHING = {
+    "max_poll_records": MOST_RECORDS,
+    "fetch_max_bytes": 4 << 20,
+    "max_partition_fetch_bytes": 4 << 20,
+}
 
 
 class _LastComplaint(logging.Handler):
@@ -98,7 +104,7 @@ class Clients:
     ) -> Any:
         consumer = self._make(
             KafkaConsumer,
-            {"max_poll_records": _MOST_POLLED, "fetch_max_bytes": 1 << 20, **defaults},
+            _FETCHING | defaults,
             group_id=group,
             enable_auto_commit=False,
             auto_offset_reset="none",
