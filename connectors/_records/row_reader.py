@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from streamsim._base import checks
-from streamsim._inputs.names import find_sides
+from streamsim._inputs.names import find_sides, natural_key
 from streamsim._inputs.records import Record
 
 from . import cells
@@ -103,12 +103,13 @@ class Layout:
         roles, name = self.roles, self._columns.__getitem__
         whole = [name(side) for side in roles.sides if isinstance(side, int)]
         texts = sorted(self.features.texts)
-        features = sorted(self.features.used - self.features.texts)
+        features = sorted(self.features.used - self.features.texts, key=natural_key)
         parts = (
             [f"{'pairs' if self.is_pair else 'items'} in {' and '.join(whole)}"] if whole else []
         )
         if features:
-            parts.append(f"{len(features)} features ({checks.listed(features)})")
+            count = f"{len(features):,} features" if features[1:] else "1 feature"
+            parts.append(f"{count} ({checks.listed(features)})")
         if texts:
             parts.append(f"the text of {checks.listed(texts)}")
         parts += [

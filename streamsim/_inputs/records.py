@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import msgspec
 import numpy as np
 
 from .._base.types import Array, Floats, State
@@ -31,8 +32,7 @@ class Record(NamedTuple):
         return len(self.items) if self.skipped is None else 2
 
 
-@dataclass(slots=True)
-class Rows:
+class Rows(msgspec.Struct):
     """Valid items, in an array of any shape."""
 
     values: Floats  # That shape × features, with NaN for a missing one.

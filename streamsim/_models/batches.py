@@ -111,7 +111,7 @@ def item_rows(model: Model, X: Any, features: Features | None = None) -> tuple[F
             raise ValueError(f"row {len(encoded)}: {error}") from None
         features = encoded[-1].features
     rows = Rows.numeric(np.empty((len(encoded), features.width)))
-    for i, (_, packed, texts) in enumerate(encoded):
-        rows.values[i] = widen(np.frombuffer(packed), features.width)
-        rows.texts[i] = texts[0] if texts else None
+    for i, one in enumerate(encoded):
+        rows.values[i] = widen(np.frombuffer(one.packed), features.width)
+        rows.texts[i] = one.texts[0] if one.texts else None
     return features, rows

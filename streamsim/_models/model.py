@@ -3,8 +3,9 @@
 import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
+import msgspec
 import numpy as np
 
 from .._base import checks
@@ -31,8 +32,8 @@ class Embedding(Protocol):
     def state(self) -> State: ...
 
 
-class Encoded(NamedTuple):
-    """One record's valid items."""
+class Encoded(msgspec.Struct):
+    """One record's valid items. A Struct is several times as quick to make as a NamedTuple."""
 
     features: Features  # The model's own, or those followed by new ones.
     packed: bytes
@@ -40,7 +41,7 @@ class Encoded(NamedTuple):
 
     def rows(self, sides: int) -> Rows:
         shape = 1, sides, self.features.width
-        rows = Rows.numeric(np.ndarray(shape, buffer=bytearray(self.packed)))
+        rows = Rows.numeric(np.ndarray(shape, float, bytearray(self.packed)))
         if self.texts:
             rows.texts[0] = self.texts
         return rows
@@ -72,7 +73,8 @@ class Model(Protocol):
 
     def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
         """Validate a record's items, by default against its own features. Nothing changes."""
-        return Encoded(*(features or self.features).encode(items))
+        offered, packed = (features or self.features).encode(items)
+        return Encoded(offered, packed)
 
     def takes_columns(self, names: Sequence[Hashable]) -> bool:
         """Whether `encode` would leave numbers under these names as they are."""

@@ -42,7 +42,7 @@ class PairRule(MatrixModel):
 
     def learn_record(self, encoded: Encoded, label: Any) -> None:
         """As any model's, but with no call that one pair can do without."""
-        pair = np.ndarray((1, 2, self.features.width), buffer=bytearray(encoded.packed))
+        pair = np.ndarray((1, 2, self.features.width), float, bytearray(encoded.packed))
         self._run(pair, _ONE_LABEL[1 if label == 1 else 0], _UNREAD)
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
