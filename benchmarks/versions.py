@@ -17,7 +17,7 @@ def rows(folder):
             outputs = (subprocess.check_output([c, "replay", path, "--json"]) for c in commands)
             models = {json.loads(output)["model_sha256"] for output in outputs}
             runs = (lambda n, command=c, path=path: (command, "replay", path) for c in commands)
-            (theirs, their_peak), (ours, peak) = in_turn(*runs, rounds=2)
+            (theirs, their_peak), (ours, peak) = in_turn(*runs)
             memory = f"{peak / their_peak:.2f}×"
             yield name, f"{ours:.1f}", f"{theirs / ours:.1f}×", memory, len(models) == 1
 

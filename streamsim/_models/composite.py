@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +27,16 @@ class Composite(Model):
         return _Frozen(copy.deepcopy(self))
 
     def fingerprint(self) -> str:
-        """The names of numeric features are no part of it."""
-        return archive.fingerprint(self.state() | {"features": None})
+        """The names of numeric features are no part of it, nor the letter case of other names."""
+        return archive.fingerprint(_caseless(self.state() | {"features": None}))
+
+
+def _caseless(part: Any) -> Any:
+    if isinstance(part, dict):
+        return {key: _caseless(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return list(map(_caseless, part))
+    return part.casefold() if isinstance(part, str) else part
 
 
 @dataclass(frozen=True)

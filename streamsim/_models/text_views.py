@@ -42,7 +42,7 @@ _SPARSE = ("tokens", "traits", "words")
 
 @functools.lru_cache(4096)
 def _key(name: str) -> int:
-    return 1 + zlib.crc32(name.encode("utf-8", "surrogatepass"))
+    return 1 + zlib.crc32(name.casefold().encode("utf-8", "surrogatepass"))
 
 
 def _packed(items: Sequence[Text], views: Mapping[str, int]) -> tuple[Texts, Any]:

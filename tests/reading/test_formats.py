@@ -13,7 +13,17 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import zstandard
-from helpers import NAMES, cli, error, json_lines, make_records, read_lines, summary, write
+from helpers import (
+    NAMES,
+    cli,
+    error,
+    json_lines,
+    make_products,
+    make_records,
+    read_lines,
+    summary,
+    write,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -419,6 +429,21 @@ def test_a_bad_row_costs_only_itself(row, cause, expected, tmp_path, state):
         dict(expected)["model_sha256"],
     )
     assert cause in entry["reason"]
+
+
+@pytest.mark.parametrize(
+    ("case", "below", "reasons"),
+    [(str.lower, ["-,,$,,$"], ["a row of units"]), (str.upper, [], []), (str.title, [], [])],
+)
+def test_a_header_s_dress_does_not_change_the_matcher(case, below, reasons, tmp_path, state):
+    clean = pd.json_normalize(make_products(40), sep="_").to_csv(index=False)
+    header, *rows = clean.splitlines()
+    dressed = write(tmp_path / "dressed", "\n".join([case(header), *below, *rows, ""]))
+    expected = summary("replay", write(tmp_path / "clean", clean), "--learner", "matcher")
+    result = summary("replay", dressed, "--learner", "matcher", "--state", state)
+    assert result == expected | {"rejected": len(reasons)}
+    if reasons:
+        assert [entry["reason"] for entry in read_lines(state / "rejected.jsonl")] == reasons
 
 
 @pytest.mark.parametrize("first", ["garbage", "{", '{"left": [1,', "[[1, 2"])

@@ -15,6 +15,7 @@ from streamsim._inputs.records import Part, Record
 from ..._base.encoding import undecodable
 from ..._base.errors import InputError
 from ..._records import json_message, survey
+from ..._records.cells import is_missing, number
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import AT_ONCE, FastDecoder, numbers_in
 from ..._records.options import MOST_VALUES, Reading, too_wide
@@ -122,6 +123,22 @@ class _Head:
             j for j, n in enumerate(self.names) if not re.search(r"(?i)date|time|\bid\b|_id", n)
         ]
         self.decimal = reading.decimal or find_decimal(self.data, plausible, delimiter, origin)
+        self.units = whole[0] if _starts_with_units(whole, self.decimal or ".") else None
+
+
+def _starts_with_units(rows: Sequence[list[str]], decimal: str) -> bool:
+    """Whether all that the first row holds is words above columns of numbers."""
+
+    def kind(cell: str) -> str:
+        if is_missing(cell):
+            return "missing"
+        return "word" if number(cell, decimal) is None else "number"
+
+    filled = [column for column in zip(*rows, strict=False) if kind(column[0]) != "missing"]
+    return bool(filled) and all(
+        kind(first) == "word" and set(map(kind, rest)) - {"missing"} == {"number"}
+        for first, *rest in filled
+    )
 
 
 def read(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
@@ -174,6 +191,8 @@ def read(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
             return f"wrong length: the row has {len(row)} cells, and the header {least}"
         if row[0].strip().casefold() in _TOTALS and _is_total(row, layout.roles.label):
             return "a row of totals"
+        if row == head.units:
+            return "a row of units"
         return decoder.from_row(layout, row)
 
     reader.one = decode
