@@ -32,11 +32,12 @@ parser.add_argument("--beside", help="for versions, the streamsim command of ano
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(NEED_DATA + NEED_NONE)}, versions")
 arguments = parser.parse_args()
 names = arguments.names or (NEED_DATA if arguments.data else []) + NEED_NONE
-for name in set(names) - {*NEED_NONE, *["versions"] * bool(arguments.beside)}:
-    if name not in NEED_DATA or not arguments.data:
-        parser.error(
-            f"{name} needs --data" if name in NEED_DATA else f"there is no benchmark {name}"
-        )
+for name in set(names) - set(NEED_NONE):
+    if name not in (*NEED_DATA, "versions"):
+        parser.error(f"there is no benchmark {name}")
+    needed = "beside" if name == "versions" else "data"
+    if not getattr(arguments, needed):
+        parser.error(f"{name} needs --{needed}")
 
 common.DATA, common.BESIDE = arguments.data, arguments.beside
 libraries = ", ".join(
