@@ -35,7 +35,9 @@ class Process:
             self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
 
     def supervise(self):
-        if self.process.poll() is not None:
+        if (status := self.process.poll()) is not None:
+            last_words = self._log.read_text().splitlines()[-40:]
+            print(f"{self._log.stem} exited with {status}:", *last_words, sep="\n    ", flush=True)
             self.exits += 1
             self.start()
 
