@@ -184,8 +184,7 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
         stack.enter_context(options.monitoring(source.sessions))
         options.check_outputs()
         partitions = partitions_of(clients.check(options.topics))
-        with clients.starting():
-            state_topic.open(create_with=len(partitions))
+        clients.at_start(lambda: state_topic.open(create_with=len(partitions)))
         drive(source, source.runs, stop)
     shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]
     counts = ("learned", "scored", "rejected", "snapshots")

@@ -2,9 +2,10 @@
 
 import logging
 import random
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
@@ -16,7 +17,10 @@ from . import internals
 from .faults import explain, lasting_cause, needing
 from .settings import client_settings
 
+T = TypeVar("T")
+
 PATIENCE_MS = 5000
+_FAILOVER_SECONDS = 15.0  # By then a cluster has stopped naming a broker that it lost.
 _LEAST_BOOTSTRAP_MS = 2500
 # The next fetch overlaps with learning only if one poll drains the last, so the sizes go together.
 _FETCHING = {
@@ -94,7 +98,7 @@ class Clients:
         # Given them all, kafka-python would spend the whole wait on one that is down.
         *others, last = self._addresses
         for address in others:
-            with suppress(errors.KafkaTimeoutError):
+            with suppress(errors.RetriableError):
                 return _connected(kind, address, known | fixed)
             self._addresses = sorted(self._addresses, key=address.__eq__)
         return _connected(kind, last, known | fixed)
@@ -144,18 +148,21 @@ class Clients:
         return topics
 
     def check(self, names: Sequence[str]) -> dict[str, Topic]:
-        """`describe`, at the start. With several brokers, the one that it asks may just be down."""
-        with self.starting():
-            for _ in range(len(self._addresses) - 1):
-                if self.admin:
-                    with suppress(errors.RetriableError, errors.KafkaTimeoutError):
-                        return self.describe(names)
+        return self.at_start(lambda: self.describe(names))
+
+    def at_start(self, work: Callable[[], T]) -> T:
+        """That no broker answers is most likely a mistake. That one of them fails will pass."""
+        deadline = time.monotonic() + _FAILOVER_SECONDS
+        with self._explaining():
+            while self.admin and time.monotonic() < deadline:
+                with suppress(errors.RetriableError):
+                    return work()
                 self.close()
-            return self.describe(names)
+                time.sleep(0.5)
+            return work()
 
     @contextmanager
-    def starting(self) -> Iterator[None]:
-        """A failure at the start is most likely a mistake, so it is not waited out."""
+    def _explaining(self) -> Iterator[None]:
         _complaint.cause = None
         try:
             yield

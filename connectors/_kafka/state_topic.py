@@ -213,9 +213,16 @@ class StateTopic:
 def stored_sessions(clients: Clients, name: str, group: str | None) -> dict[str, Session]:
     """Every partition's last checkpoint, for a merge."""
     topic = StateTopic(clients, name)
-    with closing(clients), closing(topic), clients.starting():
-        topic.open()
-        stored = {shard: s for shard, s in topic.read_all().items() if group in (None, shard.group)}
+
+    def read() -> dict[Shard, Stored]:
+        with closing(topic):
+            topic.open()
+            return {
+                shard: s for shard, s in topic.read_all().items() if group in (None, shard.group)
+            }
+
+    with closing(clients):
+        stored = clients.at_start(read)
     if not stored:
         raise InputError(f"{name} holds no checkpoint" + (f" of group {group}" if group else ""))
     if len(groups := sorted({shard.group for shard in stored})) > 1:

@@ -12,7 +12,7 @@ import uuid
 import pytest
 from broker import USER, free_ports
 from helpers import cli, error, finish, learned, make_records, summary, wait_until
-from kafka import codec
+from kafka import KafkaAdminClient, codec, errors
 from kafka.admin import (
     ACL,
     ACLOperation,
@@ -164,6 +164,28 @@ def test_a_start_gets_past_addresses_that_are_down(broker):
                 ]
                 == 10
             )
+
+
+@real
+@pytest.mark.parametrize("question", ["describe_topics", "describe_configs"])
+def test_a_start_outlasts_a_broker_that_fails_when_asked(broker, monkeypatch, state, question):
+    topic, ask, lost = broker.topic(), getattr(KafkaAdminClient, question), []
+    send(broker, topic, RECORDS[:10])
+
+    def answer(*arguments, **options):
+        if lost:
+            raise lost.pop()
+        return ask(*arguments, **options)
+
+    monkeypatch.setattr(KafkaAdminClient, question, answer)
+    cluster = "--bootstrap", broker.address, "--state-topic", f"{topic}-state"
+    for command in [
+        ("consume", *cluster, "--topic", topic, "--group", topic, "--stop-at-end"),
+        ("merge", *cluster, "--state", state),
+    ]:
+        lost += errors.KafkaConnectionError("111 ECONNREFUSED"), errors.RequestTimedOutError()
+        assert summary(*command)["learned"] == 10
+        assert not lost
 
 
 def write_token(path, user):
