@@ -6,6 +6,7 @@ scored, on every partition, by the daemon and by the group. At the end it checks
 
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from broker import Broker, free_ports
@@ -21,6 +22,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from helpers import COMMAND, make_records, wait_until
 
 PARTITIONS, RATE, LONGEST_STALL = 3, 150, 30
+OUTPUTS = "lone", "group"
 
 
 class Process:
@@ -55,8 +57,8 @@ class Traffic:
         self._consumer = Consumer(
             own | {"group.id": "chaos", "auto.offset.reset": "earliest", "socket.timeout.ms": 8000}
         )
-        self._consumer.assign([TopicPartition(topic, 0, 0) for topic in ("lone", "group")])
-        self.labelled, self.unlabelled, self.failures = 0, set(), []
+        self._consumer.assign([TopicPartition(topic, 0, 0) for topic in OUTPUTS])
+        self.labelled, self.unlabelled, self.failures = 0, {}, []
         self.scored, self.newest = defaultdict(set), defaultdict(float)
         self.sending = self.running = True
         self._thread = threading.Thread(target=self._run)
@@ -66,7 +68,7 @@ class Traffic:
         if error:
             self.failures.append(error)
         elif message.key():
-            self.unlabelled.add((message.partition(), message.offset()))
+            self.unlabelled[message.partition(), message.offset()] = float(message.key())
         else:
             self.labelled += 1
 
@@ -92,10 +94,17 @@ class Traffic:
     def has_passed(self, moment):
         return len(self.newest) == 2 * PARTITIONS and min(self.newest.values()) > moment
 
-    def is_drained(self):
-        return not len(self._producer) and all(
-            self.unlabelled <= self.scored[t] for t in ("lone", "group")
-        )
+    def missing(self, before):
+        """The scores that have not come, of the records sent before that moment."""
+        due = {position for position, sent in self.unlabelled.copy().items() if sent < before}
+        return {t: sorted(late, key=str) for t in OUTPUTS if (late := due - self.scored[t])}
+
+    def drain(self):
+        self.sending = False
+        wait_until(lambda: not len(self._producer))
+        with suppress(AssertionError):
+            wait_until(lambda: not self.missing(time.time()))
+        assert not (missing := self.missing(time.time())), missing
 
     def close(self):
         self.running = False
@@ -147,7 +156,7 @@ def main(folder, stack, count=100, seed=0):
         brokers[-1].launch()
         stack.enter_context(closing(brokers[-1]))
     bootstrap = ",".join(broker.ready().address for broker in brokers)
-    for name in "pairs", "lone", "group":
+    for name in "pairs", *OUTPUTS:
         brokers[0].topic(PARTITIONS if name == "pairs" else 1, name)
     consume = "consume", "--bootstrap", bootstrap, "--topic", "pairs"
     jobs = {
@@ -189,9 +198,9 @@ def main(folder, stack, count=100, seed=0):
             f"{number:4} {fault:8}{name:8} {seconds:3} s, then a stall of {stalls[-1]:4.1f} s",
             flush=True,
         )
+        assert not (missing := traffic.missing(time.time() - 4 * LONGEST_STALL)), missing
         time.sleep(chance.random() * 2)
-    traffic.sending = False
-    wait_until(traffic.is_drained)
+    traffic.drain()
     for process in processes.values():
         process.close()
     assert not traffic.failures, traffic.failures[0]
@@ -207,5 +216,8 @@ def main(folder, stack, count=100, seed=0):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="chaos") as scratch, ExitStack() as started:
-        main(Path(scratch), started, *map(int, sys.argv[1:]))
+    scratch = Path(tempfile.mkdtemp(prefix="chaos"))
+    print(f"The logs are in {scratch}, which stays if the run fails.", flush=True)
+    with ExitStack() as started:
+        main(scratch, started, *map(int, sys.argv[1:]))
+    shutil.rmtree(scratch)
