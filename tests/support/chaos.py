@@ -58,7 +58,7 @@ class Traffic:
             own | {"group.id": "chaos", "auto.offset.reset": "earliest", "socket.timeout.ms": 8000}
         )
         self._consumer.assign([TopicPartition(topic, 0, 0) for topic in OUTPUTS])
-        self.labelled, self.unlabelled, self.failures = 0, {}, []
+        self.labelled, self.unlabelled, self.failures = 0, set(), []
         self.scored, self.newest = defaultdict(set), defaultdict(float)
         self.sending = self.running = True
         self._thread = threading.Thread(target=self._run)
@@ -67,8 +67,8 @@ class Traffic:
     def _delivered(self, error, message):
         if error:
             self.failures.append(error)
-        elif message.key():
-            self.unlabelled[message.partition(), message.offset()] = float(message.key())
+        elif message.key():  # After a retry, librdkafka may not know the offset.
+            self.unlabelled.add((message.partition(), float(message.key())))
         else:
             self.labelled += 1
 
@@ -87,7 +87,7 @@ class Traffic:
             for message in self._consumer.consume(1000, 0.1):
                 if not message.error():
                     score, topic = json.loads(message.value()), message.topic()
-                    self.scored[topic].add((score["partition"], score["offset"]))
+                    self.scored[topic].add((score["partition"], float(message.key())))
                     own = topic, score["partition"]
                     self.newest[own] = max(self.newest[own], float(message.key()))
 
@@ -96,8 +96,8 @@ class Traffic:
 
     def missing(self, before):
         """The scores that have not come, of the records sent before that moment."""
-        due = {position for position, sent in self.unlabelled.copy().items() if sent < before}
-        return {t: sorted(late, key=str) for t in OUTPUTS if (late := due - self.scored[t])}
+        due = {(partition, sent) for partition, sent in self.unlabelled.copy() if sent < before}
+        return {t: sorted(late) for t in OUTPUTS if (late := due - self.scored[t])}
 
     def drain(self):
         self.sending = False
