@@ -166,6 +166,9 @@ class FeatureReader:
         item: dict[str, Any] = {}
         classes = self._ordinary, self.left_out, self._categorical, self.texts
         for name, cell in named:
+            if type(cell) is float and name in self._ordinary and abs(cell) <= checks.LARGEST:
+                item[name] = cell
+                continue
             if name not in self._ordinary and not any(name in names for names in classes):
                 if sum(map(len, classes)) > 4 * MOST_LOW_RANK_FEATURES:
                     self._forget_unsampled()

@@ -71,6 +71,8 @@ def identifier(name: Any) -> str | None:
 
 
 def feature_value(name: Any, value: Any) -> float:
+    if type(value) in (float, int) and abs(value) <= LARGEST:
+        return float(value)
     try:
         if isinstance(value, str | bytes | complex) or np.ndim(value):
             raise TypeError
