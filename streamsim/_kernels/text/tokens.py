@@ -1,6 +1,6 @@
 """From text to hashed tokens: words without punctuation, 3-grams, and 5-grams of part numbers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,9 +36,9 @@ class Texts(NamedTuple):
 
 @kernel
 def mix(state: int, value: int) -> int:
-    """A 64-bit hash that is the same in every process."""
-    mixed = (state ^ value) * -0x61C8864680B583EB
-    return mixed ^ ((mixed >> 32) & 0xFFFFFFFF)
+    """A 64-bit hash that is the same everywhere. Only unsigned integers may overflow."""
+    mixed: Any = np.uint64(state ^ value) * np.uint64(0x9E3779B97F4A7C15)
+    return int(np.int64(mixed ^ (mixed >> np.uint64(32))))
 
 
 @kernel
