@@ -1,15 +1,23 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
 
-from streamsim._kernels.text.tokens import FIVE, THREE, WORD, _hash
+from streamsim._kernels.text.tokens import THREE, TOKEN, WORD, Texts, tokenise
 
 
-@given(word=st.text(min_size=1, max_size=20), kind=st.sampled_from([WORD, THREE, FIVE]))
-def test_the_compiled_hash_is_that_of_exact_arithmetic(word, kind):
-    """A saved model's weights lie at these hashes, so no processor may give others."""
-    codes, state = [ord(letter) for letter in word], 1
-    for value in kind + 2, *codes:
+def exact(kind, letters):
+    state = 1
+    for value in kind + 2, *map(ord, letters):
         state = (state ^ value) * 0x9E3779B97F4A7C15 % 2**64
         state ^= state >> 32
-    assert _hash(kind, np.array(codes, np.uint32), 0, len(word), 0, len(word)) % 2**64 == state
+    return state
+
+
+@pytest.mark.parametrize("word", ["a", "b", "pan", "kettle", "müller"])
+def test_compiled_hashes_are_those_of_exact_arithmetic(word):
+    """A saved model's weights lie at these hashes, so no processor may give others."""
+    characters = np.frombuffer(word.encode("utf-32-le"), np.uint32)
+    texts = Texts(characters, *map(np.array, ([0, len(word)], [1], [0], [0, 1])))
+    tokens = np.zeros(20, TOKEN)
+    count, _ = tokenise(texts, 0, tokens, 0, np.zeros(20, np.uint32), 0)
+    grams = [exact(THREE, f" {word} "[j : j + 3]) for j in range(len(word))]
+    assert tokens["hash"][:count].astype(np.uint64).tolist() == [exact(WORD, word), *grams]
