@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from streamsim._base.checks import brief
-from streamsim._inputs.names import find_sides, match_sides, natural_key
+from streamsim._inputs.names import bare, find_sides, match_sides, natural_key
 
 from . import cells
 from .options import Reading
@@ -61,13 +61,8 @@ class Roles:
     skipped: int | None = None  # and this has one other, or a list of them.
 
 
-def plain(name: str) -> str:
-    """A name without its letter case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
 def is_time(name: str, reading: Reading) -> bool:
-    return name == reading.time.rpartition(".")[2] if reading.time else plain(name) in _TIMES
+    return name == reading.time.rpartition(".")[2] if reading.time else bare(name) in _TIMES
 
 
 def position_of(target: str | None, count: int) -> int | None:
@@ -112,7 +107,7 @@ class Guesser:
 
     def roles(self, expect: Expect) -> Roles:
         reading = self._reading
-        kept = {n: j for n in reading.keep for j, c in self.free.items() if plain(c) == plain(n)}
+        kept = {n: j for n in reading.keep for j, c in self.free.items() if bare(c) == bare(n)}
         time, key = self._named("time"), self._named("join_on")
         if expect is Expect.CATALOGUE:
             roles = self._item(None)
@@ -140,7 +135,7 @@ class Guesser:
         return roles
 
     def _find(self, name: str) -> int | None:
-        for key in (str, plain):
+        for key in (str, bare):
             for index, column in self.free.items():
                 if key(column) == key(name):
                     del self.free[index]
@@ -156,8 +151,8 @@ class Guesser:
         return self._find(name) if name else None
 
     def _only(self, names: Sequence[str], flag: str) -> int | None:
-        found = [column for column in self.free.values() if plain(column) in names]
-        if len(found) > 1 and "label" not in map(plain, found):
+        found = [column for column in self.free.values() if bare(column) in names]
+        if len(found) > 1 and "label" not in map(bare, found):
             raise ValueError(f"{' and '.join(found)} could each be the label; choose with {flag}")
         return self._first(names)
 
@@ -182,17 +177,15 @@ class Guesser:
         chosen = self._reading.features
         whole = [c for c in self.free.values() if self._holds_items(c)]
         if not self._sample:
-            others = [c for c in self.free.values() if plain(c) not in _TIMES]
-            whole = others if others == ["x"] else [c for c in others if plain(c) in _WHOLE_ITEMS]
+            others = [c for c in self.free.values() if bare(c) not in _TIMES]
+            whole = others if others == ["x"] else [c for c in others if bare(c) in _WHOLE_ITEMS]
         chosen = chosen or (tuple(self.free.values())[1:] if self._keeps_text else ())
         if len(whole) == 1 and not chosen and (index := self._find(whole[0])) is not None:
             return Roles([index], [name], target)
         return Roles([{column: index for index, column in self.free.items()}], [name], target)
 
     def _ranking(self) -> Roles | None:
-        labelled = self._reading.label or not set(_LABELS).isdisjoint(
-            map(plain, self.free.values())
-        )
+        labelled = self._reading.label or not set(_LABELS).isdisjoint(map(bare, self.free.values()))
         for *names, skipped in () if labelled or self._reading.left else _RANKINGS:
             if sides := self._both([(names[0], names[1])]):
                 ids = [self._find(f"{name}_id") for name in names]
@@ -201,9 +194,9 @@ class Guesser:
 
     def _bare_label(self, key: int | None) -> Roles | None:
         """A label with nothing but the id of its pair."""
-        names = [plain(self._reading.label)] if self._reading.label else _LABELS
-        rest = [c for c in self.free.values() if plain(c) not in (*names, *_TIMES)]
-        if not any(plain(column) in names for column in self.free.values()):
+        names = [bare(self._reading.label)] if self._reading.label else _LABELS
+        rest = [c for c in self.free.values() if bare(c) not in (*names, *_TIMES)]
+        if not any(bare(column) in names for column in self.free.values()):
             return None
         if key is not None:
             return Roles([], [], self._only(names, "--label"))
@@ -229,14 +222,14 @@ class Guesser:
         for position, side in enumerate(sides):
             if isinstance(side, dict) and ids[position] is None:
                 names = sorted(
-                    (n for n in side if suspect(n) == "an id"), key=lambda n: plain(n) not in _IDS
+                    (n for n in side if suspect(n) == "an id"), key=lambda n: bare(n) not in _IDS
                 )
                 if names and names[0] not in self._reading.features + self._reading.categorical:
                     ids[position] = side.pop(names[0])
         return Roles(sides, ids, label)
 
     def _both(self, candidates: Sequence[tuple[str, str]]) -> list[int] | None:
-        present = {plain(column): index for index, column in self.free.items()}
+        present = {bare(column): index for index, column in self.free.items()}
         for names in candidates:
             if all(name in present for name in names):
                 return self._take([present[name] for name in names])
@@ -276,7 +269,7 @@ class Guesser:
         holders = sorted(filter(self._holds_items, self.free.values()), key=natural_key)
         # Without a sample, x and x2 are whole items. With one, they may be two features.
         scalar = [c for c in self.free.values() if c in self._sample and c not in holders]
-        usable = [p for p in _WHOLE_PAIRS[1:] if not set(p) & set(map(plain, scalar))]
+        usable = [p for p in _WHOLE_PAIRS[1:] if not set(p) & set(map(bare, scalar))]
         if whole := self._both([_WHOLE_PAIRS[0], *usable]):
             return whole
         if sides := find_sides(self._masked()):
@@ -285,7 +278,7 @@ class Guesser:
             holders or self._reading.tables
         ):  # Two columns of prose, and nothing else to learn.
             others = [
-                c for c in self.free.values() if plain(c) not in LABEL_NAMES and not suspect(c)
+                c for c in self.free.values() if bare(c) not in LABEL_NAMES and not suspect(c)
             ]
             is_text = (is_prose(self._sample.get(column, ())[:20]) for column in others)
             holders = others if len(others) == 2 and all(is_text) else []

@@ -8,9 +8,10 @@ from typing import Any
 from streamsim._base import checks
 from streamsim._base.settings import MOST_LOW_RANK_FEATURES
 from streamsim._inputs.mixed_items import as_written
+from streamsim._inputs.names import bare
 
 from . import cells
-from .column_roles import Sample, is_row_number, pattern_of, plain, suspect
+from .column_roles import Sample, is_row_number, pattern_of, suspect
 from .options import Reading
 from .vectors import ELIDED, is_elided, whole_item
 
@@ -56,7 +57,7 @@ class FeatureReader:
 
         def among(patterns: Sequence[str]) -> bool:
             return any(
-                plain(p) == plain(name) if "*" not in p else re.fullmatch(pattern_of(p), name, re.I)
+                bare(p) == bare(name) if "*" not in p else re.fullmatch(pattern_of(p), name, re.I)
                 for p in patterns
             )
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from streamsim._base import checks
-from streamsim._inputs.names import find_sides, natural_key
+from streamsim._inputs.names import bare, find_sides, natural_key
 from streamsim._inputs.records import Record
 
 from . import cells
-from .column_roles import Expect, Guesser, Sample, counts_up, plain
+from .column_roles import Expect, Guesser, Sample, counts_up
 from .feature_columns import FeatureReader
 from .options import Reading
 from .text_use import is_prose
@@ -144,7 +144,7 @@ class Layout:
         if not roles.ranks:
             return record
         cell = None if roles.skipped is None else row[roles.skipped]
-        is_one = not self._has_tables and plain(self._columns[roles.skipped or 0]) == "negative"
+        is_one = not self._has_tables and bare(self._columns[roles.skipped or 0]) == "negative"
         return _as_ranking(record, _several(cell, is_one), self.features)
 
     def _plain_record(self, row: Sequence[Any], time: float | None) -> Record:

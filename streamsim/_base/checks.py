@@ -70,8 +70,13 @@ def identifier(name: Any) -> str | None:
     return text
 
 
+def is_plain(value: Any) -> bool:
+    """Whether a value is a usable number as it stands."""
+    return type(value) in (float, int) and abs(value) <= LARGEST
+
+
 def feature_value(name: Any, value: Any) -> float:
-    if type(value) in (float, int) and abs(value) <= LARGEST:
+    if is_plain(value):
         return float(value)
     try:
         if isinstance(value, str | bytes | complex) or np.ndim(value):

@@ -12,8 +12,10 @@ import numpy as np
 from .._base import checks
 from .._base.checks import LARGEST
 from .._base.types import Floats, Item
-from .names import natural_key
+from .names import bare, natural_key
 from .one_hot import categories_among, one_hot
+
+_MOSTLY_MISSING = 8  # Features for each that an item has.
 
 
 def _numbered(item: Any) -> Any:
@@ -31,6 +33,7 @@ class Features:
         self.column = {name: j for j, name in enumerate(self.names)}
         self.are_named = any(isinstance(name, str) for name in self.names[:1])
         self._values = itemgetter(*self.names) if self.width > 1 else None
+        self._blank = dict.fromkeys(self.names, math.nan)
         self._pack = struct.Struct(f"{self.width}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -40,8 +43,8 @@ class Features:
         """Validate one record's items. Return these features plus any new ones, and the rows."""
         try:
             if len(items) == 2:
-                return self, self._pack_complete(items[0]) + self._pack_complete(items[1])
-            return self, b"".join(map(self._pack_complete, items))
+                return self, self._pack_plain(items[0]) + self._pack_plain(items[1])
+            return self, b"".join(map(self._pack_plain, items))
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
         items = list(map(self.respelled, items))
@@ -52,6 +55,12 @@ class Features:
     def categories(self) -> dict[str, list[str]]:
         return categories_among(self.names)
 
+    @cached_property
+    def by_bare_name(self) -> dict[str, Hashable]:
+        """None of a sparse model's, since words may well differ by case alone."""
+        names = self.names if self.width <= 1024 else ()
+        return {key: name for name in names if len(key := bare(name)) > 1}
+
     def respelled(self, item: Any) -> Any:
         """An item under the names that these features have for what it holds."""
         item = item.to_dict() if hasattr(item, "to_dict") else item
@@ -61,11 +70,15 @@ class Features:
             return _numbered(item)
         return one_hot(item, self.categories) if self.categories else item
 
-    def _pack_complete(self, item: Any) -> bytes:
-        """The common case, quickly: every known feature, no other, and every value usable."""
+    def _pack_plain(self, item: Any) -> bytes:
+        """The common case, quickly: no unknown feature, few missing, and every value usable."""
         kind = type(item)
         if kind is dict and len(item) == self.width and self._values:
             values = self._values(item)
+        elif kind is dict and len(item) < self.width <= _MOSTLY_MISSING * len(item):
+            values = (self._blank | item).values()
+            if math.hypot(*item.values()) <= LARGEST:
+                return self._pack(*values)
         elif kind is list:
             values = item
         elif kind is np.ndarray:
@@ -75,6 +88,19 @@ class Features:
         if not (values and math.hypot(*values) <= LARGEST):
             raise OverflowError
         return self._pack(*values)
+
+    def set_apart(self, items: Sequence[Any]) -> tuple[Sequence[Any], set[Hashable]]:
+        """The items without their unknown names, and those names, if all are of plain numbers."""
+        rest, unknown = [], set()
+        for item in items:
+            if type(item) is dict and (own := set(item).difference(self.column)):
+                item = item.copy()
+                for name in own:
+                    if not checks.is_plain(item.pop(name)):
+                        return items, set()
+                unknown |= own
+            rest.append(item)
+        return rest, unknown
 
     def extended(self, items: Sequence[Any]) -> "Features":
         new: set[Hashable] = set()

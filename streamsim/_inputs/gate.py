@@ -1,8 +1,9 @@
 """Which names become features, so that a few odd records can't decide the shape of a model."""
 
+import copy
 import zlib
-from collections.abc import Hashable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _PROBATION = 20  # Records. Until then the stream can outvote a model's shape.
 _STABLE = 20  # Records with no new name, after which a flood of them is suspect.
 _FLOOD, _ALWAYS_A_FLOOD = 16, 1000
 _STRAY_RECORDS, _STRAY_NAMES = 16, 256  # Either, with none seen again, closes the gate.
-_SIGHTINGS, _MOST_WAITING = 3, 4096
+_SIGHTINGS, _MOST_WAITING = 3, 8192
 _RINGS_FOR = 10_000
 
 
@@ -39,8 +40,17 @@ class Gate:
     reports: dict[str, str] = field(default_factory=dict)
 
     def is_quiet(self) -> bool:
-        """Whether a record with no new name would only be counted."""
-        return not (self.lonely or self.absent or self.misfits)
+        """Whether `counts` may stand in for `saw`."""
+        return not (self.absent or self.misfits or len(self.lonely) > _STRAY_RECORDS)
+
+    def counts(self, features: Features, packed: bytes) -> bool:
+        """Count a record that brings no new name, if that is all that `saw` would do."""
+        if self.lonely:
+            values, width = memoryview(packed).cast("d"), features.width
+            if self.closed or any(v == v for j in self.lonely for v in values[j::width]):
+                return False
+        self.records += 1
+        return True
 
     def takes_singly(self) -> bool:
         """Whether the next record might decide something, even with no new name."""
@@ -53,6 +63,8 @@ class Gate:
     def saw(self, features: Features, rows: Floats) -> None:
         """Count records × sides of rows that bring no new name."""
         self.records, self.misfits = self.records + len(rows), 0
+        if self.closed and self.records >= _PROBATION:  # They have nothing more to decide.
+            self.lonely, self.strays = [], []
         if self.lonely or self.absent:
             missing: Any = np.isnan(rows).all(axis=(0, 1)).tolist()
             streak = self.lonely[len(self.lonely) - sum(self.strays) :]
@@ -76,7 +88,9 @@ class Gate:
         self.saw(known, row[:, :, : known.width])
         present = set(np.flatnonzero(~np.isnan(row[0, :, : known.width]).all(axis=0)).tolist())
         if known.width and (self.closed or len(new) > min(most, _ALWAYS_A_FLOOD)):
-            waits = [j for j in new if not self._has_recurred(offered.names[j])]
+            checksums = {j: _checksum(offered.names[j]) for j in new}
+            waits = [j for j in new if not self._would_recur(checksums[j])]
+            self._sighted(checksums.values())
             if waits and "strays" not in self.reports:
                 example = _shown([offered.names[waits[0]]])
                 self._report("strays", f"names that don't recur, such as {example}, are left out")
@@ -86,32 +100,46 @@ class Gate:
                 self.newcomers = len(new) + (self.newcomers if self.absent else 0)
                 self.absent = self.absent or sorted(set(range(known.width)) - present)
             self.grown_at = self.records
+        if new and not self.closed:
             self.lonely += range(known.width, known.width + len(new))
             self.strays = [*self.strays, len(new)][-_STRAY_RECORDS:] if present else []
             streak = len(self.strays) >= (4 if sum(self.strays) >= _STRAY_NAMES else _STRAY_RECORDS)
-            self.closed |= streak and 5 * sum(self.strays) >= known.width + len(new) - len(
-                self.lonely
-            )
+            recurring = known.width + len(new) - len(self.lonely)
+            self.closed = streak and 5 * sum(self.strays) >= recurring
         return new
 
-    def _has_recurred(self, name: Hashable) -> bool:
-        key = f"{zlib.crc32(repr(name).encode('utf-8', 'replace')):x}"
-        sightings = self.waiting.pop(key, 0) + 1
-        if sightings < _SIGHTINGS:
-            self.waiting[key] = sightings
-            if len(self.waiting) > _MOST_WAITING:
-                del self.waiting[next(iter(self.waiting))]
-        return sightings >= _SIGHTINGS
+    def is_shut(self) -> bool:
+        """Whether it has closed and said so, and a name that it turns away decides nothing else."""
+        return self.closed and "strays" in self.reports and not (self.lonely or self.absent)
 
-    def was_misled(self, features: Features) -> bool:
-        """Whether a first record brought a flood of names that those after it lack."""
-        flooded = len(self.lonely) > max(4 * _FLOOD, 4 * (features.width - len(self.lonely)))
-        if flooded and self.grown_at + 5 < self.records < _PROBATION:
-            self._start_again(
-                f"the first records had {len(self.lonely):,} names that never recurred"
-            )
-            return True
-        return False
+    def turns_away(self, names: Iterable[Hashable]) -> bool:
+        """While it is shut, count a record's new names, unless one of them would enter."""
+        checksums = list(map(_checksum, names))
+        if any(map(self._would_recur, checksums)):
+            return False
+        self._sighted(checksums)
+        return True
+
+    def _would_recur(self, checksum: str) -> bool:
+        return self.waiting.get(checksum, 0) + 1 >= _SIGHTINGS
+
+    def _sighted(self, checksums: Iterable[str]) -> None:
+        for checksum in sorted(checksums):
+            if (sightings := self.waiting.pop(checksum, 0) + 1) < _SIGHTINGS:
+                self.waiting[checksum] = sightings
+        if len(self.waiting) > _MOST_WAITING:
+            self.waiting = dict(list(self.waiting.items())[-_MOST_WAITING // 2 :])
+
+    def if_misled(self, features: Features) -> Features | None:
+        """The features to start again with, if the first records brought names that none repeat."""
+        lonely, closed = set(self.lonely if self.records < _PROBATION else ()), self.closed
+        flooded = len(lonely) > max(4 * _FLOOD, 4 * (features.width - len(lonely)))
+        is_settled = closed or (flooded and self.grown_at + 5 < self.records)
+        if not (lonely and is_settled):
+            return None
+        self._start_again(f"the first records had {len(lonely):,} names that never recurred")
+        self.closed = closed
+        return Features(name for j, name in enumerate(features.names) if closed and j not in lonely)
 
     def is_outvoted(self, features: Features, length: int, count: int = 1) -> bool:
         """Count vectors of a wrong length. Return whether the model should start again with it."""
@@ -143,7 +171,12 @@ class Gate:
 
     def state(self) -> State:
         """Without the count of misfits: a rejected record changes no model that is saved."""
-        return asdict(self) | {"misfits": 0, "misfit_length": 0}
+        own = {name: copy.copy(value) for name, value in vars(self).items()}
+        return own | {"misfits": 0, "misfit_length": 0}
+
+
+def _checksum(name: Hashable) -> str:
+    return f"{zlib.crc32(repr(name).encode('utf-8', 'replace')):x}"
 
 
 def _shown(names: Sequence[Any]) -> str:

@@ -4,12 +4,22 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
+_MARKS = re.compile(r"[\W_]+")
+
 
 def natural_key(name: Hashable) -> tuple[list[Any], str]:
     """Sort x2 before x10, whatever the letter case or the names' types."""
     parts: list[Any] = re.split(r"([0-9]{1,30})", str(name).casefold())
     parts[1::2] = map(int, parts[1::2])
     return parts, repr(name)
+
+
+def bare(name: Any) -> str:
+    """A name without its letter case, spaces or punctuation. Nothing is left of what is no text."""
+    if not isinstance(name, str):
+        return ""
+    folded = name.casefold()
+    return folded if folded.isalnum() else _MARKS.sub("", folded)
 
 
 def from_saved(name: Any) -> Any:

@@ -1,8 +1,6 @@
 """What a record must pass before it is learned, or scored."""
 
-import functools
-import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +10,7 @@ from .._base.errors import warn
 from .._base.types import Array, Item
 from .._inputs.features import Features
 from .._inputs.gate import Gate
-from .._inputs.names import natural_key
+from .._inputs.names import bare, natural_key
 from .._inputs.records import Rows
 from .model import Encoded, Model
 
@@ -29,22 +27,74 @@ def admit(
     model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
 ) -> Admitted:
     """Show the gate a labelled record, if it is valid and its width passes `check`."""
+    if encoded := _only_counted(model, items, gate, known, check):
+        return Admitted(encoded, False)
+    return _examined(model, items, gate, known, check)
+
+
+def _only_counted(
+    model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
+) -> Encoded | None:
+    """The quick way, for a record that brings nothing new but names that are turned away."""
+    if not gate.is_quiet():
+        return None
+    rest, strays = known.set_apart(items) if gate.closed and gate.is_shut() else (items, ())
+    try:
+        encoded = model.encode(rest, known)
+    except ValueError:
+        return None
+    if encoded.features is not known or (
+        strays and not are_turned_away(model, strays, gate, known, check)
+    ):
+        return None
+    return encoded if gate.counts(known, encoded.packed) else None
+
+
+def are_turned_away(
+    model: Model,
+    names: Collection[Hashable],
+    gate: Gate,
+    known: Features,
+    check: Callable[[int], None],
+) -> bool:
+    """Show a shut gate a valid record's unknown names, if it would leave them all out."""
+    try:
+        check(known.width + len(names))
+    except ValueError:
+        return False
+    return are_foreign(known, names) and gate.turns_away(names)
+
+
+def are_foreign(known: Features, names: Collection[Hashable]) -> bool:
+    """Whether names stand for no known feature, in any spelling."""
+    return (
+        known.are_named
+        and known.column.keys().isdisjoint(names)
+        and known.categories.keys().isdisjoint(names)
+        and known.by_bare_name.keys().isdisjoint(map(bare, names))
+    )
+
+
+def _examined(
+    model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
+) -> Admitted:
     try:
         encoded = model.encode(items, known)
-        restarts = gate.was_misled(known)
+        afresh = gate.if_misled(known)
     except WrongLength as error:
-        model.encode(items, Features())  # Its own sides must agree.
-        if not (restarts := gate.is_outvoted(known, error.found)):
+        model.encode(items, afresh := Features())  # Its own sides must agree.
+        if not gate.is_outvoted(known, error.found):
             raise
-    if restarts:
-        encoded = model.encode(items, known := Features())
+    if afresh:
+        encoded = model.encode(items, known := afresh)
+    restarts = afresh is not None
     offered = encoded.features
     row = np.ndarray((1, len(items), offered.width), buffer=encoded.packed)
     if offered is known:
         gate.saw(known, row)
         return Admitted(encoded, restarts)
     check(offered.width)
-    _warn_of_respellings(known.names, offered.names[known.width :])
+    _warn_of_respellings(known, offered.names[known.width :])
     new = gate.admit(known, offered, row)
     if len(new) < offered.width - known.width:
         features = Features([*known.names, *(offered.names[j] for j in new)]) if new else known
@@ -70,14 +120,9 @@ def prepared(model: Model, items: Sequence[Item]) -> Encoded:
     gate = model.gate
     if type(items[0]) is not dict:
         mind_the_order(model, items[0])
-    if gate.is_quiet():
-        try:
-            if (encoded := model.encode(items)).features is model.features:
-                gate.records += 1
-                return encoded
-        except WrongLength:
-            pass
-    encoded, restarts = admit(model, items, gate, model.features, model.check_width)
+    if encoded := _only_counted(model, items, gate, model.features, model.check_width):
+        return encoded
+    encoded, restarts = _examined(model, items, gate, model.features, model.check_width)
     note_the_order(model, items[0])
     if restarts:
         model.restart()
@@ -95,7 +140,7 @@ def blank_records(model: Model, features: Features, rows: Rows) -> Array:
         unknown = features.names[known.width :]
         lacking = int(np.isnan(values).all(axis=(0, 1)).sum())
         if (
-            not _warn_of_respellings(known.names, unknown)
+            not _warn_of_respellings(known, unknown)
             and 2 * min(len(unknown), lacking) >= known.width > 0
         ):
             expected = listed(map(str, known.names), most=6)
@@ -104,19 +149,9 @@ def blank_records(model: Model, features: Features, rows: Rows) -> Array:
     return blank
 
 
-def _bare(name: Any) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold()) if isinstance(name, str) else ""
-
-
-@functools.lru_cache(4)
-def _by_bare_name(names: tuple[Hashable, ...]) -> dict[str, Hashable]:
-    """Sparse features, such as words, may well differ by case alone."""
-    return {bare: name for name in names if len(bare := _bare(name)) > 1}
-
-
-def _warn_of_respellings(known: tuple[Hashable, ...], unknown: Sequence[Hashable]) -> bool:
-    spellings = _by_bare_name(known) if len(known) <= 1024 else {}
-    found = [f"{n} (for {spellings[_bare(n)]})" for n in unknown if _bare(n) in spellings]
+def _warn_of_respellings(known: Features, unknown: Sequence[Hashable]) -> bool:
+    spellings = known.by_bare_name
+    found = [f"{n} (for {spellings[bare(n)]})" for n in unknown if bare(n) in spellings]
     if found:
         warn(f"features are spelled unlike those learned, and count as others: {listed(found, 20)}")
     return bool(found)

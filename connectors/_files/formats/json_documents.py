@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from streamsim._base.checks import listed
-from streamsim._inputs.names import find_sides
+from streamsim._inputs.names import bare, find_sides
 
 from ..._base.errors import InputError
-from ..._records.column_roles import LABEL_NAMES, plain
+from ..._records.column_roles import LABEL_NAMES
 
 MOST_BYTES = 1 << 30  # A document is loaded whole.
 # No record starts with a list of objects, or with an object of numbered rows.
@@ -20,7 +20,7 @@ def _is_record(value: Any) -> bool:
             isinstance(side, list | dict | str) for side in value[:2]
         )
     names = list(value) if isinstance(value, dict) else []
-    return bool(find_sides(names)) or not {"left", *LABEL_NAMES}.isdisjoint(map(plain, names))
+    return bool(find_sides(names)) or not {"left", *LABEL_NAMES}.isdisjoint(map(bare, names))
 
 
 def records_in(document: Any, origin: str) -> list[Any] | None:
@@ -37,7 +37,7 @@ def records_in(document: Any, origin: str) -> list[Any] | None:
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
     if all(map(str.isdecimal, document)) and all(map(_is_record, values)):  # Its "index".
         return values
-    labels = [value for key, value in document.items() if plain(key) in LABEL_NAMES]
+    labels = [value for key, value in document.items() if bare(key) in LABEL_NAMES]
     has_columns = any(isinstance(label, dict | list) for label in labels) or find_sides(
         list(document)
     )

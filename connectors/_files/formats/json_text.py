@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from streamsim._inputs.names import bare
 from streamsim._inputs.records import Part
 
 from ..._base.errors import InputError
 from ..._records import json_message, survey
-from ..._records.column_roles import plain
 from ..._records.decoder import Decoder
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
 from ..byte_stream import Chunks
@@ -48,7 +48,7 @@ def _is_record(value: Any) -> bool:
     if isinstance(first, list):
         return not any(isinstance(part, list | dict | str) for part in first)
     return not isinstance(first, dict) or not any(
-        isinstance(cell, list | dict) or re.search("left|label|payload", plain(key))
+        isinstance(cell, list | dict) or re.search("left|label|payload", bare(key))
         for key, cell in first.items()
     )
 
