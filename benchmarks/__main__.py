@@ -24,7 +24,7 @@ NEED_DATA = [
     "forest",
     "merging",
 ]
-NEED_NONE = ["projection", "speed", "replay", "graph", "daemon", "searching", "joining"]
+NEED_NONE = ["projection", "speed", "replay", "strays", "graph", "daemon", "searching", "joining"]
 
 parser = argparse.ArgumentParser(description="Run streamsim's benchmarks.")
 parser.add_argument("--data", type=Path, help="the folder that docs/benchmarks.md describes")

@@ -27,9 +27,9 @@ while left:
 """
 
 
-def filled(broker, count, partitions):
+def filled(broker, records, partitions):
     topic, producer = broker.topic(partitions), Producer({"bootstrap.servers": broker.address})
-    for i, record in enumerate(json_records(synthetic(count, 16))):
+    for i, record in enumerate(records):
         producer.produce(topic, record, partition=i % partitions)
         if i % 50_000 == 0:
             producer.flush()
@@ -50,7 +50,7 @@ def idle_cpu(command):
 
 def alone(broker, topic, folder):
     consume = COMMAND, "consume", "--bootstrap", broker.address, "--topic"
-    small = filled(broker, 100_000, 4)
+    small = filled(broker, json_records(synthetic(100_000, 16)), 4)
     measured(*consume, small, "--stop-at-end")
     small_peak = measured(*consume, small, "--stop-at-end", "--state", folder / "small")[1]
     (bare, _), *ours = in_turn(
@@ -130,7 +130,7 @@ def unlabelled(record):
 
 def run():
     with tempfile.TemporaryDirectory() as folder, closing(Broker(folder).start()) as broker:
-        topic = filled(broker, 1_000_000, 4)
+        topic = filled(broker, json_records(synthetic(1_000_000, 16)), 4)
         table(
             "A million records of 16 features, start-up included",
             ["Consumer", "Records a second", ""],

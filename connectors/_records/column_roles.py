@@ -1,13 +1,14 @@
 """Which column is what. A record's keys and a table's header go through the same guesses."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
 from streamsim._base.checks import brief
-from streamsim._inputs.names import bare, find_sides, match_sides, natural_key
+from streamsim._inputs.names import bare, convention_of, match_sides, natural_key
 
 from . import cells
 from .options import Reading
@@ -37,6 +38,7 @@ _ID_PAIRS = (
 )
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid|guid)|id[\W_].*)|.*[a-z]I[dD]")
 _DATE_NAME = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|.*ed_at")
+_MAY_BE_SUSPECT = re.compile(r"id|date|timestamp|ed_at")  # Many times as quick as those two.
 _INDEX_NAME = re.compile(r"(?i)|unnamed: \d+|index|idx|row|#|__index_level_\d+__")
 
 
@@ -59,6 +61,16 @@ class Roles:
     kept: dict[str, int] = field(default_factory=dict)
     ranks: bool = False  # The sides are a query and the item chosen for it,
     skipped: int | None = None  # and this has one other, or a list of them.
+    # How a further column would join each side: there are none where it would join neither. With
+    # None, any further column might change the guesses.
+    patterns: tuple[str, ...] | None = None
+
+
+def role_names(reading: Reading) -> set[str]:
+    """The bare names by which a column may be given a role."""
+    groups = _LABELS, _CLASSES, _TIMES, _IDS, _WHOLE_ITEMS, *_WHOLE_PAIRS, *_RANKINGS, *_ID_PAIRS
+    given = ",".join(reading.named_columns()).split(",")
+    return {name for group in groups for name in group} | set(map(bare, given))
 
 
 def is_time(name: str, reading: Reading) -> bool:
@@ -75,6 +87,8 @@ def position_of(target: str | None, count: int) -> int | None:
 
 def suspect(name: str) -> str | None:
     """Why a feature's name says that it is no feature."""
+    if not _MAY_BE_SUSPECT.search(name.lower()):
+        return None
     return "an id" if _ID_NAME.fullmatch(name) else "a date" if _DATE_NAME.fullmatch(name) else None
 
 
@@ -104,6 +118,7 @@ class Guesser:
         self._keeps_text = keeps_text
         self._columns, self._reading, self._sample = columns, reading, sample
         self.free = dict(enumerate(columns))
+        self._patterns: tuple[str, ...] | None = None
 
     def roles(self, expect: Expect) -> Roles:
         reading = self._reading
@@ -181,8 +196,13 @@ class Guesser:
             whole = others if others == ["x"] else [c for c in others if bare(c) in _WHOLE_ITEMS]
         chosen = chosen or (tuple(self.free.values())[1:] if self._keeps_text else ())
         if len(whole) == 1 and not chosen and (index := self._find(whole[0])) is not None:
-            return Roles([index], [name], target)
-        return Roles([{column: index for index, column in self.free.items()}], [name], target)
+            side: Any = index
+            patterns: Any = () if bare(whole[0]) in _WHOLE_ITEMS and not self._keeps_text else None
+        else:
+            side = {column: index for index, column in self.free.items()}
+            patterns = None if whole else (pattern_of("*"),)
+        is_by_place = position_of(self._reading.target, sys.maxsize) is not None
+        return Roles([side], [name], target, patterns=None if is_by_place else patterns)
 
     def _ranking(self) -> Roles | None:
         labelled = self._reading.label or not set(_LABELS).isdisjoint(map(bare, self.free.values()))
@@ -226,7 +246,7 @@ class Guesser:
                 )
                 if names and names[0] not in self._reading.features + self._reading.categorical:
                     ids[position] = side.pop(names[0])
-        return Roles(sides, ids, label)
+        return Roles(sides, ids, label, patterns=self._patterns)
 
     def _both(self, candidates: Sequence[tuple[str, str]]) -> list[int] | None:
         present = {bare(column): index for index, column in self.free.items()}
@@ -244,11 +264,16 @@ class Guesser:
     def _masked(self) -> list[str]:
         return [self.free.get(index, "") for index in range(len(self._columns))]
 
+    def _matched(self, *patterns: str) -> Sequence[Any]:
+        self._patterns = patterns
+        return match_sides(self._masked(), *patterns)
+
     def _given_sides(self) -> list[Any]:
         left, right = self._reading.left or "left", self._reading.right or "right"
         sides: Sequence[Any]
+        self._patterns = ()
         if "*" in left and "*" in right:
-            sides = match_sides(self._masked(), pattern_of(left), pattern_of(right))
+            sides = self._matched(pattern_of(left), pattern_of(right))
         elif "," in left:
             names = [[name.strip() for name in side.split(",")] for side in (left, right)]
             if len(names[0]) != len(names[1]):
@@ -257,9 +282,7 @@ class Guesser:
         else:
             sides = [self._find(left), self._find(right)]
             if sides == [None, None]:  # A prefix, as for the columns query.a and query.b.
-                sides = match_sides(
-                    self._masked(), *(re.escape(s) + "[._ ](.+)" for s in (left, right))
-                )
+                sides = self._matched(*(re.escape(s) + "[._ ](.+)" for s in (left, right)))
         for flag, name, side in zip(("--left", "--right"), (left, right), sides, strict=True):
             if side is None or (isinstance(side, dict) and (not side or None in side.values())):
                 raise ValueError(f"{flag} {name} is not among {brief(list(self._columns))}")
@@ -271,9 +294,10 @@ class Guesser:
         scalar = [c for c in self.free.values() if c in self._sample and c not in holders]
         usable = [p for p in _WHOLE_PAIRS[1:] if not set(p) & set(map(bare, scalar))]
         if whole := self._both([_WHOLE_PAIRS[0], *usable]):
+            self._patterns = ()
             return whole
-        if sides := find_sides(self._masked()):
-            return self._take(sides)
+        if patterns := convention_of(self._masked()):
+            return self._take(self._matched(*patterns))
         if not (
             holders or self._reading.tables
         ):  # Two columns of prose, and nothing else to learn.

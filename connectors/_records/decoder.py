@@ -15,14 +15,16 @@ from streamsim._inputs.records import Part, Record
 from . import json_message
 from .column_roles import Expect, Sample
 from .fast_decoder import FastDecoder
-from .json_shape import Form, Parsed, form_of
+from .json_shape import Parsed, Shape, typical
 from .options import Reading
 from .row_reader import Layout
+from .stray_keys import Fitter, Strays
 from .text_use import TextUse, has_only_prose
 
 log = logging.getLogger("streamsim")
 
-_MOST_LAYOUTS = 1000
+_MOST_LAYOUTS, _MOST_FITTERS = 1000, 4
+_EXAMPLES = 0.5, 0.1, 0.3, 0.7, 0.9  # Places in a batch.
 _MOST_ANNOUNCED = 5
 _WORTH_COLUMNS = 16  # Records.
 
@@ -50,9 +52,10 @@ class Decoder:
     announced: set[str] | None = field(default_factory=set)  # With None, it is silent.
 
     def __post_init__(self) -> None:
-        self._layouts: dict[tuple[str, ...], Layout | None] = {}
+        self._layouts: dict[tuple[str, ...], Layout] = {}
         self._paths = self.reading.paths()
-        self._shape: tuple[FastDecoder, Form] | None = None
+        self._fitters: list[Fitter] = []  # Those of the latest layouts.
+        self._shape: Shape | None = None
 
     def fast(self, layout: Layout) -> FastDecoder | None:
         reading, roles = self.reading, layout.roles
@@ -63,35 +66,38 @@ class Decoder:
 
     def fast_for(self, example: Any) -> FastDecoder | None:
         """A quick decoder for records with the keys of an example."""
-        if (
-            self.reading.tables
-            or self.text.keeps is None
-            or type(example) is not dict
-            or isinstance(self.from_value(example), str)
-        ):
+        if self.reading.tables or self._paths or self.text.keeps is None:
             return None
-        layout = self._layouts.get(tuple(example))
-        return self.fast(layout) if layout else None
+        with suppress(ValueError):
+            if type(example) is dict and (layout := self._own_layout(tuple(example))):
+                return None if isinstance(self.from_value(example), str) else self.fast(layout)
+        return None
 
     def from_messages(self, messages: Sequence[Any], times: Sequence[float | None]) -> list[Part]:
-        """Those shaped like the middle one, or else like an earlier such, take the quick way."""
+        """Those shaped like most of them, or else like an earlier batch, take the quick way."""
 
         def general(i: int) -> Record | str:
             return self.from_bytes(messages[i], times[i])
 
         limit = self.reading.max_record_bytes
         if self.columnar and not self.encoding and len(messages) >= _WORTH_COLUMNS:
-            with suppress(ValueError):
-                example = json_message.parse(messages[len(messages) // 2], limit)
-                if fast := self.fast_for(example):
-                    self._shape = fast, form_of(example, fast)
-            with suppress(ValueError):
-                if self._shape:
-                    fast, parsed = self._shape[0], Parsed(messages, self._shape[1], limit)
-                    own = np.array(times, float)[parsed.places]
-                    return fast.parts(
-                        parsed.column, parsed.places, len(messages), general, times=own
-                    )
+            examples = []
+            for place in _EXAMPLES:
+                with suppress(ValueError):
+                    examples.append(json_message.parse(messages[int(place * len(messages))], limit))
+            if fast := self.fast_for(example := typical(examples)):
+                with suppress(ValueError):
+                    self._shape = Shape(example, fast, self._fitter(fast.layout))
+            if self._shape:
+                parsed = Parsed(messages, self._shape, limit)
+                return self._shape.fast.parts(
+                    parsed.column,
+                    parsed.places,
+                    len(messages),
+                    general,
+                    times=np.array(times, float)[parsed.places],
+                    strays=parsed.strays,
+                )
         return list(map(general, range(len(messages))))
 
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
@@ -109,6 +115,7 @@ class Decoder:
         if not isinstance(worded := trial.from_value(value, time), str) and has_only_prose(worded):
             self.text.keeps = True
             self._layouts.clear()
+            self._fitters.clear()
             return worded
         if not isinstance(record, str) and record.label is not None and record.items:
             self.text.keeps = False
@@ -120,8 +127,13 @@ class Decoder:
             while True:
                 if type(value) is not dict or self._paths:
                     value = self.as_columns(value)
-                keys = tuple(value)
-                if layout := self._layouts.get(keys) or self._new_layout(keys):
+                if layout := self._layouts.get(keys := tuple(value)):
+                    break
+                for fitter in () if self.is_envelope(keys) else self._fitters:
+                    if (strays := fitter.strays(value)) is not None:
+                        row = list(map(value.get, fitter.layout.columns))
+                        return self.from_row(fitter.layout, row, time, carried, strays)
+                if layout := self._own_layout(keys):
                     break
                 milliseconds = value.get("ts", value.get("timestamp", value.get("ts_ms")))
                 if type(milliseconds) is int and 0 <= milliseconds < 1 << 63:
@@ -133,10 +145,19 @@ class Decoder:
             return str(error)
 
     def from_row(
-        self, layout: Layout, row: Sequence[Any], time: float | None = None, carried: Any = None
+        self,
+        layout: Layout,
+        row: Sequence[Any],
+        time: float | None = None,
+        carried: Any = None,
+        strays: Strays | None = None,
     ) -> Record | str:
         try:
-            return self._complete(layout.record(row, time), carried)
+            record = layout.record(row, time)
+            for item, own in zip(record.items, strays or (), strict=False):
+                if own:
+                    item |= layout.features.cleaned(own.items())
+            return self._complete(record, carried)
         except ValueError as error:
             return str(error)
 
@@ -181,10 +202,14 @@ class Decoder:
             self.reading.left and self.reading.left in keys
         )
 
-    def _new_layout(self, keys: tuple[str, ...]) -> Layout | None:
-        """The layout of a record with these keys, or None for an envelope."""
-        if self.is_envelope(keys):
-            return None
+    def _fitter(self, layout: Layout) -> Fitter:
+        known = (fitter for fitter in self._fitters if fitter.layout is layout)
+        return next(known, None) or Fitter(layout, self.reading, self.sample)
+
+    def _own_layout(self, keys: tuple[str, ...]) -> Layout | None:
+        """The layout of a record with just these keys, or None for an envelope."""
+        if keys in self._layouts or self.is_envelope(keys):
+            return self._layouts.get(keys)
         # With no sample to go by, one stray record must not turn a stream of pairs into items.
         undecided = self.expect is Expect.ANYTHING
         expect = Expect.PAIRS if undecided else self.expect
@@ -194,6 +219,7 @@ class Decoder:
         self._layouts[keys] = layout
         if self.labels == "ignored" and layout.roles.sides:
             layout.roles.label = None
+        self._fitters = [self._fitter(layout), *self._fitters][:_MOST_FITTERS]
         if not self.sample:
             self.announce(layout, self.origin)
         return layout

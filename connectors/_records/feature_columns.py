@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from streamsim._base import checks
+from streamsim._base.checks import is_plain
 from streamsim._base.settings import MOST_LOW_RANK_FEATURES
 from streamsim._inputs.mixed_items import as_written
 from streamsim._inputs.names import bare
@@ -18,6 +19,7 @@ from .vectors import ELIDED, is_elided, whole_item
 # Digits that are no quantity: a leading zero, too many for a float, or a phone number.
 _CODE = re.compile(r"0\d+|\d{16,}|\+?\d{2,4}( \d{2,6}){0,3} \d{4,8}")
 _LEAST_BARE_VECTOR = 4
+LEAST_SAMPLED = 3  # One bad record must not decide what a name is.
 
 
 def _is_plainly_an_item(text: str) -> bool:
@@ -37,6 +39,7 @@ class FeatureReader:
         kinds: dict[str, str | None],
     ) -> None:
         self._reading, self.decimal, self._is_pair = reading, decimal, is_pair
+        self._is_choosy = any([reading.features, reading.ignore, reading.text, reading.categorical])
         self.keeps_text, self.texts = keeps_text, set[str]()
         self._kinds = kinds  # Why each sampled column is no number, or None. Earlier runs' stand.
         self.doubts_commas = False  # No cell has shown whether a comma is the decimal mark.
@@ -48,7 +51,7 @@ class FeatureReader:
         self.left_out: dict[str, str] = {}
         most = max(map(len, samples.values()), default=0)
         for name, values in samples.items():
-            if len(values) >= min(3, most):  # One bad record must not decide what a name is.
+            if len(values) >= min(LEAST_SAMPLED, most):
                 self._classify(name, values)
                 self._sampled.add(name)
 
@@ -56,7 +59,7 @@ class FeatureReader:
         """Decide, once for each name, whether it is a feature."""
 
         def among(patterns: Sequence[str]) -> bool:
-            return any(
+            return bool(patterns) and any(
                 bare(p) == bare(name) if "*" not in p else re.fullmatch(pattern_of(p), name, re.I)
                 for p in patterns
             )
@@ -88,9 +91,14 @@ class FeatureReader:
         self._categorical.difference_update(names)
         self.left_out |= dict.fromkeys(names, why)
 
+    def _is_suspect(self, name: str) -> bool:
+        return bool(suspect(name) or (not self._is_pair and is_row_number(name, ())))
+
     def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
         if not self._is_pair and is_row_number(name, values):
             return "a row number"
+        if not values:
+            return None
         shown = [value for value in values if not cells.is_missing(value)]
         if len(shown) > 100:
             shown = shown[:: len(shown) // 50]
@@ -129,6 +137,17 @@ class FeatureReader:
         """Whether all of an item's names are known as plain features."""
         return item.keys() <= self._ordinary
 
+    def stray_numbers(self, named: dict[str, Any]) -> dict[str, Any]:
+        """As `cleaned`, but quick for new names. Raises ValueError unless all are plain numbers."""
+        for name, cell in named.items():
+            has_rule = self._is_choosy or name in self._sampled or self._is_suspect(name)
+            if has_rule or not is_plain(cell):
+                numbers = self.cleaned(named.items())
+                if "id" in named or not all(map(is_plain, numbers.values())):  # An id has a role.
+                    raise ValueError("a stray is no plain number")
+                return numbers
+        return named
+
     def whole(self, cell: Any, as_text: bool = False) -> Any:
         if isinstance(cell, str) and is_elided(cell):
             raise ValueError(ELIDED)
@@ -166,11 +185,9 @@ class FeatureReader:
     def cleaned(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         item: dict[str, Any] = {}
         classes = self._ordinary, self.left_out, self._categorical, self.texts
+        ordinary, left_out, categorical, texts = classes
         for name, cell in named:
-            if type(cell) is float and name in self._ordinary and abs(cell) <= checks.LARGEST:
-                item[name] = cell
-                continue
-            if name not in self._ordinary and not any(name in names for names in classes):
+            if not (name in ordinary or name in left_out or name in categorical or name in texts):
                 if sum(map(len, classes)) > 4 * MOST_LOW_RANK_FEATURES:
                     self._forget_unsampled()
                 self._classify(name)
@@ -214,6 +231,8 @@ class FeatureReader:
         return math.nan if cells.is_missing(cell) else self._value(name, cell)
 
     def _value(self, name: Any, cell: Any) -> float:
+        if is_plain(cell):
+            return float(cell)
         value = self.number(name, cell)
         if value is None and isinstance(name, str):
             raise ValueError(

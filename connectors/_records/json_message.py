@@ -23,6 +23,8 @@ _BRACKET = re.compile(rb"[\[\]{}]")
 
 
 def _check_nesting(data: bytes) -> None:
+    if data.count(b"[") + data.count(b"{") <= MOST_NESTING:
+        return
     depth = 0
     for bracket in _BRACKET.finditer(_STRING.sub(b"", data)):
         depth += 1 if bracket[0] in b"[{" else -1
@@ -40,12 +42,17 @@ def parse(data: bytes | None, limit: int, encoding: str | None = None) -> Any:
         raise ValueError(TOMBSTONE if data is None else "the value is empty")
     if len(data) > limit:
         raise ValueError(too_large(limit))
-    if data.count(b"[") + data.count(b"{") > MOST_NESTING:
-        _check_nesting(data)
+    _check_nesting(data)
     try:
         return _parse_leniently(data, encoding) if encoding else _decode(data)
     except ValueError:
         return _parse_leniently(data, encoding or "utf-8")
+
+
+def parse_strictly(data: bytes) -> Any:
+    """Only standard JSON, in which no number is NaN."""
+    _check_nesting(data)
+    return _decode(data)
 
 
 def _parse_leniently(data: bytes, encoding: str) -> Any:

@@ -103,11 +103,11 @@ class Reading:
             if not option.metadata["of_file"] and values[option.name] != option.default
         }
 
+    def named_columns(self) -> list[str]:
+        """The options that name a column with a role, or a field to keep."""
+        named = self.left, self.right, self.label, self.left_id, self.right_id, self.time
+        return [n for n in (*named, self.target, self.id, self.join_on, *self.keep) if n]
+
     def paths(self) -> list[str]:
         """The options that may be dotted paths into a nested record."""
-        named = self.left, self.right, self.label, self.left_id, self.right_id, self.time
-        return [
-            p
-            for p in (*named, self.target, self.id, *self.features, self.join_on, *self.keep)
-            if p and "." in p
-        ]
+        return [p for p in (*self.named_columns(), *self.features) if "." in p]

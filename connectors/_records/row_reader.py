@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from streamsim._base import checks
@@ -16,6 +17,8 @@ from .feature_columns import FeatureReader
 from .options import Reading
 from .text_use import is_prose
 from .vectors import whole_item
+
+_sampled_sides = lru_cache(1)(find_sides)  # Each of a file's layouts asks.
 
 
 def item_id(cell: Any) -> str | None:
@@ -43,7 +46,7 @@ class Layout:
         keeps_text: bool = False,
         kinds: dict[str, str | None] | None = None,
     ) -> None:
-        self._columns, self._reading = columns, reading
+        self.columns, self._reading = columns, reading
         self._has_tables = bool(reading.tables)
         guesser = Guesser(columns, reading, sample, keeps_text)
         self.roles = roles = guesser.roles(expect)
@@ -67,8 +70,8 @@ class Layout:
 
     def _one_sided(self, sample: Sample) -> list[str]:
         """Features that every sampled row has on one side, and none on the other."""
-        sides = find_sides(list(sample)) if self.is_pair else None
-        if not sides or not any(isinstance(side, dict) for side in self.roles.sides):
+        by_columns = self.is_pair and any(s and isinstance(s, dict) for s in self.roles.sides)
+        if not (sides := _sampled_sides(tuple(sample)) if by_columns else None):
             return []
         counts, own = [len(values) for values in sample.values()], sides.right | sides.left
         names = (sides.left.keys() ^ sides.right.keys()) & self.features.used
@@ -79,9 +82,9 @@ class Layout:
         for side in self.roles.sides:
             if isinstance(side, dict):
                 for name, index in side.items():
-                    found.setdefault(name, []).extend(sample.get(self._columns[index], ()))
+                    found.setdefault(name, []).extend(sample.get(self.columns[index], ()))
                 continue
-            for item in map(whole_item, sample.get(self._columns[side], ())):
+            for item in map(whole_item, sample.get(self.columns[side], ())):
                 for name, value in item.items() if isinstance(item, dict) else ():
                     found.setdefault(name, []).append(value)
         return found
@@ -100,7 +103,7 @@ class Layout:
 
     def describe(self) -> str:
         """Which columns are used, and which are left out."""
-        roles, name = self.roles, self._columns.__getitem__
+        roles, name = self.roles, self.columns.__getitem__
         whole = [name(side) for side in roles.sides if isinstance(side, int)]
         texts = sorted(self.features.texts)
         features = sorted(self.features.used - self.features.texts, key=natural_key)
@@ -144,7 +147,7 @@ class Layout:
         if not roles.ranks:
             return record
         cell = None if roles.skipped is None else row[roles.skipped]
-        is_one = not self._has_tables and bare(self._columns[roles.skipped or 0]) == "negative"
+        is_one = not self._has_tables and bare(self.columns[roles.skipped or 0]) == "negative"
         return _as_ranking(record, _several(cell, is_one), self.features)
 
     def _plain_record(self, row: Sequence[Any], time: float | None) -> Record:
@@ -175,7 +178,7 @@ class Layout:
 
     def _reader(self, kept: int | dict[str, int]) -> Callable[[Sequence[Any]], Any]:
         if isinstance(kept, int):
-            as_text = self._columns[kept] in self._reading.text
+            as_text = self.columns[kept] in self._reading.text
             return lambda row: self.features.whole(row[kept], as_text)
         if not kept:
             return lambda row: None

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from operator import itemgetter
 from typing import Any
 
@@ -33,7 +34,6 @@ class Features:
         self.column = {name: j for j, name in enumerate(self.names)}
         self.are_named = any(isinstance(name, str) for name in self.names[:1])
         self._values = itemgetter(*self.names) if self.width > 1 else None
-        self._blank = dict.fromkeys(self.names, math.nan)
         self._pack = struct.Struct(f"{self.width}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -50,6 +50,14 @@ class Features:
         items = list(map(self.respelled, items))
         features = self.extended(items)
         return features, b"".join(map(features.pack, items))
+
+    @cached_property
+    def _blank(self) -> dict[Hashable, float]:
+        return dict.fromkeys(self.names, math.nan)
+
+    @cached_property
+    def _known(self) -> frozenset[Hashable]:
+        return frozenset(self.names)
 
     @cached_property
     def categories(self) -> dict[str, list[str]]:
@@ -91,15 +99,15 @@ class Features:
 
     def set_apart(self, items: Sequence[Any]) -> tuple[Sequence[Any], set[Hashable]]:
         """The items without their unknown names, and those names, if all are of plain numbers."""
-        rest, unknown = [], set()
-        for item in items:
-            if type(item) is dict and (own := set(item).difference(self.column)):
-                item = item.copy()
-                for name in own:
-                    if not checks.is_plain(item.pop(name)):
+        unknown: set[Hashable] = set()
+        rest = list(items)
+        for side, item in enumerate(items):
+            if type(item) is dict and not self._known.issuperset(item):
+                rest[side] = own = item.copy()
+                for name in filterfalse(self._known.__contains__, item):
+                    if not checks.is_plain(own.pop(name)):
                         return items, set()
-                unknown |= own
-            rest.append(item)
+                    unknown.add(name)
         return rest, unknown
 
     def extended(self, items: Sequence[Any]) -> "Features":

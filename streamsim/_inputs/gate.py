@@ -4,7 +4,7 @@ import copy
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -90,7 +90,7 @@ class Gate:
         if known.width and (self.closed or len(new) > min(most, _ALWAYS_A_FLOOD)):
             checksums = {j: _checksum(offered.names[j]) for j in new}
             waits = [j for j in new if not self._would_recur(checksums[j])]
-            self._sighted(checksums.values())
+            self._sighted(sorted(checksums.values()))
             if waits and "strays" not in self.reports:
                 example = _shown([offered.names[waits[0]]])
                 self._report("strays", f"names that don't recur, such as {example}, are left out")
@@ -114,9 +114,10 @@ class Gate:
 
     def turns_away(self, names: Iterable[Hashable]) -> bool:
         """While it is shut, count a record's new names, unless one of them would enter."""
-        checksums = list(map(_checksum, names))
-        if any(map(self._would_recur, checksums)):
-            return False
+        checksums = sorted(map(_checksum, names))
+        for checksum in checksums:
+            if checksum in self.waiting and self._would_recur(checksum):
+                return False
         self._sighted(checksums)
         return True
 
@@ -124,7 +125,7 @@ class Gate:
         return self.waiting.get(checksum, 0) + 1 >= _SIGHTINGS
 
     def _sighted(self, checksums: Iterable[str]) -> None:
-        for checksum in sorted(checksums):
+        for checksum in checksums:
             if (sightings := self.waiting.pop(checksum, 0) + 1) < _SIGHTINGS:
                 self.waiting[checksum] = sightings
         if len(self.waiting) > _MOST_WAITING:
@@ -171,12 +172,19 @@ class Gate:
 
     def state(self) -> State:
         """Without the count of misfits: a rejected record changes no model that is saved."""
-        own = {name: copy.copy(value) for name, value in vars(self).items()}
-        return own | {"misfits": 0, "misfit_length": 0}
+        return _copied(vars(self)) | {"misfits": 0, "misfit_length": 0}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**_copied(state))
+
+
+def _copied(state: State) -> State:
+    return {name: copy.copy(value) for name, value in state.items()}
 
 
 def _checksum(name: Hashable) -> str:
-    return f"{zlib.crc32(repr(name).encode('utf-8', 'replace')):x}"
+    return hex(zlib.crc32(repr(name).encode()))[2:]
 
 
 def _shown(names: Sequence[Any]) -> str:

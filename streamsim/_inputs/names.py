@@ -1,7 +1,7 @@
 """Feature names: their order, their saved form, and the sides that column names give them."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 _MARKS = re.compile(r"[\W_]+")
@@ -18,7 +18,7 @@ def bare(name: Any) -> str:
     """A name without its letter case, spaces or punctuation. Nothing is left of what is no text."""
     if not isinstance(name, str):
         return ""
-    folded = name.casefold()
+    folded = name.casefold().replace("_", "").replace("-", "")  # Quicker than the pattern.
     return folded if folded.isalnum() else _MARKS.sub("", folded)
 
 
@@ -34,23 +34,20 @@ class Sides(NamedTuple):
     right: dict[str, int]
 
 
-def _prefixes(left: str, right: str) -> tuple[str, str]:
-    return rf"{left}[._ -]+(.+)", rf"{right}[._ -]+(.+)"
+# The left and right columns by each convention. * is a feature's name, and _ is any separator.
+_EXPLICIT = "left_* right_*", "*_left *_right"
+_TERSE = "ltable_* rtable_*", "x_* x2_*", "*_x *_y", "*_l *_r", "*_1 *_2"
+_THIRDS = {"*_x *_y": "*_x *_z", "*_1 *_2": "*_1 *_3"}
+SIDE_WORDS = frozenset(re.findall("[a-z0-9]+", " ".join([*_EXPLICIT, *_TERSE, *_THIRDS.values()])))
 
 
-def _suffixes(left: str, right: str) -> tuple[str, str]:
-    return rf"(.+?)[._ -]+{left}", rf"(.+?)[._ -]+{right}"
+def _patterns(convention: str) -> list[str]:
+    name = "(.+?)" if convention[0] == "*" else "(.+)"
+    return [side.replace("_", "[._ -]+").replace("*", name) for side in convention.split()]
 
 
-_EXPLICIT = [_prefixes("left", "right"), _suffixes("left", "right")]
-_TERSE = [
-    _prefixes("ltable", "rtable"),
-    _prefixes("x", "x2"),
-    _suffixes("x", "y"),
-    _suffixes("l", "r"),
-    _suffixes("1", "2"),
-]
-_THIRDS = {_suffixes("x", "y"): _suffixes("x", "z"), _suffixes("1", "2"): _suffixes("1", "3")}
+def matcher_of(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    return re.compile(pattern, re.IGNORECASE | re.DOTALL).fullmatch
 
 
 def match_sides(columns: Sequence[str], left: str, right: str) -> Sides:
@@ -58,9 +55,9 @@ def match_sides(columns: Sequence[str], left: str, right: str) -> Sides:
     spelling: dict[str, str] = {}  # Left.Age and right.age are one feature.
     sides = Sides({}, {})
     for side, pattern in zip(sides, (left, right), strict=True):
-        taken: set[str] = set()
+        taken, matches = set[str](), matcher_of(pattern)
         for index, column in enumerate(columns):
-            if match := re.fullmatch(pattern, column, re.IGNORECASE | re.DOTALL):
+            if match := matches(column):
                 exact = match[1] in sides.left or match[1].casefold() in taken
                 name = match[1] if exact else spelling.setdefault(match[1].casefold(), match[1])
                 side[name] = index
@@ -69,17 +66,25 @@ def match_sides(columns: Sequence[str], left: str, right: str) -> Sides:
 
 
 def find_sides(columns: Sequence[str]) -> Sides | None:
-    """The convention that pairs up the most columns, or None if the table has no sides."""
+    """The sides by the columns' convention, or None if the table has no sides."""
+    patterns = convention_of(columns)
+    return match_sides(columns, *patterns) if patterns else None
+
+
+def convention_of(columns: Sequence[str]) -> list[str] | None:
+    """The patterns that pair up the most columns, or the first that pair up over half of them."""
     best, most = None, 0
-    for patterns in _EXPLICIT + _TERSE:
-        sides = match_sides(columns, *patterns)
+    for convention in _EXPLICIT + _TERSE:
+        sides = match_sides(columns, *(patterns := _patterns(convention)))
         paired = len(sides.left.keys() & sides.right.keys())
         # A table of single items may well have f_1, f_2 and f_3, or one pos_x and pos_y.
-        if patterns in _TERSE and 2 * paired <= len(columns) - 2 * paired - 2:
+        if convention in _TERSE and 2 * paired <= len(columns) - 2 * paired - 2:
             continue
-        third = _THIRDS.get(patterns)
-        if third and match_sides(columns, *third).right:
+        third = _THIRDS.get(convention)
+        if third and match_sides(columns, *_patterns(third)).right:
             continue
         if paired > most:
-            best, most = sides, paired
+            best, most = patterns, paired
+        if 4 * paired > len(columns):
+            break
     return best

@@ -103,6 +103,7 @@ class Columns:
     labels: Array  # None where there is none. Once a model has admitted them, its codes.
     ids: Array  # n × sides, each text or None.
     times: Floats  # Seconds, or NaN.
+    strays: Array | None = None  # Until they are admitted: each record's other numbers, by side.
 
     @classmethod
     def anonymous(cls, names: Sequence[Hashable], rows: Rows, labels: Array) -> Self:
@@ -123,7 +124,8 @@ class Columns:
 
     def __getitem__(self, index: slice | Array) -> "Columns":
         rest = self.labels[index], self.ids[index], self.times[index]
-        return Columns(self.names, self.rows[index], *rest)
+        strays = None if self.strays is None else self.strays[index]
+        return Columns(self.names, self.rows[index], *rest, strays)
 
     def record(self, i: int) -> Record:
         items: list[Any] = self.rows.values[i].tolist()
@@ -132,6 +134,8 @@ class Columns:
                 {name: v for name, v in zip(self.names, row, strict=True) if v == v} | (text or {})
                 for row, text in zip(items, self.rows.texts[i], strict=True)
             ]
+        if self.strays is not None and self.strays[i]:
+            items = [item | own for item, own in zip(items, self.strays[i], strict=True)]
         ids, time = tuple(self.ids[i]), self.times.item(i)
         return Record(
             tuple(items),

@@ -47,7 +47,7 @@ def model_from_state(state: State) -> Model:
     model = new_model(state["kind"], state["params"])
     model.restore(state)
     if "gate" in state:  # Format 1 has none.
-        model.gate = Gate(**copy.deepcopy(state["gate"]))
+        model.gate = Gate.from_state(state["gate"])
     if "choices" in state:
         model.choices = Choices.from_state(state["choices"])
     return model

@@ -8,7 +8,7 @@ import numpy as np
 from .._base import checks
 from .._base.settings import MOST_WINDOW
 from .._base.types import Floats, Item
-from .._models.admission import prepared
+from .._models.admission import prepared, to_score
 from .._models.neighbors import Neighbors
 from .base import MatrixLearner
 
@@ -28,4 +28,4 @@ class ItemLearner(MatrixLearner):
         model.learn_record(prepared(model, [x]), y)
 
     def _row(self, x: Item) -> Floats:
-        return np.frombuffer(bytearray(self.__model__.features.encode([x])[1]))
+        return np.frombuffer(bytearray(to_score(self.__model__, [x]).packed))

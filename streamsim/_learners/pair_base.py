@@ -12,7 +12,7 @@ from .._inputs.pair_tables import items_in, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models import batches
-from .._models.admission import mind_the_order, prepared
+from .._models.admission import mind_the_order, prepared, to_score
 from .._models.explaining import explained
 from .._models.pair_rules import TUNABLE, PairRule
 from .._models.ranking import learn_ranking
@@ -98,7 +98,7 @@ class PairLearner(Learner, base.Classifier):
         model = self.__model__
         if type(items[0]) is not dict:
             mind_the_order(model, items[0])
-        encoded = model.encode(items)
+        encoded = to_score(model, items)
         rows, width = encoded.rows(2), model.features.width
         is_usual = width and encoded.features is model.features
         if is_usual and not math.isnan(rows.values.item(0) + rows.values.item(width)):  # Not blank.

@@ -43,29 +43,39 @@ def _only_counted(
         encoded = model.encode(rest, known)
     except ValueError:
         return None
-    if encoded.features is not known or (
-        strays and not are_turned_away(model, strays, gate, known, check)
+    if encoded.features is not known:
+        return None
+    if strays and not (
+        may_be_turned_away(known, strays, len(strays), check) and gate.turns_away(strays)
     ):
         return None
     return encoded if gate.counts(known, encoded.packed) else None
 
 
-def are_turned_away(
-    model: Model,
-    names: Collection[Hashable],
-    gate: Gate,
-    known: Features,
-    check: Callable[[int], None],
+def may_be_turned_away(
+    known: Features, names: Collection[Hashable], most: int, check: Callable[[int], None]
 ) -> bool:
-    """Show a shut gate a valid record's unknown names, if it would leave them all out."""
+    """Whether unknown names, at `most` so many in a record, call for no error and no warning."""
     try:
-        check(known.width + len(names))
+        check(known.width + most)
     except ValueError:
         return False
-    return are_foreign(known, names) and gate.turns_away(names)
+    return _are_foreign(known, names)
 
 
-def are_foreign(known: Features, names: Collection[Hashable]) -> bool:
+def to_score(model: Model, items: Sequence[Item]) -> Encoded:
+    rest, unknown = model.features.set_apart(items)
+    return model.encode(rest if unknown and are_ignored(model, unknown) else items)
+
+
+def are_ignored(model: Model, names: Collection[Hashable]) -> bool:
+    """Whether unknown names would neither count in a score nor call for a warning."""
+    known = model.features
+    is_scaled = model.params.get("scale") != "none"
+    return is_scaled and 2 * len(names) < known.width and _are_foreign(known, names)
+
+
+def _are_foreign(known: Features, names: Collection[Hashable]) -> bool:
     """Whether names stand for no known feature, in any spelling."""
     return (
         known.are_named

@@ -1,6 +1,5 @@
 """A model on batches from Python. All of a batch is validated before any of it is learned."""
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from .._base import checks
 from .._base.errors import warn
 from .._base.types import Array, Floats, Item
 from .._inputs.features import Features
+from .._inputs.gate import Gate
 from .._inputs.pair_tables import Pairs, Table, example_of, items_in, table_of
 from .._inputs.records import Columns, Rows, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
@@ -68,7 +68,7 @@ def _weighted(runs: Iterator[Run], weights: Floats) -> Iterator[Columns]:
 def _check_singly(
     model: Model, pairs: list[tuple[Item, Item]], check: Callable[[int], None]
 ) -> None:
-    features, gate = model.features, copy.deepcopy(model.gate)
+    features, gate = model.features, Gate.from_state(vars(model.gate))
     for row, pair in enumerate(pairs):
         try:
             features = admit(model, pair, gate, features, check).encoded.features

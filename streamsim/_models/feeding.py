@@ -1,7 +1,7 @@
 """From a batch to runs of valid rows, each of which takes one kernel call."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
-from .admission import admit
+from .admission import admit, are_ignored, may_be_turned_away, to_score
 from .model import Encoded, Model
 
 NO_TIME = "the record has no event time, which a window by time needs"
@@ -70,7 +70,7 @@ class Feeder:
                     model, record.items, model.gate, model.features, self._check_width
                 )
             else:
-                encoded, restarts = model.encode(record.items), False
+                encoded, restarts = to_score(model, record.items), False
         except ValueError as error:
             self.rejected.append((index, str(error)))
             return
@@ -95,13 +95,15 @@ class Feeder:
                 teaching = np.not_equal(ahead.labels, np.array(None))
             features, values, plain = self._arranged(ahead, teaching)
             count = len(ahead) if plain.all() else int(plain.argmin())
+            if ahead.strays is not None:
+                count = self._leading_without(ahead.strays[:count], teaching)
             changes = np.flatnonzero(np.diff(teaching[:count])) + 1
             for first, stop in zip([0, *changes], [*changes, count], strict=True) if count else ():
                 teaches = bool(teaching[first])
                 own = self._model.features if teaches else features
                 yield from self._switch(own, teaches)
                 part = ahead[first:stop]
-                part.names = own.names
+                part.names, part.strays = own.names, None
                 part.rows.values = np.ascontiguousarray(values[first:stop, :, : own.width])
                 if teaches:
                     self._model.gate.saw(own, part.rows.values)
@@ -112,6 +114,24 @@ class Feeder:
             if count < len(ahead):
                 yield from self._record(columns.record(start), index + start)
                 start += 1
+
+    def _leading_without(self, strays: Array, teaching: Array) -> int:
+        """How many records can do without their strays, before one can't. The gate counts them."""
+        model, gate, known = self._model, self._model.gate, self._model.features
+        each = [set().union(*sides) if sides else () for sides in strays]
+
+        def may_go(names: Collection[Hashable], most: int) -> bool:
+            return gate.is_shut() and may_be_turned_away(known, names, most, self._check_width)
+
+        all_may = may_go(set().union(*each), max(map(len, each), default=0))
+        for count, (names, teaches) in enumerate(zip(each, teaching.tolist(), strict=False)):
+            if names and not (
+                (all_may or may_go(names, len(names))) and gate.turns_away(names)
+                if teaches
+                else are_ignored(model, names)
+            ):
+                return count
+        return len(strays)
 
     def _arranged(self, columns: Columns, teaching: Array) -> tuple[Features, Array, Array]:
         """The rows in the model's order, and which of them it takes as they are."""
@@ -128,6 +148,8 @@ class Feeder:
             unusual |= np.isnan(columns.times)
         if model.sides == 1:
             unusual |= [label not in model.classes for label in columns.labels]
+        if are_ignored(model, features.names[model.features.width :]):
+            features = model.features
         return features, values, ~(teaching & unusual)
 
     def _switch(self, features: Features, teaches: bool) -> Iterator[Run]:

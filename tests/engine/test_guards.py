@@ -6,7 +6,6 @@ import pickle
 import resource
 import stat
 import subprocess
-import uuid
 import warnings
 import zipfile
 from contextlib import suppress
@@ -26,6 +25,7 @@ from helpers import (
     read_lines,
     summary,
     taught,
+    uuid_of,
     write,
 )
 from hypothesis import given, settings
@@ -42,6 +42,7 @@ from streamsim import (
     save,
 )
 from streamsim._base.errors import DataWarning
+from streamsim._models import admission
 from streamsim.connectors import iter_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::streamsim._base.errors.DataWarning")
@@ -116,16 +117,47 @@ def test_a_change_of_units_is_followed(model, change):
 
 
 def with_uuids(records):
-    return mapped(records, lambda item: item | {str(uuid.uuid5(uuid.NAMESPACE_OID, str(item))): 1})
+    return mapped(records, lambda item: item | {uuid_of(item): 1})
 
 
 @pytest.mark.parametrize("model", MODELS, ids=str)
 def test_names_that_never_recur_stop_entering(model):
     with pytest.warns(DataWarning, match="names that don't recur"):
         model = taught(model.clone(), with_uuids(CLEAN))
-    assert len(model.features) < 40
+    assert model.features == tuple(NAMES)
     assert auc(model, HELD_OUT) > 0.95
     assert "late" in taught(model, mapped(CLEAN[:3], lambda item: item | {"late": 1})).features
+
+
+def test_strays_that_start_late_cost_no_learning():
+    model = taught(MODELS[0].clone(), CLEAN[:500] + with_uuids(CLEAN[500:1000]))
+    assert (len(model.features), model.__model__.seen) == (len(NAMES) + 2 * 16, 1000)
+
+
+@pytest.mark.parametrize("model", [MODELS[0], MODELS[3]], ids=str)
+@pytest.mark.parametrize("start", [0, 50])
+def test_counting_strays_quickly_changes_nothing(model, start, monkeypatch):
+    records = CLEAN[:start] + with_uuids(CLEAN[start:200])
+    for index, name in (10, "once"), (90, "thrice"), (95, "thrice"), (99, "thrice"), (120, "once"):
+        records[index] = mapped([records[index]], lambda item, name=name: item | {name: 1})[0]
+    quick = taught(model.clone(), records)
+    monkeypatch.setattr(admission, "_only_counted", lambda *_: None)
+    assert "thrice" in quick.features
+    assert pickle.dumps(quick) == pickle.dumps(taught(model.clone(), records))
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_a_stray_changes_no_score(model):
+    model = taught(model.clone(), CLEAN[:300])
+    strayed = [r | {"left": r["left"] | {uuid_of(r): 1}} for r in HELD_OUT[:20]]
+    assert list(map(model.score_one, strayed)) == list(map(model.score_one, HELD_OUT[:20]))
+
+
+def test_the_names_that_wait_are_bounded():
+    floods = [pair(CLEAN[0]["left"] | {f"{i}/{k}": 1.0 for k in STRAYS}) for i in range(10)]
+    model = taught(GCosLA(), CLEAN[:30] + floods)
+    assert model.features == tuple(NAMES)
+    assert 4096 <= len(model.__model__.gate.waiting) <= 8192
 
 
 @pytest.mark.parametrize("place", [0, 500])

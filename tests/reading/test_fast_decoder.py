@@ -2,13 +2,15 @@
 
 import pandas as pd
 import pytest
-from helpers import NAMES, json_lines, make_records, write
+from helpers import NAMES, json_lines, make_records, uuid_of, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamsim._inputs.records import Columns, singly
 from streamsim.connectors._files.source import FileSource
 from streamsim.connectors._running.session import Session
+
+pytestmark = pytest.mark.filterwarnings("ignore::streamsim._base.errors.DataWarning")
 
 
 def flat(records):
@@ -48,7 +50,8 @@ def applied(file, columnar):
     parts = [
         part for batch in FileSource([file], decoder).batches(lambda: 100) for part in batch.parts
     ]
-    return parts, session.engine.apply(parts), session.summary()
+    outcome = session.engine.apply(parts)
+    return parts, outcome, session.summary(), session.engine.model.gate
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -70,4 +73,44 @@ def test_columns_change_no_outcome(form, data, unlabelled, tmp_path):
     for index in unlabelled:
         records[index]["label"] = None
     file = write(tmp_path / "data", FORMS[form](records))
+    assert applied(file, True)[1:] == applied(file, False)[1:]
+
+
+def with_a_stray(record, name, place, value=1):
+    if place in ("left", "right"):
+        return record | {place: record[place] | {name: value}}
+    return record | {name: value}
+
+
+def as_lines(records, form):
+    own = ({k: v for k, v in r.items() if k not in ("left", "right")} for r in records)
+    shaped = records if form == "dicts" else map(dict.__or__, flat(records), own)
+    return json_lines(shaped)
+
+
+@pytest.mark.parametrize("form", ["dicts", "flat keys"])
+@pytest.mark.parametrize("place", ["left", "right", "beside"])
+def test_strays_and_gaps_come_as_columns(form, place, tmp_path):
+    records = [with_a_stray(r, uuid_of(r), place) for r in make_records(60, ids=True)]
+    del records[5]["left"][NAMES[0]]
+    records[7]["right"][NAMES[1]] = None
+    file = write(tmp_path / "data", as_lines(records, form))
+    quick, general = (applied(file, columnar)[0] for columnar in (True, False))
+    assert list(map(type, quick)) == [Columns]
+    assert list(singly(quick)) == general
+
+
+@pytest.mark.parametrize("form", ["dicts", "flat keys"])
+@given(data=st.data(), start=st.sampled_from([0, 3, 30]), unlabelled=st.sets(st.integers(0, 99)))
+def test_strays_in_columns_change_no_outcome(form, data, start, unlabelled, tmp_path):
+    records = make_records(100, ids=True)
+    records[start:] = [with_a_stray(r, uuid_of(r), "left") for r in records[start:]]
+    names = st.sampled_from(["e", "e", "E", "id", "a_date", "time", "_" + NAMES[0], "a=b", "1"])
+    places = st.sampled_from(["left", "right", "beside"])
+    changes = st.tuples(st.integers(40, 99), names, places, st.just(2.5) | cells)
+    for index, *stray in data.draw(st.lists(changes, min_size=4, max_size=16)):
+        records[index] = with_a_stray(records[index], *stray)
+    for index in unlabelled:
+        records[index]["label"] = None
+    file = write(tmp_path / "data", as_lines(records, form))
     assert applied(file, True)[1:] == applied(file, False)[1:]

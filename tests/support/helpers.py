@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import time
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,10 @@ def make_records(n, seed=0, ids=False):
     for i, record in enumerate(records if ids else ()):
         record |= {"left_id": f"l{i}", "right_id": f"r{i}"}
     return records
+
+
+def uuid_of(value):
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, str(value)))
 
 
 def make_blobs(n, centres=3, p=4, seed=0, spread=0.3):
