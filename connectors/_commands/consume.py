@@ -11,7 +11,7 @@ from .._base.encoding import checked_encoding
 from .._base.errors import InputError
 from .._base.signals import stop_signals
 from .._files.item_table import Catalogue
-from .._kafka.clients import Clients
+from .._kafka.clients import Clients, Topic
 from .._kafka.group_source import GroupSource
 from .._kafka.health import Health
 from .._kafka.metrics_server import Sessions, monitoring
@@ -50,13 +50,15 @@ class ConsumeOptions:
     health: Health = field(default_factory=Health)
     _catalogues: dict[Reading, Catalogue] = field(default_factory=dict)
 
-    def check_outputs(self) -> None:
+    def check_topics(self) -> dict[str, Topic]:
+        """Return those that are read."""
         names = [name for name in self.outputs if name]
         if loop := set(names) & set(self.topics):
             raise InputError(
                 f"{min(loop)} cannot be both read and written: the daemon would feed itself"
             )
-        self.clients.check([*self.topics, *names])
+        found = self.clients.check([*self.topics, *names])
+        return {name: found[name] for name in self.topics}
 
     def monitoring(self, sessions: Sessions) -> AbstractContextManager[None]:
         if self.metrics_port is None:
@@ -99,7 +101,7 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
             options.health,
         )
         stack.enter_context(closing(source))
-        options.check_outputs()
+        options.check_topics()
         source.connect()
 
         publisher = stack.enter_context(closing(Publisher(options.clients, options.health, stop)))
@@ -182,8 +184,7 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
         )
         stack.enter_context(closing(source))
         stack.enter_context(options.monitoring(source.sessions))
-        options.check_outputs()
-        partitions = partitions_of(clients.check(options.topics))
+        partitions = partitions_of(options.check_topics())
         clients.at_start(lambda: state_topic.open(create_with=len(partitions)))
         drive(source, source.runs, stop)
     shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]

@@ -34,6 +34,7 @@ _SETTINGS = {
 }
 _OVERHEAD = 2048  # Bytes in a message besides its value.
 _TRANSACTION_SECONDS = 20
+_NEWS_SECONDS = 3  # For every broker to hear of a new topic.
 
 
 class Shard(NamedTuple):
@@ -72,7 +73,7 @@ class StateTopic:
     def open(self, create_with: int | None = None) -> None:
         """Check the topic's settings. If it is missing, create it with that many partitions."""
         try:
-            self._partitions = len(self._clients.describe([self.name])[self.name].partitions)
+            self._clients.describe([self.name])
         except MissingTopic:
             if create_with is None:
                 raise
@@ -82,13 +83,7 @@ class StateTopic:
                     {self.name: {"num_partitions": create_with, "configs": _SETTINGS}}
                 )
             self._clients.admin.wait_for_topics([self.name])
-            self._partitions = len(self._clients.describe([self.name])[self.name].partitions)
-        found = self._clients.admin.describe_configs(
-            [ConfigResource("topic", self.name)], config_filter="all"
-        )
-        settings = {name: entry["value"] for name, entry in found["topic"][self.name].items()}
-        if not settings:  # kafka-python passes over the error.
-            raise Refused(f"Kafka denies this user DescribeConfigs on topic {self.name}")
+        settings = self._settings()
         if settings.get("cleanup.policy") != "compact":
             raise InputError(
                 f"state topic {self.name} has cleanup.policy={settings.get('cleanup.policy')}, "
@@ -103,6 +98,23 @@ class StateTopic:
                 f"state topic {self.name} needs max.message.bytes of {2 * _OVERHEAD} or more"
             )
         self.chunk_bytes = most - _OVERHEAD
+
+    def _settings(self) -> dict[str, str]:
+        """A broker that has yet to hear of a new topic answers as if it were missing, or denied."""
+        deadline = time.monotonic() + _NEWS_SECONDS
+        while True:
+            try:
+                self._partitions = len(self._clients.describe([self.name])[self.name].partitions)
+                found = self._clients.admin.describe_configs(
+                    [ConfigResource("topic", self.name)], config_filter="all"
+                )["topic"][self.name]
+                if not found:  # kafka-python passes over the error.
+                    raise Refused(f"Kafka denies this user DescribeConfigs on topic {self.name}")
+                return {name: entry["value"] for name, entry in found.items()}
+            except (MissingTopic, Refused):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
     def home(self, shard: Shard) -> int:
         return (

@@ -3,7 +3,7 @@
 import base64
 import json
 import signal
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from helpers import ROOT, error, finish, make_pairs, make_records, summary, wait_until
@@ -214,6 +214,20 @@ def test_a_state_topic_from_a_release_still_opens(file, broker, tmp_path):
     send(broker, topic, map(base64.b64decode, stored["messages"].values()), key=keys.__getitem__)
     merged = summary("merge", *at(broker), "--state-topic", topic, "--state", tmp_path / "merged")
     assert [shard["model_sha256"] for shard in merged["shards"]] == [stored["model_sha256"]]
+
+
+def test_a_broker_that_lags_is_not_taken_to_deny_the_state_topic(broker, monkeypatch):
+    with closing(Clients(broker.address, {})) as clients:
+        name, ask = f"{broker.topic()}-state", clients.admin.describe_configs
+        answers = [{"topic": {name: {}}}] * 2
+        monkeypatch.setattr(
+            clients.admin,
+            "describe_configs",
+            lambda *a, **k: answers.pop() if answers else ask(*a, **k),
+        )
+        (topic := StateTopic(clients, name)).open(create_with=1)
+    assert topic.chunk_bytes > 0
+    assert not answers
 
 
 def test_the_state_topic_is_created_right_or_refused(group, broker, tmp_path):
