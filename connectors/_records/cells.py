@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -105,20 +106,18 @@ def _word(label: Any) -> str:
     return re.sub(r"[\s_-]+", "", text) if value is None else f"{value + 0:.17g}"
 
 
+@lru_cache(8)
+def _meanings(positive: tuple[str, ...], negative: tuple[str, ...]) -> dict[str, bool]:
+    usual = (True, _POSITIVE.split(",")), (False, _NEGATIVE.split(","))
+    groups = *usual, (True, positive), (False, negative)
+    return {_word(word): meaning for meaning, words in groups for word in words}
+
+
 class Labels:
     """The words for similar and dissimilar."""
 
     def __init__(self, reading: Reading) -> None:
-        self._meanings = {
-            _word(word): meaning
-            for meaning, words in (
-                (True, _POSITIVE.split(",")),
-                (False, _NEGATIVE.split(",")),
-                (True, reading.positive),
-                (False, reading.negative),
-            )
-            for word in words
-        }
+        self._meanings = _meanings(reading.positive, reading.negative)
         self._seen: dict[tuple[type, Any], bool | None] = {}
 
     def __call__(self, label: Any) -> bool | None:

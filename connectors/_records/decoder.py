@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -111,8 +112,8 @@ class Decoder:
         record = self._from_value(value, time)
         if self.text.keeps is not None:
             return record
-        trial = replace(self, text=TextUse(keeps=True), announced=None)
-        if not isinstance(worded := trial.from_value(value, time), str) and has_only_prose(worded):
+        worded = self._keeping_text.from_value(value, time)
+        if not isinstance(worded, str) and has_only_prose(worded):
             self.text.keeps = True
             self._layouts.clear()
             self._fitters.clear()
@@ -120,6 +121,10 @@ class Decoder:
         if not isinstance(record, str) and record.label is not None and record.items:
             self.text.keeps = False
         return record
+
+    @cached_property
+    def _keeping_text(self) -> "Decoder":
+        return replace(self, text=TextUse(keeps=True), announced=None)
 
     def _from_value(self, value: Any, time: float | None) -> Record | str:
         try:

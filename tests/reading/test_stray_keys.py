@@ -76,3 +76,11 @@ def test_keys_that_only_their_own_layout_reads_rightly(before, extra):
     decoder, fresh = decoder_for({}, keeps_text=True), decoder_for({}, keeps_text=True)
     decoder.from_value(usual | before)
     assert decoder.from_value(usual | extra) == fresh.from_value(usual | extra)
+
+
+def test_unlabelled_records_need_no_new_layout_while_text_is_undecided(monkeypatch):
+    decoder, record = decoder_for({}, keeps_text=None), STREAMS["prefixes"][0]
+    first = decoder.from_value(record)
+    monkeypatch.delattr(Decoder, "layout")
+    assert decoder.from_value(record) == first
+    assert decoder.text.keeps is None
