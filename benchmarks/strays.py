@@ -56,7 +56,9 @@ def compared(folder, clean, dirty):
     def with_a_state(command):
         return lambda n: (COMMAND, *command, "--state", tempfile.mkdtemp(dir=folder))
 
-    before, after = in_turn(with_a_state(clean), with_a_state(dirty), rounds=5)[:, 0]
+    runs = with_a_state(clean), with_a_state(dirty)
+    in_turn(*runs, rounds=1)  # This may compile kernels.
+    before, after = in_turn(*runs, rounds=5)[:, 0]
     return f"{before:.1f}", f"{after:.1f}", f"{after / before:.2f}×"
 
 
@@ -72,34 +74,37 @@ def commands(folder, pairs):
         yield "In the left item, by `consume`", *compared(folder, *((*consume, t) for t in topics))
 
 
-def loop_seconds(model, pairs):
+def loop_seconds(model, pairs, predicts):
     start = time.perf_counter()
     for pair in pairs:
-        model.predict_proba_one(pair)
+        if predicts:
+            model.predict_proba_one(pair)
         model.learn_one(pair, pair["label"])
     return time.perf_counter() - start
 
 
-def loops(pairs):
+def loop(name, pairs, predicts):
     both = pairs, list(map(in_the_left, pairs))
-    for name in "GCosLA", "FactoredGCosLA", "KernelGCosLA", "Matcher":
-        options = {"scale": "standard"} if name in ("GCosLA", "FactoredGCosLA") else {}
-        models = [getattr(streamsim, name)(**options) for _ in both]
-        turns = [
-            [loop_seconds(m, own[i : i + 500]) for m, own in zip(models, both, strict=True)]
-            for i in range(0, len(pairs), 500)
-        ]
-        before, after = 1e6 * np.mean(turns[1:], axis=0) / 500  # The first may compile kernels.
-        yield name, f"{before:.0f}", f"{after:.0f}", f"{after / before:.2f}×"
+    options = {"scale": "standard"} if name in ("GCosLA", "FactoredGCosLA") else {}
+    runs = [(getattr(streamsim, name)(**options), own) for own in both]
+    turns = [
+        [loop_seconds(model, own[i : i + 500], predicts) for model, own in runs]
+        for i in range(0, len(pairs), 500)
+    ]
+    before, after = 1e6 * np.mean(turns[1:], axis=0) / 500  # The first may compile kernels.
+    return f"{before:.0f} to {after:.0f} ({after / before:.2f}×)"
 
 
 def run():
     pairs = list(map(json.loads, json_records(synthetic(COUNT, 16))))
     with warnings.catch_warnings(action="ignore"):
         table(
-            "Microseconds to predict and learn a pair, with a uuid key in its left item",
-            ["Learner", "Clean", "With it", "Ratio"],
-            loops(pairs[:IN_PYTHON]),
+            "Microseconds for a pair, clean and then with a uuid key in its left item",
+            ["Learner", "Predict and learn", "Only learn"],
+            (
+                (name, *(loop(name, pairs[:IN_PYTHON], predicts) for predicts in (True, False)))
+                for name in ("GCosLA", "FactoredGCosLA", "KernelGCosLA", "Matcher")
+            ),
         )
     with tempfile.TemporaryDirectory() as folder:
         table(
