@@ -4,6 +4,7 @@ import copy
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -129,7 +130,8 @@ class Gate:
             if (sightings := self.waiting.pop(checksum, 0) + 1) < _SIGHTINGS:
                 self.waiting[checksum] = sightings
         if len(self.waiting) > _MOST_WAITING:
-            self.waiting = dict(list(self.waiting.items())[-_MOST_WAITING // 2 :])
+            older = len(self.waiting) - _MOST_WAITING // 2
+            self.waiting = dict(islice(self.waiting.items(), older, None))
 
     def if_misled(self, features: Features) -> Features | None:
         """The features to start again with, if the first records brought names that none repeat."""
