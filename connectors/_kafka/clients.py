@@ -63,7 +63,7 @@ def close(client: Any) -> None:
         if isinstance(client, KafkaConsumer):
             client.close(autocommit=False, timeout_ms=1000)
         elif isinstance(client, KafkaProducer):
-            client.close(timeout=0)
+            internals.close_unflushed(client)
         elif client:
             client.close()
 

@@ -16,6 +16,12 @@ def abandon(half_made: Any) -> None:
     half_made._client.close()
 
 
+def close_unflushed(producer: Any) -> None:
+    """`close` flushes first, and if that times out it leaves the I/O thread sending."""
+    producer.flush = lambda timeout=None: None
+    producer.close(timeout=0)
+
+
 def rejoin(consumer: Any) -> None:
     """It forgets a join that new partitions set off, if that ends between two polls."""
     consumer._coordinator.request_rejoin()

@@ -227,6 +227,21 @@ def test_failed_and_closed_clients_leave_no_threads(broker):
     assert wait_until(lambda: threading.active_count() <= before, 10)
 
 
+@real
+def test_a_producer_closes_while_a_message_is_unconfirmed(broker, topic):
+    before = threading.active_count()
+    producer = Clients(broker.address, {}).producer()
+    producer.send(topic, b"confirmed").get(30)
+
+    def give_up():
+        unconfirmed = producer.send(topic, b"unconfirmed")
+        close(producer)
+        assert wait_until(lambda: threading.active_count() <= before, 10)
+        assert unconfirmed.failed()
+
+    broker.freeze(give_up)
+
+
 def test_unusable_messages_are_set_aside_each_once(broker, topic, consume, state, replayed):
     bad = {
         "binary": b"\xff\xfe\x01",
