@@ -3,10 +3,10 @@
 import json
 import random
 import tempfile
-import time
 import uuid
 import warnings
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 import streamsim
 from tests.support.broker import Broker
 
-from .common import COMMAND, in_turn, json_records, synthetic, table
+from .common import COMMAND, in_turn, json_records, seconds, synthetic, table
 from .daemon import filled
 
 COUNT, IN_PYTHON = 100_000, 10_000
@@ -74,13 +74,11 @@ def commands(folder, pairs):
         yield "In the left item, by `consume`", *compared(folder, *((*consume, t) for t in topics))
 
 
-def loop_seconds(model, pairs, predicts):
-    start = time.perf_counter()
+def feed(model, pairs, predicts):
     for pair in pairs:
         if predicts:
             model.predict_proba_one(pair)
         model.learn_one(pair, pair["label"])
-    return time.perf_counter() - start
 
 
 def loop(name, pairs, predicts):
@@ -88,7 +86,7 @@ def loop(name, pairs, predicts):
     options = {"scale": "standard"} if name in ("GCosLA", "FactoredGCosLA") else {}
     runs = [(getattr(streamsim, name)(**options), own) for own in both]
     turns = [
-        [loop_seconds(model, own[i : i + 500], predicts) for model, own in runs]
+        [seconds(partial(feed, model, own[i : i + 500], predicts)) for model, own in runs]
         for i in range(0, len(pairs), 500)
     ]
     before, after = 1e6 * np.mean(turns[1:], axis=0) / 500  # The first may compile kernels.
