@@ -23,6 +23,7 @@ from helpers import (
     make_records,
     read_lines,
     summary,
+    uuid_of,
     wait_until,
     write,
 )
@@ -174,8 +175,21 @@ def test_one_class_and_no_labels_are_warned_of(file):
     )
 
 
-def test_kill_9_at_random_moments_changes_nothing(file, state, start):
-    lines = json_lines(make_records(60_000)).splitlines(keepends=True)
+def spoiled(records):
+    """Strays, names that wait to recur, sentinels, a change of units and wrong dates."""
+    for i, record in enumerate(records):
+        record["time"] = 1_700_000_000 + i if i % 701 else "2099-01-01"
+        record["left"][uuid_of(i)] = 1
+        if i % 3000 == 2999:
+            record["left"] |= {f"rare{i // 9000}": 1, "c": -9999}
+        for side in ("left", "right") if i > 22_000 else ():
+            record[side]["b"] *= 1000
+    return records
+
+
+@pytest.mark.parametrize("change", [list, spoiled])
+def test_kill_9_at_random_moments_changes_nothing(change, file, state, start):
+    lines = json_lines(change(make_records(60_000))).splitlines(keepends=True)
     lines[::997] = ["broken\n"] * len(lines[::997])
     options = (
         write(file, "".join(lines)),
