@@ -3,9 +3,9 @@
 import numpy as np
 
 from streamsim import FactoredGCosLA, Index, Matcher
-from streamsim._models.batches import item_rows
-from streamsim._models.candidates import plain_finder
-from streamsim._models.ranking import CANDIDATES, learn_ranking
+from streamsim._feeding.batches import item_rows
+from streamsim._feeding.candidates import plain_finder
+from streamsim._feeding.ranking import CANDIDATES, learn_ranking
 
 from .common import pair_set, table
 from .finding import Records

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from streamsim import GCosLA, RSGraph
 from streamsim._kernels.forest.max_margin import fit_split
 from streamsim._metrics.splits import sample_pairs
-from streamsim._models.affine_map import unit_rows
+from streamsim._models.matrices.affine_map import unit_rows
 
 from .common import PAIR_SETS, labelled, pair_set, table
 

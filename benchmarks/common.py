@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from streamsim._metrics.splits import sample_pairs
-from streamsim._models.affine_map import unit_rows
+from streamsim._models.matrices.affine_map import unit_rows
 
 DATA = BESIDE = None
 COMMAND = str(Path(sys.executable).with_name("streamsim"))

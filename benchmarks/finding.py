@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import average_precision_score
 
 from streamsim import Index, Matcher
-from streamsim._models.batches import item_rows
+from streamsim._feeding.batches import item_rows
 from streamsim._search.linking import candidates
 from streamsim._search.suggesting import suggested
 

@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from examples import people
 from streamsim import FactoredGCosLA, Index, Matcher, load
-from streamsim._models.batches import item_rows
+from streamsim._feeding.batches import item_rows
 from streamsim._search.finders import finder_for
 
 from .common import COMMAND, measured, seconds, synthetic, table

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from streamsim._base.homes import lazy_exports
+from streamsim._base.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ._iterators import iter_file, iter_kafka

@@ -14,7 +14,7 @@ from ._files.source import FileSource
 from ._records.decoder import Decoder
 from ._records.options import Reading
 from ._records.text_use import TextUse
-from ._running.loop import turns
+from ._running.loop import apply_batches
 from ._running.reports import complaint
 from ._running.runs import Run
 from ._running.screening import Screen
@@ -138,7 +138,7 @@ def as_object(record: Record) -> dict[str, Any]:
 
 
 def _examples(source: Source, strict: bool) -> Iterator[tuple[Any, Any]]:
-    for batch, outcome in turns(source, {None: Run(Screen(), most_rejected=1)}):
+    for batch, outcome in apply_batches(source, {None: Run(Screen(), most_rejected=1)}):
         rejected = dict(outcome.rejected)
         for index, record in enumerate(singly(batch.parts)):
             if index in rejected or isinstance(record, str):

@@ -33,7 +33,18 @@ def made_up():
     chance = random.Random(0)
     colours = "red", "blue", "green", "black", "white", "grey"
     materials = "steel", "oak", "plastic", "glass", "bamboo"
-    things = "lamp", "chair", "shelf", "kettle", "desk", "mirror", "vase", "clock", "stool", "tray"
+    things = (
+        "lamp",
+        "chair",
+        "segment",
+        "kettle",
+        "desk",
+        "mirror",
+        "vase",
+        "clock",
+        "stool",
+        "tray",
+    )
     products = list(itertools.product(colours, materials, things))
     wishes = ["a birthday gift for my sister", "for the new office", "cheap, by Friday"]
     pitches = ["Summer sale, free shipping", "Five-star reviews", "Clearance, last few in stock"]

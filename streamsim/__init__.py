@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ._base import homes as _homes
+from ._base import exports as _exports
 from ._base import pickling as _pickling
 
 if TYPE_CHECKING:
@@ -41,5 +41,5 @@ __all__ = [
     "save",
 ]
 
-__getattr__, __dir__ = _homes.lazy_exports(__name__, [*__all__, "BatchGCosLA"])
+__getattr__, __dir__ = _exports.lazy_exports(__name__, [*__all__, "BatchGCosLA"])
 _pickling.keep_old_modules()

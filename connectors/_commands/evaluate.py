@@ -10,10 +10,10 @@ import numpy as np
 from streamsim._base.types import Ints
 from streamsim._engine import holdout, ranking_holdout
 from streamsim._engine.from_settings import make_model
+from streamsim._feeding.batches import item_rows
 from streamsim._inputs.records import Record, item_keys
 from streamsim._metrics.prequential import PairMetrics
 from streamsim._metrics.splits import sample_pairs, split_pairs
-from streamsim._models.batches import item_rows
 from streamsim._models.model import Model
 from streamsim._window.nodes import distinct, spaced
 

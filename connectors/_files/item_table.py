@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from streamsim._base.checks import brief
+from streamsim._feeding.batches import item_rows
+from streamsim._feeding.candidates import plain_finder
+from streamsim._feeding.ranking import CANDIDATES
 from streamsim._inputs.records import Record
-from streamsim._models.batches import item_rows
-from streamsim._models.candidates import plain_finder
-from streamsim._models.matcher import MatcherModel
-from streamsim._models.ranking import CANDIDATES
+from streamsim._models.matching.matcher import MatcherModel
 
 from .._base.errors import InputError
 from .._records.column_roles import Expect

@@ -9,10 +9,10 @@ import numpy as np
 
 from streamsim._base.checks import brief, listed
 from streamsim._base.types import Array, Ints
+from streamsim._feeding.batches import item_rows
 from streamsim._inputs.mixed_items import WHOLE
 from streamsim._inputs.records import Rows
-from streamsim._models.batches import item_rows
-from streamsim._models.matcher import MatcherModel
+from streamsim._models.matching.matcher import MatcherModel
 from streamsim._models.model import Model
 
 from .._base.errors import InputError

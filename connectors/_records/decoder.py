@@ -19,12 +19,12 @@ from .fast_decoder import FastDecoder
 from .json_shape import Parsed, Shape, typical
 from .options import Reading
 from .row_reader import Layout
-from .stray_keys import Fitter, Strays
+from .stray_keys import StrayKeyReader, Strays
 from .text_use import TextUse, has_only_prose
 
 log = logging.getLogger("streamsim")
 
-_MOST_LAYOUTS, _MOST_FITTERS = 1000, 4
+_MOST_LAYOUTS, _MOST_STRAY_READERS = 1000, 4
 _EXAMPLES = 0.5, 0.1, 0.3, 0.7, 0.9  # Places in a batch.
 _MOST_ANNOUNCED = 5
 _WORTH_COLUMNS = 16  # Records.
@@ -55,7 +55,7 @@ class Decoder:
     def __post_init__(self) -> None:
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._paths = self.reading.paths()
-        self._fitters: list[Fitter] = []  # Those of the latest layouts.
+        self._stray_readers: list[StrayKeyReader] = []  # Those of the latest layouts.
         self._shape: Shape | None = None
 
     def fast(self, layout: Layout) -> FastDecoder | None:
@@ -88,7 +88,7 @@ class Decoder:
                     examples.append(json_message.parse(messages[int(place * len(messages))], limit))
             if fast := self.fast_for(example := typical(examples)):
                 with suppress(ValueError):
-                    self._shape = Shape(example, fast, self._fitter(fast.layout))
+                    self._shape = Shape(example, fast, self._stray_reader(fast.layout))
             if self._shape:
                 parsed = Parsed(messages, self._shape, limit)
                 return self._shape.fast.parts(
@@ -116,7 +116,7 @@ class Decoder:
         if not isinstance(worded, str) and has_only_prose(worded):
             self.text.keeps = True
             self._layouts.clear()
-            self._fitters.clear()
+            self._stray_readers.clear()
             return worded
         if not isinstance(record, str) and record.label is not None and record.items:
             self.text.keeps = False
@@ -134,10 +134,10 @@ class Decoder:
                     value = self.as_columns(value)
                 if layout := self._layouts.get(keys := tuple(value)):
                     break
-                for fitter in () if self.is_envelope(keys) else self._fitters:
-                    if (strays := fitter.strays(value)) is not None:
-                        row = list(map(value.get, fitter.layout.columns))
-                        return self.from_row(fitter.layout, row, time, carried, strays)
+                for stray_reader in () if self.is_envelope(keys) else self._stray_readers:
+                    if (strays := stray_reader.strays(value)) is not None:
+                        row = list(map(value.get, stray_reader.layout.columns))
+                        return self.from_row(stray_reader.layout, row, time, carried, strays)
                 if layout := self._own_layout(keys):
                     break
                 milliseconds = value.get("ts", value.get("timestamp", value.get("ts_ms")))
@@ -207,9 +207,11 @@ class Decoder:
             self.reading.left and self.reading.left in keys
         )
 
-    def _fitter(self, layout: Layout) -> Fitter:
-        known = (fitter for fitter in self._fitters if fitter.layout is layout)
-        return next(known, None) or Fitter(layout, self.reading, self.sample)
+    def _stray_reader(self, layout: Layout) -> StrayKeyReader:
+        known = (
+            stray_reader for stray_reader in self._stray_readers if stray_reader.layout is layout
+        )
+        return next(known, None) or StrayKeyReader(layout, self.reading, self.sample)
 
     def _own_layout(self, keys: tuple[str, ...]) -> Layout | None:
         """The layout of a record with just these keys, or None for an envelope."""
@@ -224,7 +226,9 @@ class Decoder:
         self._layouts[keys] = layout
         if self.labels == "ignored" and layout.roles.sides:
             layout.roles.label = None
-        self._fitters = [self._fitter(layout), *self._fitters][:_MOST_FITTERS]
+        self._stray_readers = [self._stray_reader(layout), *self._stray_readers][
+            :_MOST_STRAY_READERS
+        ]
         if not self.sample:
             self.announce(layout, self.origin)
         return layout

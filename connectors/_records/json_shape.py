@@ -20,7 +20,7 @@ from streamsim._base.types import Floats
 
 from . import json_message
 from .fast_decoder import AT_ONCE, Column, FastDecoder
-from .stray_keys import Fitter, Strays
+from .stray_keys import StrayKeyReader, Strays
 
 # For each key: the names in its item, the length of its vector, "number", or None for any scalar.
 Form: TypeAlias = tuple[tuple[str, tuple[str, ...] | int | str | None], ...]
@@ -71,8 +71,10 @@ def _type(form: Form, strict: bool) -> Any:
 class Shape:
     """An example's form. Raises ValueError if a name has a quote in it."""
 
-    def __init__(self, example: Mapping[str, Any], fast: FastDecoder, fitter: Fitter) -> None:
-        self.fast, self.form, self._fitter = fast, _form_of(example, fast), fitter
+    def __init__(
+        self, example: Mapping[str, Any], fast: FastDecoder, stray_reader: StrayKeyReader
+    ) -> None:
+        self.fast, self.form, self._stray_reader = fast, _form_of(example, fast), stray_reader
         self.parse = msgspec.json.Decoder(_type(self.form, True)).decode
         self._lenient = _type(self.form, False)
         self._items = [
@@ -84,7 +86,7 @@ class Shape:
     def fitted(self, message: bytes) -> tuple[Any, Strays | None]:
         """A message as `parse` would give it, with NaN for what is missing, and its strays."""
         value = json_message.parse_strictly(message)
-        if type(value) is not dict or (strays := self._fitter.strays(value)) is None:
+        if type(value) is not dict or (strays := self._stray_reader.strays(value)) is None:
             raise ValueError
         for side, key, names in self._items:
             if type(item := value[key]) is not dict:

@@ -23,7 +23,7 @@ Strays: TypeAlias = list[dict[str, Any]]  # For each side, the cells that have n
 _WORDS = re.compile("[._ -]+").split
 
 
-class Fitter:
+class StrayKeyReader:
     def __init__(self, layout: Layout, reading: Reading, sample: Sample) -> None:
         self.layout, self._sample, roles = layout, sample, layout.roles
         self._keys = set(layout.columns)

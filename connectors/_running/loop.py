@@ -11,7 +11,7 @@ from .._base.errors import InputError
 from .runs import MostlyRejected, Run
 
 
-def turns(
+def apply_batches(
     source: Source, runs: Mapping[Hashable, Run], stop: threading.Event | None = None
 ) -> Iterator[tuple[Batch, Outcome]]:
     """Apply each batch to its shard's run, until the source ends or a stop is requested.
@@ -53,5 +53,5 @@ def turns(
 def drive(
     source: Source, runs: Mapping[Hashable, Run], stop: threading.Event | None = None
 ) -> None:
-    for _ in turns(source, runs, stop):
+    for _ in apply_batches(source, runs, stop):
         pass

@@ -9,11 +9,11 @@ import numpy as np
 from streamsim._base.checks import WrongLength
 from streamsim._engine.outcome import Outcome
 from streamsim._inputs.features import Features
-from streamsim._inputs.gate import Gate
+from streamsim._inputs.name_guard import NewNameGuard
 from streamsim._inputs.records import Record, singly
 
 from .._base.batch import Batch, Source
-from .loop import turns
+from .loop import apply_batches
 from .reports import Logger
 from .runs import Run
 
@@ -22,7 +22,7 @@ class Screen:
     """A step that rejects what a learner would."""
 
     def __init__(self) -> None:
-        self._features, self._gate = Features(), Gate()
+        self._features, self._gate = Features(), NewNameGuard()
 
     def __call__(self, batch: Batch) -> tuple[Batch, Outcome]:
         outcome = Outcome()
@@ -58,7 +58,7 @@ def screening() -> Run:
 
 
 def usable(source: Source, run: Run, stop: threading.Event | None = None) -> Iterator[Record]:
-    for batch, outcome in turns(source, {None: run}, stop):
+    for batch, outcome in apply_batches(source, {None: run}, stop):
         rejected = dict(outcome.rejected)
         for index, record in enumerate(singly(batch.parts)):
             if index not in rejected and not isinstance(record, str):

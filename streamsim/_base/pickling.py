@@ -4,7 +4,7 @@ import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from .homes import find, lazy_exports
+from .exports import find, lazy_exports
 
 # What format 1's pickles name, by the module that held it.
 _MOVED = {

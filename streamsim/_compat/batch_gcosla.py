@@ -18,7 +18,7 @@ from .._learners.factored import FactoredGCosLA
 from .._learners.gcosla import GCosLA
 from .._learners.pair_base import PairMatrixLearner
 from .._metrics.ranking import exact_area
-from .._models.affine_map import unit_rows
+from .._models.matrices.affine_map import unit_rows
 from .batch_neighbors import mine, vote
 
 _SLACKS = (0.0, 0.5, 0.9)  # Shares of the margin.

@@ -10,18 +10,18 @@ import numpy as np
 from .._base.errors import SettingsError
 from .._base.settings import LEARNER_SETTINGS
 from .._base.types import Array, State
+from .._feeding.admission import BLANK, blank_records
+from .._feeding.feeding import NO_TIME
+from .._feeding.ranking import learn_ranking
 from .._inputs.mixed_items import has_text
 from .._inputs.records import Columns, Part, Record, size
 from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
 from .._metrics.ranks import Ranks
-from .._models.admission import BLANK, blank_records
-from .._models.feeding import NO_TIME
 from .._models.model import Model, model_state
-from .._models.ranking import learn_ranking
 from .._window.snapshot import Snapshot
-from .._window.snapshotter import Trail
+from .._window.snapshotter import SnapshotTrail
 from .._window.window import window_from_state
 from . import alarms
 from .exporting import exported
@@ -53,7 +53,7 @@ class Engine:
         self._snapped_at = 0  # The records that had entered the window by the last snapshot.
         self.alarms: dict[str, str] = {}
         self.is_rejecting = False  # Most recent records, as the run that feeds it judges.
-        self.snapshots, self.learned_pairs = SnapshotQueue(Trail()), LearnedPairs()
+        self.snapshots, self.learned_pairs = SnapshotQueue(SnapshotTrail()), LearnedPairs()
         self._start(model or make_model(settings))
 
     def _start(self, model: Model) -> None:
@@ -226,7 +226,7 @@ class Engine:
             earlier.model.kind == self.model.kind
             and self.model.features.names[: len(names)] == names
         )
-        self.snapshots = SnapshotQueue(trail if fits else Trail().after(trail))
+        self.snapshots = SnapshotQueue(trail if fits else SnapshotTrail().after(trail))
 
     @classmethod
     def merged(cls, engines: Sequence["Engine"]) -> Self:
@@ -271,11 +271,11 @@ class Engine:
         """About everything learned so far."""
         if self.scored and not self.learned and not self.joiner:
             return ["no record had a label, so nothing was learned; --label names the field"]
-        own = [*self.model.gate.reports.values(), *self.model.warnings()]
+        own = [*self.model.name_guard.reports.values(), *self.model.warnings()]
         return own + alarms.about_the_whole(self.metrics)
 
     def is_ringing(self, kind: str) -> bool:
-        own = {"shape": bool(self.model.gate.alarm()), "rejections": self.is_rejecting}
+        own = {"shape": bool(self.model.name_guard.alarm()), "rejections": self.is_rejecting}
         return own.get(kind, kind in self.alarms)
 
     def state(self) -> State:
@@ -291,7 +291,7 @@ class Engine:
             "ranks": asdict(self.ranks),
             "snapped_at": self._snapped_at,
             "learned_pairs": self.learned_pairs.marks(),
-            "misfits": [self.model.gate.misfits, self.model.gate.misfit_length],
+            "misfits": [self.model.name_guard.misfits, self.model.name_guard.misfit_length],
         }
 
     @classmethod
@@ -312,6 +312,6 @@ class Engine:
             Ranks(**state.get("ranks", {})),
             state.get("snapped_at", 0),
         )
-        engine.alarms, gate = state["alarms"], window.model.gate
-        gate.misfits, gate.misfit_length = state.get("misfits", (0, 0))
+        engine.alarms, guard = state["alarms"], window.model.name_guard
+        guard.misfits, guard.misfit_length = state.get("misfits", (0, 0))
         return engine

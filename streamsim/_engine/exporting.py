@@ -6,12 +6,12 @@ import numpy as np
 
 from .._base.errors import SettingsError
 from .._base.types import Floats
-from .._models.affine_map import AffineMap
 from .._models.composite import NO_VECTORS
-from .._models.kernel import KernelModel
-from .._models.matcher import MatcherModel
-from .._models.matrix import MOST_FEATURES
-from .._models.number_views import KERNEL, SCALED
+from .._models.matching.matcher import MatcherModel
+from .._models.matching.number_views import KERNEL, SCALED
+from .._models.matrices.affine_map import AffineMap
+from .._models.matrices.kernel import KernelModel
+from .._models.matrices.matrix import MOST_FEATURES
 from .._window.window import Window
 
 

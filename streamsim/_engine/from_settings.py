@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.errors import SettingsError
-from .._base.homes import find
+from .._base.exports import find
 from .._base.settings import LEARNER_SETTINGS, SNAPSHOT_SETTINGS, WINDOW_SETTINGS, Setting, flag
 from .._learners.base import LEARNERS, learner_of, new_model
 from .._models.model import Model

@@ -14,10 +14,10 @@ from .._kernels.learning.pair_loop import COSINE, PROBABILITY, SIMILARITY
 from .._metrics.prequential import PairMetrics
 from .._metrics.ranking import area_under_roc, average_precision, exact_area
 from .._metrics.splits import split_pairs
-from .._models.affine_map import unit_rows
 from .._models.composite import pair_scores
+from .._models.matching.number_views import MOST_CURVED
+from .._models.matrices.affine_map import unit_rows
 from .._models.model import Model
-from .._models.number_views import MOST_CURVED
 from .from_settings import make_model
 
 BASELINES = ("raw_cosine", "scaled_cosine", "tf_idf")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._feeding.batches import item_rows
+from .._feeding.candidates import plain_finder
 from .._inputs.records import Record, item_keys
 from .._kernels.learning.pair_loop import COSINE, SIMILARITY
 from .._metrics.ranks import Ranks
-from .._models.batches import item_rows
-from .._models.candidates import plain_finder
 from .._models.composite import pair_scores
 from .._models.model import Model
 from .engine import Engine

@@ -10,7 +10,7 @@ from .._base.types import State
 from .._learners.base import LEARNERS, Learner, learner_of, model_from_state
 from .._models.model import model_state
 from .._window.rs_window import RSWindow
-from .._window.snapshotter import Trail
+from .._window.snapshotter import SnapshotTrail
 
 CHECKPOINT = "checkpoint.npz"
 
@@ -76,5 +76,5 @@ def load(path: str | os.PathLike[str]) -> Any:
             return learner
         window = RSWindow(learner, **holder["params"])
         window.__window__.restore(holder)
-        window.__trail__ = Trail.from_state(holder["snapshots"])
+        window.__trail__ = SnapshotTrail.from_state(holder["snapshots"])
         return window

@@ -14,16 +14,16 @@ from typing import Self
 
 from .._base.types import State
 from .._window.snapshot import Snapshot
-from .._window.snapshotter import Trail, take_snapshot
+from .._window.snapshotter import SnapshotTrail, take_snapshot
 from .._window.window import Window, window_from_state
 
 _MOST_WAITING = 3  # Then learning waits, which bounds the memory and the checkpoint.
 
 
 @functools.cache
-def _jobs() -> SimpleQueue[tuple[Callable[[], Trail], Future[Trail]]]:
+def _jobs() -> SimpleQueue[tuple[Callable[[], SnapshotTrail], Future[SnapshotTrail]]]:
     """One thread serves every model, in order. Unlike an executor's, it holds up no exit."""
-    jobs: SimpleQueue[tuple[Callable[[], Trail], Future[Trail]]] = SimpleQueue()
+    jobs: SimpleQueue[tuple[Callable[[], SnapshotTrail], Future[SnapshotTrail]]] = SimpleQueue()
 
     def work() -> None:
         while True:
@@ -38,10 +38,12 @@ def _jobs() -> SimpleQueue[tuple[Callable[[], Trail], Future[Trail]]]:
 
 
 class SnapshotQueue:
-    def __init__(self, trail: Trail, copies: Iterable[Window] = ()) -> None:
+    def __init__(self, trail: SnapshotTrail, copies: Iterable[Window] = ()) -> None:
         self.trail = trail  # Up to the last that was handed over.
         self._copies: deque[Window] = deque(copies)
-        self._results: deque[Future[Trail]] = deque()  # Of the copies that have been started.
+        self._results: deque[Future[SnapshotTrail]] = (
+            deque()
+        )  # Of the copies that have been started.
 
     @property
     def covers(self) -> int:
@@ -81,8 +83,8 @@ class SnapshotQueue:
     @classmethod
     def from_state(cls, state: State) -> Self:
         copies = map(window_from_state, state.get("waiting", {}).values())
-        return cls(Trail.from_state(state), copies)
+        return cls(SnapshotTrail.from_state(state), copies)
 
 
-def _take(copy: Window, before: Trail | Future[Trail]) -> Trail:
-    return take_snapshot(copy, before if isinstance(before, Trail) else before.result())
+def _take(copy: Window, before: SnapshotTrail | Future[SnapshotTrail]) -> SnapshotTrail:
+    return take_snapshot(copy, before if isinstance(before, SnapshotTrail) else before.result())

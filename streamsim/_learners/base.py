@@ -9,21 +9,21 @@ from river import base
 
 from .._base import archive, checks
 from .._base.errors import warn
-from .._base.homes import find
+from .._base.exports import find
 from .._base.pickling import Pickled
 from .._base.types import Floats, Item, State
+from .._feeding.admission import BLANK, blank_records
+from .._feeding.batches import item_rows
+from .._feeding.ranking import Choices
 from .._inputs.features import Features
-from .._inputs.gate import Gate
+from .._inputs.name_guard import NewNameGuard
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import SIMILARITY
 from .._kernels.learning.scalars import AVERAGES, LEARNED
-from .._models.admission import BLANK, blank_records
-from .._models.affine_map import AffineMap
-from .._models.batches import item_rows
 from .._models.composite import NO_VECTORS, pair_scores
-from .._models.matrix import MatrixModel
+from .._models.matrices.affine_map import AffineMap
+from .._models.matrices.matrix import MatrixModel
 from .._models.model import Embedding, Model, model_state
-from .._models.ranking import Choices
 
 # The public class of each kind of model.
 LEARNERS = {
@@ -47,7 +47,7 @@ def model_from_state(state: State) -> Model:
     model = new_model(state["kind"], state["params"])
     model.restore(state)
     if "gate" in state:  # Format 1 has none.
-        model.gate = Gate.from_state(state["gate"])
+        model.name_guard = NewNameGuard.from_state(state["gate"])
     if "choices" in state:
         model.choices = Choices.from_state(state["choices"])
     return model

@@ -4,7 +4,7 @@ from typing import Any
 from river import base
 
 from .._base.types import Item
-from .._models.neighbors import Neighbors
+from .._models.matrices.neighbors import Neighbors
 from .item_base import ItemLearner
 
 

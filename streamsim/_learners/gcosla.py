@@ -1,5 +1,5 @@
 from .._base import checks
-from .._models.pair_rules import Projected
+from .._models.matrices.pair_rules import Projected
 from .pair_base import PairMatrixLearner
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from .._base import checks
 from .._base.settings import MOST_WINDOW
 from .._base.types import Floats, Item
-from .._models.admission import prepared, to_score
-from .._models.neighbors import Neighbors
+from .._feeding.admission import prepared, to_score
+from .._models.matrices.neighbors import Neighbors
 from .base import MatrixLearner
 
 

@@ -1,5 +1,5 @@
 from .._base import checks
-from .._models.kernel import KernelModel
+from .._models.matrices.kernel import KernelModel
 from .pair_base import PairLearner
 
 

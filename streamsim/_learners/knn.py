@@ -7,7 +7,7 @@ from river import base
 from .._base import checks
 from .._base.pickling import built
 from .._base.types import Item
-from .._models.neighbors import Neighbors
+from .._models.matrices.neighbors import Neighbors
 from .item_base import ItemLearner
 
 

@@ -1,4 +1,4 @@
-from .._models.matcher import MatcherModel
+from .._models.matching.matcher import MatcherModel
 from .pair_base import PairLearner
 
 

@@ -8,15 +8,15 @@ from river import base
 
 from .._base import checks
 from .._base.types import Array, Floats, Item, Pair
+from .._feeding import batches
+from .._feeding.admission import mind_the_order, prepared, to_score
+from .._feeding.ranking import learn_ranking
 from .._inputs.pair_tables import items_in, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._models import batches
-from .._models.admission import mind_the_order, prepared, to_score
-from .._models.explaining import explained
-from .._models.pair_rules import TUNABLE, PairRule
-from .._models.ranking import learn_ranking
+from .._models.matrices.pair_rules import TUNABLE, PairRule
 from .base import Learner, MatrixLearner
+from .explaining import explained
 
 
 class PairLearner(Learner, base.Classifier):

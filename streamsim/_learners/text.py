@@ -1,4 +1,4 @@
-from .._models.text import TextModel
+from .._models.matching.text import TextModel
 from .pair_base import PairLearner
 
 

@@ -12,7 +12,7 @@ from .._base import checks
 from .._base.errors import SettingsError
 from .._base.types import Array, Floats, Ints, Item, State
 from .._inputs.features import Features
-from .._inputs.gate import Gate
+from .._inputs.name_guard import NewNameGuard
 from .._inputs.records import Rows, Text
 
 
@@ -64,8 +64,8 @@ class Model(Protocol):
     unshared: bool = False  # No other thread uses it, so learning may release the GIL.
 
     @cached_property
-    def gate(self) -> Gate:
-        return Gate(records=self.seen)
+    def name_guard(self) -> NewNameGuard:
+        return NewNameGuard(records=self.seen)
 
     @property
     def seen(self) -> int:
@@ -171,5 +171,5 @@ def signed(codes: Array) -> Floats:
 
 def model_state(model: Model) -> State:
     choices = {"choices": model.choices.state()} if model.choices else {}
-    own = {"kind": model.kind, "params": model.params, "gate": model.gate.state()}
+    own = {"kind": model.kind, "params": model.params, "gate": model.name_guard.state()}
     return own | choices | model.state()

@@ -1,8 +1,8 @@
 """Which search finds a model's candidates."""
 
+from .._feeding.candidates import ByPoints, ByTokens, Finder
 from .._inputs.records import Rows
-from .._models.candidates import ByPoints, ByTokens, Finder
-from .._models.matcher import WHOLE, MatcherModel
+from .._models.matching.matcher import WHOLE, MatcherModel
 from .._models.model import Model
 
 

@@ -8,19 +8,19 @@ import numpy as np
 from .._base import checks
 from .._base.pickling import Pickled
 from .._base.types import Floats, Item, State
+from .._feeding.batches import guarded_scores, item_rows
+from .._feeding.candidates import ByTokens, Finder
 from .._inputs.features import Features
 from .._inputs.records import Rows, rows_from_state, rows_state
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import Learner
-from .._models.batches import guarded_scores, item_rows
-from .._models.candidates import ByTokens, Finder
 from .._models.model import Model
 from .finders import finder_for
 
 _MOST_LAG = 2000  # Records. Less while the model is young, and changes fast.
 
 
-class _Shelf:
+class _Segment:
     """Items that don't change, but may be taken out."""
 
     def __init__(self, ids: list[Hashable], rows: Rows) -> None:
@@ -75,8 +75,8 @@ class Index(Pickled):
             Features(),
             Features(),
         )  # The model's, and those with any more.
-        # Changes go to the short shelf, so that each doesn't cost a pass over all the items.
-        self._long, self._short = (_Shelf([], Rows.numeric(np.empty((0, 0)))) for _ in range(2))
+        # Changes go to the short segment, so that each doesn't cost a pass over all the items.
+        self._long, self._short = (_Segment([], Rows.numeric(np.empty((0, 0)))) for _ in range(2))
 
     def __len__(self) -> int:
         return len(self._long.places) + len(self._short.places)
@@ -92,7 +92,7 @@ class Index(Pickled):
             raise ValueError(f"there are {len(names)} ids but {len(rows)} items")
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"id {checks.brief(repeated[0])} is given twice")
-        self._features, new = features, _Shelf(names, rows)
+        self._features, new = features, _Segment(names, rows)
         self.remove([name for name in names if name in self])
         self._short = self._joined(self._short, new)
         self._tidy()
@@ -116,9 +116,9 @@ class Index(Pickled):
         model = self._model()
         features, query = item_rows(model, [item], self._features)
         found = [(s, s.candidates(model, query, k)) for s in (self._long, self._short)]
-        if not (ids := [shelf.ids[place] for shelf, places in found for place in places]):
+        if not (ids := [segment.ids[place] for segment, places in found for place in places]):
             return []
-        rows = Rows.stacked([query, *(shelf.rows[places] for shelf, places in found)])
+        rows = Rows.stacked([query, *(segment.rows[places] for segment, places in found)])
         similarities, probabilities = _scored(model, features, rows)
         best = np.argsort(-similarities, kind="stable")[:k].tolist()
         return [(ids[i], float(similarities[i]), probabilities[i]) for i in best]
@@ -128,22 +128,22 @@ class Index(Pickled):
         model: Model = getattr(self.model, "learner", self.model).__model__
         if model.features is not self._known:
             names, self._known = self._features.names, model.features
-            for shelf in self._long, self._short:
-                values = shelf.rows.widened(len(names)).values
-                self._features, shelf.rows.values = model.features.arranged(names, values)
-                shelf.finder = None
+            for segment in self._long, self._short:
+                values = segment.rows.widened(len(names)).values
+                self._features, segment.rows.values = model.features.arranged(names, values)
+                segment.finder = None
         return model
 
-    def _joined(self, *shelves: _Shelf) -> _Shelf:
-        rows = Rows.stacked([shelf.rows[list(shelf.places.values())] for shelf in shelves])
-        return _Shelf(
-            [name for s in shelves for name in s.places], rows.widened(self._features.width)
+    def _joined(self, *segments: _Segment) -> _Segment:
+        rows = Rows.stacked([segment.rows[list(segment.places.values())] for segment in segments])
+        return _Segment(
+            [name for s in segments for name in s.places], rows.widened(self._features.width)
         )
 
     def _tidy(self) -> None:
         if len(self._short.ids) + self._long.gaps > 2 * math.sqrt(len(self._long.places)):
             self._long = self._joined(self._long, self._short)
-            self._short = _Shelf([], self._short.rows[:0])
+            self._short = _Segment([], self._short.rows[:0])
 
     def __getstate__(self) -> State:
         whole = self._joined(self._long, self._short)
@@ -153,7 +153,7 @@ class Index(Pickled):
     def __setstate__(self, state: State) -> None:
         Index.__init__(self, state["model"])
         self._features = Features(state["features"])
-        self._long = _Shelf(state["ids"], rows_from_state(state))
+        self._long = _Segment(state["ids"], rows_from_state(state))
 
 
 def _as_list(ids: Any) -> list[Hashable]:

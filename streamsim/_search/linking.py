@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array, Floats, Ints
+from .._feeding.admission import blank_records
 from .._inputs.records import Rows, item_keys
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._models.admission import blank_records
 from .._models.composite import pair_scores
 from .._models.model import Model
 from .._window.nodes import distinct

@@ -1,5 +1,5 @@
 """Recent items, and snapshots of them."""
 
-from .._base.homes import lazy_exports
+from .._base.exports import lazy_exports
 
 __getattr__ = lazy_exports(__name__, ["RSWindow"])[0]  # Format 1's pickles look for it here.

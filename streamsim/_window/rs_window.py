@@ -10,17 +10,17 @@ from .._base import archive, checks
 from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
+from .._feeding import batches
+from .._feeding.feeding import NO_TIME
 from .._graph.rs_graph import MOST_NEIGHBORS
 from .._inputs.pairs import pair_ids, pair_sides
 from .._inputs.records import Columns, Record, widen
 from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
-from .._models import batches
-from .._models.feeding import NO_TIME
 from .._models.model import signed
 from .snapshot import Snapshot, snapshot_state
-from .snapshotter import Trail, take_snapshot
+from .snapshotter import SnapshotTrail, take_snapshot
 from .window import PARAMS, Window
 
 
@@ -91,7 +91,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         self.learner, self.window_size, self.snapshot_every = learner, window_size, snapshot_every
         self.window_time, self.n_neighbors, self.n_clusters = window_time, n_neighbors, n_clusters
         self.cluster_method, self.graph_metric = cluster_method, graph_metric
-        self.__window__, self.__trail__ = Window(learner.__model__, self._params()), Trail()
+        self.__window__, self.__trail__ = Window(learner.__model__, self._params()), SnapshotTrail()
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -201,7 +201,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         vars(self).update(attributes)
         self.__window__ = Window(self.learner.__model__, self._params())
         self.__window__.restore(attributes["__window__"])
-        self.__trail__ = Trail.from_state(attributes["__trail__"])
+        self.__trail__ = SnapshotTrail.from_state(attributes["__trail__"])
 
 
 def _seconds(t: float | datetime | None) -> float | None:

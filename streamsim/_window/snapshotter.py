@@ -23,7 +23,7 @@ from .window import Window
 
 
 @dataclass(frozen=True)
-class Trail:
+class SnapshotTrail:
     """What the snapshots so far have left behind."""
 
     taken: int = 0
@@ -45,7 +45,7 @@ class Trail:
         ids, votes = np.unique(self.last.clusters[nearest], return_inverse=True)
         return int(ids[np.bincount(votes, 1 / (distances[nearest] + 1e-9)).argmax()])
 
-    def after(self, other: "Trail") -> Self:
+    def after(self, other: "SnapshotTrail") -> Self:
         """This trail, but using no snapshot number or cluster id that another has used."""
         cluster = max(self.next_cluster, other.next_cluster)
         return replace(self, taken=max(self.taken, other.taken), next_cluster=cluster)
@@ -66,7 +66,7 @@ class Trail:
         return cls(*counts, last, embedding, rows_from_state(state))
 
 
-def take_snapshot(window: Window, trail: Trail) -> Trail:
+def take_snapshot(window: Window, trail: SnapshotTrail) -> SnapshotTrail:
     """With one BLAS thread, so that the bits are always the same and no core is fought over."""
     model, params = window.model, window.params
     records, inside = window.recent.live(model.features)
@@ -103,7 +103,7 @@ def take_snapshot(window: Window, trail: Trail) -> Trail:
         events=events,
     )
     next_cluster = max(trail.next_cluster, int(ids.max(initial=-1)) + 1)
-    return Trail(snapshot.number, next_cluster, snapshot, embedding, nodes.rows)
+    return SnapshotTrail(snapshot.number, next_cluster, snapshot, embedding, nodes.rows)
 
 
 def _links(labels: Array, of_item: Ints, point: Ints) -> tuple[Ints, Ints]:

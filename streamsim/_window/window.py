@@ -8,9 +8,9 @@ import numpy as np
 
 from .._base import checks
 from .._base.types import Array, State
+from .._feeding.feeding import Feeder
 from .._inputs.records import Columns
 from .._learners.base import model_from_state
-from .._models.feeding import Feeder
 from .._models.model import Model, model_state
 from .buffer import Recent
 

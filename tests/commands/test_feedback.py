@@ -9,7 +9,7 @@ import pytest
 from helpers import cli, error, late_labels, make_products, make_records, summary, taught, write
 
 from streamsim import FactoredGCosLA, GCosLA, KernelGCosLA, Matcher, TextGCosLA, load, save
-from streamsim._models import ranking
+from streamsim._feeding import ranking
 
 RECORDS = make_records(300)
 PAIRS, LABELS = late_labels(RECORDS, delay=5)

@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from streamsim import load, save
 from streamsim._metrics.splits import sample_pairs
-from streamsim._models.affine_map import unit_rows
+from streamsim._models.matrices.affine_map import unit_rows
 
 HOSTILE = [
     '<script>document.title="run"</script>',

@@ -42,7 +42,7 @@ from streamsim import (
     save,
 )
 from streamsim._base.errors import DataWarning
-from streamsim._models import admission
+from streamsim._feeding import admission
 from streamsim.connectors import iter_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::streamsim._base.errors.DataWarning")
@@ -157,7 +157,7 @@ def test_the_names_that_wait_are_bounded():
     floods = [pair(CLEAN[0]["left"] | {f"{i}/{k}": 1.0 for k in STRAYS}) for i in range(10)]
     model = taught(GCosLA(), CLEAN[:30] + floods)
     assert model.features == tuple(NAMES)
-    assert 4096 <= len(model.__model__.gate.waiting) <= 8192
+    assert 4096 <= len(model.__model__.name_guard.waiting) <= 8192
 
 
 @pytest.mark.parametrize("place", [0, 500])

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from streamsim import BatchGCosLA, Embedder, KNNClassifier
 from streamsim._compat.batch_neighbors import mine
-from streamsim._models.affine_map import unit_rows
+from streamsim._models.matrices.affine_map import unit_rows
 
 
 def noisy_blobs(n, seed=0):

@@ -13,8 +13,8 @@ from streamsim import FactoredGCosLA, KernelGCosLA, Matcher, RSWindow, TextGCosL
 from streamsim._base import archive
 from streamsim._base.errors import DataWarning
 from streamsim._kernels.text import pair_loop
-from streamsim._models import text_views
-from streamsim._models.blend import Blend
+from streamsim._models.matching import text_views
+from streamsim._models.matching.blend import Blend
 
 PRODUCTS, NEW_PRODUCTS = make_products(600), make_products(300, seed=1)
 RINGS, NEW_RINGS = make_rings(1500), make_rings(1000, seed=1)

@@ -4,7 +4,7 @@ import re
 from itertools import chain
 
 from streamsim._inputs.records import Record
-from streamsim._models.matrix import MOST_FEATURES
+from streamsim._models.matrices.matrix import MOST_FEATURES
 
 from ..._records import cells, survey
 from ..._records.decoder import Decoder

@@ -9,8 +9,8 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
+from .._models.model import Encoded, Model
 from .admission import admit, are_ignored, may_be_turned_away, to_score
-from .model import Encoded, Model
 
 NO_TIME = "the record has no event time, which a window by time needs"
 
@@ -67,7 +67,7 @@ class Feeder:
                     raise ValueError(NO_TIME)
                 model.check_label(record.label)
                 encoded, restarts = admit(
-                    model, record.items, model.gate, model.features, self._check_width
+                    model, record.items, model.name_guard, model.features, self._check_width
                 )
             else:
                 encoded, restarts = to_score(model, record.items), False
@@ -106,7 +106,7 @@ class Feeder:
                 part.names, part.strays = own.names, None
                 part.rows.values = np.ascontiguousarray(values[first:stop, :, : own.width])
                 if teaches:
-                    self._model.gate.saw(own, part.rows.values)
+                    self._model.name_guard.saw(own, part.rows.values)
                 self._gather()
                 self._parts.append(part)
                 self._indices += range(index + start + first, index + start + stop)
@@ -116,17 +116,17 @@ class Feeder:
                 start += 1
 
     def _leading_without(self, strays: Array, teaching: Array) -> int:
-        """How many records can do without their strays, before one can't. The gate counts them."""
-        model, gate, known = self._model, self._model.gate, self._model.features
+        """How many records can do without their strays, before one can't. The guard counts them."""
+        model, guard, known = self._model, self._model.name_guard, self._model.features
         each = [set().union(*sides) if sides else () for sides in strays]
 
         def may_go(names: Collection[Hashable], most: int) -> bool:
-            return gate.is_shut() and may_be_turned_away(known, names, most, self._check_width)
+            return guard.is_shut() and may_be_turned_away(known, names, most, self._check_width)
 
         all_may = may_go(set().union(*each), max(map(len, each), default=0))
         for count, (names, teaches) in enumerate(zip(each, teaching.tolist(), strict=False)):
             if names and not (
-                (all_may or may_go(names, len(names))) and gate.turns_away(names)
+                (all_may or may_go(names, len(names))) and guard.turns_away(names)
                 if teaches
                 else are_ignored(model, names)
             ):
@@ -143,7 +143,7 @@ class Feeder:
         except ValueError:  # Taken singly, each gets its reason.
             return model.features, values, np.zeros(len(columns), bool)
         unusual: Any = ~np.isnan(values[:, :, model.features.width :]).all(axis=(1, 2))
-        unusual |= model.gate.takes_singly()
+        unusual |= model.name_guard.takes_singly()
         if self._needs_time:
             unusual |= np.isnan(columns.times)
         if model.sides == 1:

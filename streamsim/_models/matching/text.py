@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.types import Array, Floats, Item, State
-from .._inputs.features import Features
-from .._inputs.mixed_items import text_of
-from .._inputs.records import Rows
-from .._kernels.learning.pair_loop import COSINE
-from .._kernels.text.pair_loop import LEARNED, TF_IDF
+from ..._base.types import Array, Floats, Item, State
+from ..._inputs.features import Features
+from ..._inputs.mixed_items import text_of
+from ..._inputs.records import Rows
+from ..._kernels.learning.pair_loop import COSINE
+from ..._kernels.text.pair_loop import LEARNED, TF_IDF
+from ..composite import Composite
+from ..model import Encoded
 from .blend import NO_LABELS, Blend
-from .composite import Composite
-from .model import Encoded
 from .text_views import TextViews
 
 

@@ -9,8 +9,8 @@ from .._base.types import Item
 from .._inputs.mixed_items import folded
 from .._inputs.records import Rows, Text
 from .._kernels.learning.pair_loop import COSINE, PROBABILITY, SIMILARITY
-from .matcher import MatcherModel
-from .model import Model
+from .._models.matching.matcher import MatcherModel
+from .._models.model import Model
 
 _MOST_TRIED, _MOST_SHOWN = 400, 10
 _WHERE = {(True, True): "both", (True, False): "left only", (False, True): "right only"}

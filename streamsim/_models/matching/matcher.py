@@ -6,21 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.archive import restored
-from .._base.settings import MOST_LOW_RANK_FEATURES
-from .._base.types import Array, Floats, Item, State
-from .._inputs.features import Features
-from .._inputs.mixed_items import split
-from .._inputs.names import from_saved
-from .._inputs.records import Rows, Text
-from .._kernels.learning.closeness import closeness
-from .._kernels.learning.scaling import new_scaler
-from .._kernels.text import pair_loop
-from .affine_map import unit_rows
+from ..._base.archive import restored
+from ..._base.settings import MOST_LOW_RANK_FEATURES
+from ..._base.types import Array, Floats, Item, State
+from ..._inputs.features import Features
+from ..._inputs.mixed_items import split
+from ..._inputs.names import from_saved
+from ..._inputs.records import Rows, Text
+from ..._kernels.learning.closeness import closeness
+from ..._kernels.learning.scaling import new_scaler
+from ..._kernels.text import pair_loop
+from ..composite import Composite
+from ..matrices.affine_map import unit_rows
+from ..matrices.merging import all_features, pooled_scaler
+from ..model import Encoded
 from .blend import NO_LABELS, Blend
-from .composite import Composite
-from .matrix_merging import all_features, pooled_scaler
-from .model import Encoded
 from .number_views import FACTORED, KERNEL, SCALED, NumberViews
 from .text_views import TextViews
 

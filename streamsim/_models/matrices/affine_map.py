@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from .._base.types import Floats, State
-from .._inputs.records import Rows
-from .model import Embedding
+from ..._base.types import Floats, State
+from ..._inputs.records import Rows
+from ..model import Embedding
 
 
 def unit_rows(rows: Floats) -> Floats:

@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from .._base import checks
-from .._base.blas_threads import one_thread
-from .._base.settings import MOST_LOW_RANK_FEATURES
-from .._base.types import Array, Floats, State
-from .._inputs.records import Rows
-from .._kernels.jit import threaded_twin
-from .._kernels.learning import factored, gcosla, low_rank
-from .._kernels.learning.full_matrix import INVERSE
-from .._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, SIMILARITY, score_dense
+from ..._base import checks
+from ..._base.blas_threads import one_thread
+from ..._base.settings import MOST_LOW_RANK_FEATURES
+from ..._base.types import Array, Floats, State
+from ..._inputs.records import Rows
+from ..._kernels.jit import threaded_twin
+from ..._kernels.learning import factored, gcosla, low_rank
+from ..._kernels.learning.full_matrix import INVERSE
+from ..._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, SIMILARITY, score_dense
+from ..model import Encoded, signed
 from .matrix import MatrixModel
-from .matrix_merging import merge_matrices
-from .model import Encoded, signed
+from .merging import merge_matrices
 
 TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._base.errors import SettingsError
-from .._base.types import Floats, Ints
-from .._inputs.features import Features
-from .._inputs.names import natural_key
-from .._kernels.learning.scaling import COUNT, MEAN, VARIANCE, YOUNG, with_guard
+from ..._base.errors import SettingsError
+from ..._base.types import Floats, Ints
+from ..._inputs.features import Features
+from ..._inputs.names import natural_key
+from ..._kernels.learning.scaling import COUNT, MEAN, VARIANCE, YOUNG, with_guard
+from ..model import Model
 from .matrix import MatrixModel
-from .model import Model
 
 _AVERAGED = ("b", "positive_rate", "slope", "intercept", "h_ss", "h_s1", "h_11")
 _SUMMED = ("seen", "updates", "averaged")

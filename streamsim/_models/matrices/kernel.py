@@ -5,19 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base import checks
-from .._base.archive import restored
-from .._base.blas_threads import one_thread
-from .._base.types import Array, Floats, State
-from .._inputs.features import Features
-from .._inputs.names import from_saved
-from .._inputs.records import Rows, widen
-from .._kernels.learning.pair_loop import COSINE
+from ..._base import checks
+from ..._base.archive import restored
+from ..._base.blas_threads import one_thread
+from ..._base.types import Array, Floats, State
+from ..._inputs.features import Features
+from ..._inputs.names import from_saved
+from ..._inputs.records import Rows, widen
+from ..._kernels.learning.pair_loop import COSINE
+from ..composite import Composite
+from ..model import signed
 from .affine_map import unit_rows
-from .composite import Composite
 from .landmarks import Landmarks, robust_scaling
-from .matrix_merging import all_features, merge_scalars
-from .model import signed
+from .merging import all_features, merge_scalars
 from .pair_rules import inner_rule, plain_cosines
 
 MOST_FEATURES = 1024

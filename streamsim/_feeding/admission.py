@@ -9,10 +9,10 @@ from .._base.checks import WrongLength, listed
 from .._base.errors import warn
 from .._base.types import Array, Item
 from .._inputs.features import Features
-from .._inputs.gate import Gate
+from .._inputs.name_guard import NewNameGuard
 from .._inputs.names import bare, natural_key
 from .._inputs.records import Rows
-from .model import Encoded, Model
+from .._models.model import Encoded, Model
 
 _ARRAYS = list, tuple, np.ndarray
 BLANK = "an item is empty, or has no feature that the model knows"
@@ -24,21 +24,29 @@ class Admitted(NamedTuple):
 
 
 def admit(
-    model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
+    model: Model,
+    items: Sequence[Item],
+    guard: NewNameGuard,
+    known: Features,
+    check: Callable[[int], None],
 ) -> Admitted:
-    """Show the gate a labelled record, if it is valid and its width passes `check`."""
-    if encoded := _only_counted(model, items, gate, known, check):
+    """Show the guard a labelled record, if it is valid and its width passes `check`."""
+    if encoded := _only_counted(model, items, guard, known, check):
         return Admitted(encoded, False)
-    return _examined(model, items, gate, known, check)
+    return _examined(model, items, guard, known, check)
 
 
 def _only_counted(
-    model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
+    model: Model,
+    items: Sequence[Item],
+    guard: NewNameGuard,
+    known: Features,
+    check: Callable[[int], None],
 ) -> Encoded | None:
     """The quick way, for a record that brings nothing new but names that are turned away."""
-    if not gate.is_quiet():
+    if not guard.is_quiet():
         return None
-    rest, strays = known.set_apart(items) if gate.closed and gate.is_shut() else (items, ())
+    rest, strays = known.set_apart(items) if guard.closed and guard.is_shut() else (items, ())
     try:
         encoded = model.encode(rest, known)
     except ValueError:
@@ -46,10 +54,10 @@ def _only_counted(
     if encoded.features is not known:
         return None
     if strays and not (
-        may_be_turned_away(known, strays, len(strays), check) and gate.turns_away(strays)
+        may_be_turned_away(known, strays, len(strays), check) and guard.turns_away(strays)
     ):
         return None
-    return encoded if gate.counts(known, encoded.packed) else None
+    return encoded if guard.counts(known, encoded.packed) else None
 
 
 def may_be_turned_away(
@@ -86,14 +94,18 @@ def _are_foreign(known: Features, names: Collection[Hashable]) -> bool:
 
 
 def _examined(
-    model: Model, items: Sequence[Item], gate: Gate, known: Features, check: Callable[[int], None]
+    model: Model,
+    items: Sequence[Item],
+    guard: NewNameGuard,
+    known: Features,
+    check: Callable[[int], None],
 ) -> Admitted:
     try:
         encoded = model.encode(items, known)
-        afresh = gate.if_misled(known)
+        afresh = guard.if_misled(known)
     except WrongLength as error:
         model.encode(items, afresh := Features())  # Its own sides must agree.
-        if not gate.is_outvoted(known, error.found):
+        if not guard.is_outvoted(known, error.found):
             raise
     if afresh:
         encoded = model.encode(items, known := afresh)
@@ -101,11 +113,11 @@ def _examined(
     offered = encoded.features
     row = np.ndarray((1, len(items), offered.width), buffer=encoded.packed)
     if offered is known:
-        gate.saw(known, row)
+        guard.saw(known, row)
         return Admitted(encoded, restarts)
     check(offered.width)
     _warn_of_respellings(known, offered.names[known.width :])
-    new = gate.admit(known, offered, row)
+    new = guard.admit(known, offered, row)
     if len(new) < offered.width - known.width:
         features = Features([*known.names, *(offered.names[j] for j in new)]) if new else known
         encoded = Encoded(features, row[..., [*range(known.width), *new]].tobytes(), encoded.texts)
@@ -114,7 +126,7 @@ def _examined(
 
 def mind_the_order(model: Model, item: Any) -> None:
     """An array has no names to check its order by."""
-    if model.features.are_named and not model.gate.in_order and isinstance(item, _ARRAYS):
+    if model.features.are_named and not model.name_guard.in_order and isinstance(item, _ARRAYS):
         names = listed(map(str, model.features.names))
         warn(f"the model learned from named features, and reads an array in this order: {names}")
 
@@ -122,17 +134,17 @@ def mind_the_order(model: Model, item: Any) -> None:
 def note_the_order(model: Model, item: Any) -> None:
     """Of the first item that a model is to learn from Python."""
     if isinstance(item, Mapping) and not model.features.width:
-        model.gate.in_order = list(item) == sorted(item, key=natural_key)
+        model.name_guard.in_order = list(item) == sorted(item, key=natural_key)
 
 
 def prepared(model: Model, items: Sequence[Item]) -> Encoded:
     """Admit a labelled record, and make the model ready to learn it."""
-    gate = model.gate
+    guard = model.name_guard
     if type(items[0]) is not dict:
         mind_the_order(model, items[0])
-    if encoded := _only_counted(model, items, gate, model.features, model.check_width):
+    if encoded := _only_counted(model, items, guard, model.features, model.check_width):
         return encoded
-    encoded, restarts = _examined(model, items, gate, model.features, model.check_width)
+    encoded, restarts = _examined(model, items, guard, model.features, model.check_width)
     note_the_order(model, items[0])
     if restarts:
         model.restart()

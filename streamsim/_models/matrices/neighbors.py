@@ -5,16 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base import checks
-from .._base.archive import restored
-from .._base.blas_threads import one_thread
-from .._base.types import Array, Floats, Ints, State
-from .._inputs.features import Features
-from .._inputs.names import from_saved
-from .._inputs.records import Rows, widen
-from .._kernels.learning import knn
+from ..._base import checks
+from ..._base.archive import restored
+from ..._base.blas_threads import one_thread
+from ..._base.types import Array, Floats, Ints, State
+from ..._inputs.features import Features
+from ..._inputs.names import from_saved
+from ..._inputs.records import Rows, widen
+from ..._kernels.learning import knn
+from ..model import Encoded
 from .matrix import MatrixModel
-from .model import Encoded
 
 MOST_CLASSES = 100_000
 _NO_SHARES, _NO_WINNERS = np.empty(0), np.empty(0, np.int64)

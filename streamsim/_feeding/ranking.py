@@ -10,10 +10,10 @@ import numpy as np
 from .._base.types import Floats, Item, State
 from .._inputs.records import Rows, item_keys, rows_from_state, rows_state
 from .._kernels.learning.pair_loop import COSINE, SIMILARITY
+from .._models.model import Model
 from .admission import prepared
 from .batches import item_rows
 from .candidates import Finder, plain_finder
-from .model import Model
 
 CANDIDATES = 15  # Found by the untrained similarity, for the model to take its negatives from.
 MOST_SKIPPED = 1000

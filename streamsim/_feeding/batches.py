@@ -9,13 +9,13 @@ from .._base import checks
 from .._base.errors import warn
 from .._base.types import Array, Floats, Item
 from .._inputs.features import Features
-from .._inputs.gate import Gate
+from .._inputs.name_guard import NewNameGuard
 from .._inputs.pair_tables import Pairs, Table, example_of, items_in, table_of
 from .._inputs.records import Columns, Rows, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
+from .._models.model import Model, signed
 from .admission import BLANK, admit, blank_records, mind_the_order, note_the_order
 from .feeding import Feeder, Run
-from .model import Model, signed
 
 
 def _runs(feeder: Feeder, pairs: Pairs, labels: Array, ids: Array) -> Iterator[Run]:
@@ -45,7 +45,7 @@ def lessons(
         known = model.features
         if isinstance(names, range) and known.width not in (0, len(names)):
             check(len(names))
-            if model.gate.is_outvoted(known, len(names), pairs.count):
+            if model.name_guard.is_outvoted(known, len(names), pairs.count):
                 model.restart()
         check(model.features.arranged(names, np.empty((0, len(names))))[0].width)
     else:
@@ -68,10 +68,10 @@ def _weighted(runs: Iterator[Run], weights: Floats) -> Iterator[Columns]:
 def _check_singly(
     model: Model, pairs: list[tuple[Item, Item]], check: Callable[[int], None]
 ) -> None:
-    features, gate = model.features, Gate.from_state(vars(model.gate))
+    features, guard = model.features, NewNameGuard.from_state(vars(model.name_guard))
     for row, pair in enumerate(pairs):
         try:
-            features = admit(model, pair, gate, features, check).encoded.features
+            features = admit(model, pair, guard, features, check).encoded.features
         except ValueError as error:
             raise ValueError(f"row {row}: {error}") from None
 

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from .._base.types import Array, Floats, State
-from .._inputs.features import Features
-from .._inputs.records import Rows
-from .._kernels.learning.pair_loop import COSINE, SIMILARITY
-from .._kernels.learning.scaling import COUNT, observe
-from .affine_map import AffineMap, unit_rows
-from .kernel import KernelModel
-from .pair_rules import inner_rule, plain_cosines
+from ..._base.types import Array, Floats, State
+from ..._inputs.features import Features
+from ..._inputs.records import Rows
+from ..._kernels.learning.pair_loop import COSINE, SIMILARITY
+from ..._kernels.learning.scaling import COUNT, observe
+from ..matrices.affine_map import AffineMap, unit_rows
+from ..matrices.kernel import KernelModel
+from ..matrices.pair_rules import inner_rule, plain_cosines
 
 SCALED, FACTORED, KERNEL = "scaled cosine", "factored", "kernel"
 MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no weight.

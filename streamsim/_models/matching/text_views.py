@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from .._base.archive import restored
-from .._base.types import Array, Floats, State
-from .._inputs.mixed_items import MOST_FIELDS, folded
-from .._inputs.records import Text
-from .._kernels.text import pair_loop
-from .._kernels.text.diagonal import AVERAGED, IDF
-from .._kernels.text.pair_loop import LEARNED, SWEEP_EVERY, shrinkage
-from .._kernels.text.tables import (
+from ..._base.archive import restored
+from ..._base.types import Array, Floats, State
+from ..._inputs.mixed_items import MOST_FIELDS, folded
+from ..._inputs.records import Text
+from ..._kernels.text import pair_loop
+from ..._kernels.text.diagonal import AVERAGED, IDF
+from ..._kernels.text.pair_loop import LEARNED, SWEEP_EVERY, shrinkage
+from ..._kernels.text.tables import (
     CONTAINING,
     ITEMS,
     OWN,
@@ -29,9 +29,9 @@ from .._kernels.text.tables import (
     WORD_SLOTS,
     Tables,
 )
-from .._kernels.text.tokens import Texts
-from .affine_map import unit_rows
-from .model import signed
+from ..._kernels.text.tokens import Texts
+from ..matrices.affine_map import unit_rows
+from ..model import signed
 
 _AT_ONCE = 1000  # Pairs or items.
 _KEPT = 0.75  # Of each count, at a sweep.

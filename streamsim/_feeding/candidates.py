@@ -9,10 +9,10 @@ from sparse_dot_topn import sp_matmul_topn
 from .._base.types import Array, Ints
 from .._inputs.records import Rows
 from .._kernels.top_k import row_products
-from .affine_map import AffineMap, unit_rows
-from .landmarks import robust_scaling
-from .model import Embedding
-from .text_views import TextViews
+from .._models.matching.text_views import TextViews
+from .._models.matrices.affine_map import AffineMap, unit_rows
+from .._models.matrices.landmarks import robust_scaling
+from .._models.model import Embedding
 
 _PRODUCTS_AT_ONCE = 1 << 23
 _ROWS_AT_ONCE = 2000

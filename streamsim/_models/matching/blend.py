@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from .._base.archive import restored
-from .._base.types import Array, Floats, State
-from .._kernels.learning import blend
-from .model import signed
+from ..._base.archive import restored
+from ..._base.types import Array, Floats, State
+from ..._kernels.learning import blend
+from ..model import signed
 
 NO_LABELS = np.empty(0)
 

@@ -17,13 +17,13 @@ from .features import Features
 _PROBATION = 20  # Records. Until then the stream can outvote a model's shape.
 _STABLE = 20  # Records with no new name, after which a flood of them is suspect.
 _FLOOD, _ALWAYS_A_FLOOD = 16, 1000
-_STRAY_RECORDS, _STRAY_NAMES = 16, 256  # Either, with none seen again, closes the gate.
+_STRAY_RECORDS, _STRAY_NAMES = 16, 256  # Either, with none seen again, closes the guard.
 _SIGHTINGS, _MOST_WAITING = 3, 8192
 _RINGS_FOR = 10_000
 
 
 @dataclass
-class Gate:
+class NewNameGuard:
     """It must be shown every labelled record, in order. Features are known by their columns."""
 
     records: int = 0
@@ -160,7 +160,7 @@ class Gate:
         return False
 
     def _start_again(self, cause: str) -> None:
-        vars(self).update(vars(Gate(reports=self.reports)))
+        vars(self).update(vars(NewNameGuard(reports=self.reports)))
         self._report("restart", f"{cause}, so learning started again")
 
     def _changed(self, report: str) -> None:

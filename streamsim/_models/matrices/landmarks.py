@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from .._base.archive import restored
-from .._base.types import Array, Floats, State
-from .._kernels.learning.landmarks import CONSTANT, LINEAR, REACH, coordinates
+from ..._base.archive import restored
+from ..._base.types import Array, Floats, State
+from ..._kernels.learning.landmarks import CONSTANT, LINEAR, REACH, coordinates
 
 
 def _squared_distances(A: Floats, B: Floats) -> Floats:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any
 
-_HOMES = {
-    "AffineMap": "_models.affine_map",
+_MODULES = {
+    "AffineMap": "_models.matrices.affine_map",
     "BatchGCosLA": "_compat.batch_gcosla",
     "BothSides": "_compat.both_sides",
     "Embedder": "_learners.embedder",
@@ -35,7 +35,7 @@ _HOMES = {
 
 
 def find(name: str) -> Any:
-    return getattr(import_module(f"streamsim.{_HOMES[name]}"), name)
+    return getattr(import_module(f"streamsim.{_MODULES[name]}"), name)
 
 
 def lazy_exports(

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .._base.archive import restored
-from .._base.checks import listed
-from .._base.errors import warn
-from .._base.types import Floats, State
-from .._inputs.features import Features
-from .._inputs.names import from_saved
-from .._kernels.learning.full_matrix import AVERAGE, ITERATE
-from .._kernels.learning.scalars import AVERAGES, DTYPE, LEARNED
-from .._kernels.learning.scaling import (
+from ..._base.archive import restored
+from ..._base.checks import listed
+from ..._base.errors import warn
+from ..._base.types import Floats, State
+from ..._inputs.features import Features
+from ..._inputs.names import from_saved
+from ..._kernels.learning.full_matrix import AVERAGE, ITERATE
+from ..._kernels.learning.scalars import AVERAGES, DTYPE, LEARNED
+from ..._kernels.learning.scaling import (
     COUNT,
     LAST_WILD,
     MEAN,
@@ -28,9 +28,9 @@ from .._kernels.learning.scaling import (
     new_scaler,
     with_guard,
 )
-from .._kernels.linalg import unfold
+from ..._kernels.linalg import unfold
+from ..model import Model
 from .affine_map import AffineMap, square_root
-from .model import Model
 
 MOST_FEATURES = 4096
 _LEAST_ITEMS = 100  # To judge whether items are sparse.

@@ -1,0 +1,1 @@
+"""The matcher: its ways of comparing two items, called views, and their blend."""

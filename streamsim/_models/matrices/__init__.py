@@ -1,0 +1,1 @@
+"""The models that are one matrix, and the maps that they make of items."""
