@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from streamsim import Index, Matcher
 from streamsim._feeding.batches import item_rows
+from streamsim._learners.base import model_of
 from streamsim._search.linking import candidates
 from streamsim._search.suggesting import suggested
 
@@ -91,11 +92,11 @@ def labelled(records, seed, chooses):
     """Three rounds of 100 labels. A pair is a match if any split says so. No test pair is asked."""
     ids, items = [*records.left, *records.right], [*records.left.values(), *records.right.values()]
     left, right = np.split(np.arange(len(ids)), [len(records.left)])
-    test, model, untrained = records.parts[2], Matcher(), Matcher().__model__
+    test, model, untrained = records.parts[2], Matcher(), model_of(Matcher())
     asked, random = {(p["left_id"], p["right_id"]) for p in test}, np.random.default_rng(seed)
     untrained.survey(*item_rows(untrained, items))
     for round_ in range(3):
-        inner = model.__model__ if round_ else untrained
+        inner = model_of(model) if round_ else untrained
         links = candidates(inner, item_rows(inner, items)[1], left, right, 5, lambda count: None)
         links = links.only(np.array([(ids[a], ids[b]) not in asked for a, b in links.pairs]))
         pairs = (

@@ -13,6 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 from examples import people
 from streamsim import FactoredGCosLA, Index, Matcher, load
 from streamsim._feeding.batches import item_rows
+from streamsim._learners.base import model_of
 from streamsim._search.finders import finder_for
 
 from .common import COMMAND, measured, seconds, synthetic, table
@@ -48,7 +49,7 @@ def deduplicated(folder, state, count):
     search, fitted = NearestNeighbors(n_neighbors=11, metric="cosine").fit(X), time.perf_counter()
     exact = search.kneighbors(X[:QUERIES], return_distance=False)
     theirs = fitted - start + (time.perf_counter() - fitted) * count / QUERIES
-    rows = item_rows(model := load(state).__model__, items)[1]
+    rows = item_rows(model := model_of(load(state)), items)[1]
     found = finder_for(model, rows).nearest(rows[:QUERIES], 11)
     kept = [
         j in found[i] for i, own in enumerate(exact) for j in own if j != i and who[i] == who[j]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from streamsim._inputs.records import Record, singly
+from streamsim._inputs.records import Kind, Record, singly
 
 from ._base.batch import Source
 from ._files.paths import expand
@@ -126,7 +126,7 @@ def _decoder(reading: dict[str, Any], text: Any, labels: str) -> Decoder:
 
 def as_object(record: Record) -> dict[str, Any]:
     """A pair, a ranking or a late label, as JSON has it but for the label."""
-    names = ("left", "right") if record.skipped is None else ("query", "clicked")
+    names = ("query", "clicked") if record.kind is Kind.RANKING else ("left", "right")
     found = dict(zip(names, record.items, strict=False))
     if record.skipped:
         found["skipped"] = list(record.items[2 : 2 + record.skipped])

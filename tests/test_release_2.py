@@ -39,7 +39,7 @@ def answers(model, stream):
 
 
 def fingerprint(model):
-    return getattr(model, "learner", model).__model__.fingerprint()
+    return getattr(model, "learner", model)._model.fingerprint()
 
 
 @pytest.mark.parametrize("name", FILES)

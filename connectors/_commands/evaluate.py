@@ -11,7 +11,7 @@ from streamsim._base.types import Ints
 from streamsim._engine import holdout, ranking_holdout
 from streamsim._engine.from_settings import make_model
 from streamsim._feeding.batches import item_rows
-from streamsim._inputs.records import Record, item_keys
+from streamsim._inputs.records import Kind, Record, item_keys
 from streamsim._metrics.prequential import PairMetrics
 from streamsim._metrics.splits import sample_pairs, split_pairs
 from streamsim._models.model import Model
@@ -36,11 +36,11 @@ _SAMPLED = 10_000, 4000  # Training and test pairs drawn from labelled items.
 def _labelled(files: Sequence[str], decoder: Decoder) -> list[Record]:
     read = usable(FileSource(expand(files), decoder), screening())
     records = [
-        record if record.skipped is not None else _compact(record)
+        record if record.kind is Kind.RANKING else _compact(record)
         for record in read
-        if record.label is not None and record.items
+        if record.is_lesson
     ]
-    if records and all(record.skipped is not None for record in records):
+    if records and all(record.kind is Kind.RANKING for record in records):
         return records
     if len({record.label for record in records}) < 2:
         raise InputError(
@@ -63,7 +63,7 @@ def _table(records: Sequence[Any], model: Model) -> tuple[holdout.Items, Ints]:
     """
     sides = len(records[0].items)
     try:
-        if any(record.sides != sides or record.skipped is not None for record in records):
+        if any(record.sides != sides or record.kind is Kind.RANKING for record in records):
             raise ValueError("the data mixes pairs with single items or rankings")
         items = [item for record in records for item in record.items]
         known = model.features if model.reads_text else model.features.extended(items)
@@ -114,7 +114,7 @@ def _of_saved(
     if not isinstance(engine.metrics, PairMetrics) or not engine.learned:
         raise InputError("--state takes a state that has learned from pairs")
     records = _labelled(files, session.decoder("needed"))
-    if records[0].skipped is not None:
+    if records[0].kind is Kind.RANKING:
         return ranking_holdout.measured(engine.model, [], records) | {
             "train_rankings": engine.learned
         }
@@ -160,7 +160,7 @@ def _of_new(
     )
     decoder = decoder_for(reading, labels="needed", text=text)
     records, held_out = _labelled(files, decoder), _labelled(test, decoder) if test else []
-    if records[0].skipped is not None:
+    if records[0].kind is Kind.RANKING:
         fit, rest = [records, held_out] if test else ranking_holdout.split_by_query(records, random)
         if grid or not (fit and rest):
             raise InputError("rankings need several queries to hold some out, and take no --grid")

@@ -8,7 +8,7 @@ import numpy as np
 from streamsim._base.atomic_write import write_atomically
 from streamsim._engine.engine import Engine
 from streamsim._engine.saving import load
-from streamsim._window.rs_window import RSWindow
+from streamsim._window.rs_window import RSWindow, window_of
 
 from .._base.errors import InputError
 from .._state.folder import read_session
@@ -40,7 +40,7 @@ def _engine_in(state: Path) -> Engine:
         return read_session(state).engine
     model = load(state)
     try:
-        window = (model if type(model) is RSWindow else RSWindow(model)).__window__
+        window = window_of(model if type(model) is RSWindow else RSWindow(model))
     except TypeError:
         raise InputError(f"{state} holds {model}, which cannot be exported") from None
     engine = Engine({}, window.model)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from streamsim._engine.from_settings import make_model
-from streamsim._inputs.records import Record
+from streamsim._inputs.records import Kind, Record
 
 from .._base.errors import InputError, RunError
 from .._base.progress import progress, total_bytes
@@ -58,7 +58,7 @@ def produce(
 
 def _message(record: Record, reading: Reading) -> bytes:
     if record.sides != 1:
-        value = as_object(record) | {"label": record.label if record.skipped is None else None}
+        value = as_object(record) | {"label": None if record.kind is Kind.RANKING else record.label}
     else:
         value = {"features": record.items[0], reading.target or "label": record.label}
         value |= {"id": record.ids and record.ids[0], "time": record.time}

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamsim._base.checks import brief
 from streamsim._base.types import Item
-from streamsim._inputs.records import Part, Record
+from streamsim._inputs.records import Kind, Part, Record
 
 from . import json_message
 from .column_roles import Expect, Sample
@@ -118,7 +118,7 @@ class Decoder:
             self._layouts.clear()
             self._stray_readers.clear()
             return worded
-        if not isinstance(record, str) and record.label is not None and record.items:
+        if not isinstance(record, str) and record.is_lesson:
             self.text.keeps = False
         return record
 
@@ -170,7 +170,7 @@ class Decoder:
         """Fill in items given by id. A journal carries those that the daemon looked up."""
         if isinstance(carried, list) and len(carried) >= len(record.items):
             return record._replace(items=tuple(carried))
-        if self.labels == "ignored" and not record.items:
+        if self.labels == "ignored" and record.kind is Kind.LATE_LABEL:
             raise ValueError("the record is a label, with no pair to score")
         if None not in record.items:
             return record

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from streamsim._metrics.prequential import PairMetrics
-from streamsim._models.model import Model
+from streamsim._models.matching.matcher import MatcherModel
+from streamsim._models.model import Model, WeighsFeatures
 
 from .._base.escaping import printable
 from .._running.session import Session
@@ -54,7 +55,13 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def heaviest(model: Model) -> list[tuple[str, float]]:
-    return sorted(model.weights().items(), key=lambda entry: -entry[1])
+    weights = model.weights() if isinstance(model, WeighsFeatures) else {}
+    return sorted(weights.items(), key=lambda entry: -entry[1])
+
+
+def largest_shares(model: Model) -> list[tuple[str, float]]:
+    shares = model.blend.shares() if isinstance(model, MatcherModel) else {}
+    return sorted(shares.items(), key=lambda entry: -entry[1])
 
 
 def details(session: Session, folder: Path) -> dict[str, Any]:
@@ -64,7 +71,7 @@ def details(session: Session, folder: Path) -> dict[str, Any]:
         "settings": engine.settings,
         "reading": session.reading.remembered(),
         "features": dict(heaviest(engine.model)),
-        "views": dict(sorted(engine.model.views().items(), key=lambda entry: -entry[1])),
+        "views": dict(largest_shares(engine.model)),
         "recent": engine.metrics.latest(),
         "files": {name: mark.count + bool(mark.unfinished) for name, mark in session.files.items()},
         "topics": {name: topic["offsets"] for name, topic in session.topics.items()},

@@ -1,7 +1,10 @@
 import math
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
+
+from .._learners.base import model_of
+from .._models.matrices.matrix import MatrixModel
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
@@ -234,7 +237,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
                 0, len(order) - math.ceil(last * len(order) if isinstance(last, float) else last)
             )
             _learn(learner, X, pairs[order[:skipped]])
-            learner.__model__.set(averaged=0)  # The average starts again from the next iterate.
+            cast(MatrixModel, model_of(learner)).set(averaged=0)  # The average starts again.
             _learn(learner, X, pairs[order[skipped:]])
         return learners
 

@@ -14,12 +14,13 @@ from .._feeding.admission import BLANK, blank_records
 from .._feeding.feeding import NO_TIME
 from .._feeding.ranking import learn_ranking
 from .._inputs.mixed_items import has_text
-from .._inputs.records import Columns, Part, Record, size
+from .._inputs.records import Columns, Kind, Part, Record, size
 from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
 from .._metrics.ranks import Ranks
-from .._models.model import Model, model_state
+from .._models.matrices.neighbors import Neighbors
+from .._models.model import Model, PairModel, model_state, warnings_of
 from .._window.snapshot import Snapshot
 from .._window.snapshotter import SnapshotTrail
 from .._window.window import window_from_state
@@ -33,7 +34,7 @@ from .snapshot_queue import SnapshotQueue
 
 
 def _is_ranking(part: Part) -> bool:
-    return type(part) is Record and part.skipped is not None
+    return type(part) is Record and part.kind is Kind.RANKING
 
 
 class Engine:
@@ -119,9 +120,9 @@ class Engine:
         """A stream turns out to be of single items, text or rankings before any pair is learned."""
         if self.may_take_text and record.sides == 2 and any(map(has_text, record.items)):
             self._start(make_model(self.given | {"learner": "matcher"}))
-        elif self.may_take_text and record.skipped is not None:
+        elif self.may_take_text and record.kind is Kind.RANKING:
             self._start(make_model(self.given | {"learner": "factored"}))
-        if len(record.items) == 1 and self.model.sides == 2:
+        if record.kind is Kind.ITEM and self.model.sides == 2:
             if self.given.get("learner", "knn") != "knn":
                 raise SettingsError(f"--learner {self.given['learner']} takes pairs, not items")
             self._start(make_model(self.given | {"learner": "knn"}))
@@ -159,7 +160,7 @@ class Engine:
 
     def _rank(self, record: Record, index: int, outcome: Outcome) -> None:
         try:
-            if self.model.sides != 2:
+            if not isinstance(self.model, PairModel):
                 raise ValueError(
                     "the record is a ranking, but this model learns from labelled items"
                 )
@@ -179,7 +180,7 @@ class Engine:
 
     def _learn(self, records: Columns, first_scores: list[float] | None) -> list[str]:
         scores = self.window.learn(records, when_due=self._snapshot)
-        if self._plain:
+        if isinstance(self._plain, Neighbors) and isinstance(self.model, Neighbors):
             if self._plain.seen > self.model.seen - len(records):  # The model has started again.
                 self._plain.restart()
             if self._plain.features.width < self.model.features.width:
@@ -271,7 +272,7 @@ class Engine:
         """About everything learned so far."""
         if self.scored and not self.learned and not self.joiner:
             return ["no record had a label, so nothing was learned; --label names the field"]
-        own = [*self.model.name_guard.reports.values(), *self.model.warnings()]
+        own = [*self.model.name_guard.reports.values(), *warnings_of(self.model)]
         return own + alarms.about_the_whole(self.metrics)
 
     def is_ringing(self, kind: str) -> bool:

@@ -8,10 +8,11 @@ from .._base.errors import SettingsError
 from .._base.types import Floats
 from .._models.composite import NO_VECTORS
 from .._models.matching.matcher import MatcherModel
-from .._models.matching.number_views import KERNEL, SCALED
+from .._models.matching.number_view import KERNEL, SCALED
 from .._models.matrices.affine_map import AffineMap
 from .._models.matrices.kernel import KernelModel
 from .._models.matrices.matrix import MOST_FEATURES
+from .._models.model import PairModel
 from .._window.window import Window
 
 
@@ -20,7 +21,9 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
     if not model.seen:
         raise SettingsError("nothing has been learned yet, so there is no map to export")
     arrays = {"features": np.array(list(map(str, model.features.names)))}
-    arrays |= {"model_sha256": np.array(model.fingerprint())} | model.calibration()
+    arrays |= {"model_sha256": np.array(model.fingerprint())}
+    if isinstance(model, PairModel):
+        arrays |= model.calibration()
     if not model.has_vectors():
         raise SettingsError(f"there is no map to export: {NO_VECTORS}")
     if isinstance(model, MatcherModel):

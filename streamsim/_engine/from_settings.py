@@ -9,7 +9,7 @@ from .._base.exports import find
 from .._base.settings import LEARNER_SETTINGS, SNAPSHOT_SETTINGS, WINDOW_SETTINGS, Setting, flag
 from .._learners.base import LEARNERS, learner_of, new_model
 from .._models.model import Model
-from .._window.rs_window import RSWindow
+from .._window.rs_window import RSWindow, window_of
 from .._window.window import Window
 
 
@@ -45,7 +45,7 @@ def _is_for_items(settings: Mapping[str, Any]) -> bool:
 def make_window(model: Model, settings: Mapping[str, Any]) -> Window:
     try:
         arguments = _arguments(settings, WINDOW_SETTINGS + SNAPSHOT_SETTINGS)
-        return RSWindow(learner_of(model), **arguments).__window__
+        return window_of(RSWindow(learner_of(model), **arguments))
     except ValueError as error:
         raise SettingsError(str(error)) from error
 

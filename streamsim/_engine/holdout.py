@@ -15,9 +15,9 @@ from .._metrics.prequential import PairMetrics
 from .._metrics.ranking import area_under_roc, average_precision, exact_area
 from .._metrics.splits import split_pairs
 from .._models.composite import pair_scores
-from .._models.matching.number_views import MOST_CURVED
+from .._models.matching.number_view import MOST_CURVED
 from .._models.matrices.affine_map import unit_rows
-from .._models.model import Model
+from .._models.model import Model, warnings_of
 from .from_settings import make_model
 
 BASELINES = ("raw_cosine", "scaled_cosine", "tf_idf")
@@ -180,7 +180,7 @@ def measured(
             "best": best or first.kind,
             "test_pairs": len(test),
             "test_positive_rate": float(labels.mean()),
-            "warnings": first.warnings(),
+            "warnings": warnings_of(first),
         }
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from .._inputs.records import Part, Record, singly
+from .._inputs.records import Kind, Part, Record, singly
 from .engine import Engine
 from .joining import Bounds, Joiner, Lesson
 from .outcome import Outcome
@@ -25,7 +25,7 @@ class _Joining:
                 self.learn(self.joiner.pair(record, scores, self.bounds), start + index)
 
     def labelled(self, record: Record, index: int) -> None:
-        if not record.items:
+        if record.kind is Kind.LATE_LABEL:
             self.learn(self.joiner.label(record, self.bounds), index)
         elif not self.joiner.is_repeat(str(record.key)):
             self.outcome.extend(own := self.engine.apply([record]), index)

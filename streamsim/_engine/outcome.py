@@ -5,6 +5,7 @@ from typing import Any
 
 from .._base.types import Array
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
+from .._models.matrices.neighbors import classes_of
 from .._models.model import Model
 from .._window.snapshot import Snapshot
 
@@ -35,7 +36,7 @@ def in_words(
 ) -> list[dict[str, Any]]:
     """Rows of scores, as they are printed and published."""
     results = []
-    classes: list[Any] = list(model.classes) or [None]
+    classes: list[Any] = classes_of(model) or [None]
     id_names = _ID_NAMES[model.sides]
     for row, ids in zip(figures, every_id.tolist(), strict=True):
         if model.sides == 2:

@@ -7,10 +7,9 @@ from typing import Any
 from .._base import archive
 from .._base.atomic_write import write_atomically
 from .._base.types import State
-from .._learners.base import LEARNERS, Learner, learner_of, model_from_state
+from .._learners.base import LEARNERS, Learner, learner_of, model_from_state, model_of
 from .._models.model import model_state
 from .._window.rs_window import RSWindow
-from .._window.snapshotter import SnapshotTrail
 
 CHECKPOINT = "checkpoint.npz"
 
@@ -43,7 +42,7 @@ def _learner_state(learner: Any) -> State:
         return issubclass(type(step), Learner) and type(step).__name__ in LEARNERS.values()
 
     if is_ours(learner):
-        return {"learner": model_state(learner.__model__)}
+        return {"learner": model_state(model_of(learner))}
     foreign = next((s for s in getattr(learner, "steps", {}).values() if not is_ours(s)), learner)
     raise TypeError(
         f"cannot save {foreign}: only streamsim's own learners and RSWindow have a saved format. "
@@ -75,6 +74,6 @@ def load(path: str | os.PathLike[str]) -> Any:
         if "window" not in state:
             return learner
         window = RSWindow(learner, **holder["params"])
-        window.__window__.restore(holder)
-        window.__trail__ = SnapshotTrail.from_state(holder["snapshots"])
+        parts = {"__window__": holder, "__trail__": holder["snapshots"]}
+        window.__setstate__(window.__getstate__() | parts)
         return window

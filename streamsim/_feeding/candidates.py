@@ -9,7 +9,7 @@ from sparse_dot_topn import sp_matmul_topn
 from .._base.types import Array, Ints
 from .._inputs.records import Rows
 from .._kernels.top_k import row_products
-from .._models.matching.text_views import TextViews
+from .._models.matching.token_weights import TokenWeights
 from .._models.matrices.affine_map import AffineMap, unit_rows
 from .._models.matrices.landmarks import robust_scaling
 from .._models.model import Embedding
@@ -70,7 +70,7 @@ class ByTokens:
     """TF-IDF among the items themselves, searched by each query's rarest tokens."""
 
     def __init__(self, items: Rows) -> None:
-        self._tokens = TextViews(lone_words=False)
+        self._tokens = TokenWeights(lone_words=False)
         rows = self._tokens.vectors(items.texts, learned=False)
         counts = np.bincount(rows.indices, minlength=1)
         self._slots = np.append(

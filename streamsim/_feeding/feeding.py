@@ -9,6 +9,7 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
+from .._models.matrices.neighbors import Neighbors
 from .._models.model import Encoded, Model
 from .admission import admit, are_ignored, may_be_turned_away, to_score
 
@@ -82,7 +83,7 @@ class Feeder:
             model.grow(encoded.features)
         self._indices.append(index)
         self._singles.append((encoded, record))
-        if teaches and model.sides == 1 and record.label not in model.classes:
+        if teaches and isinstance(model, Neighbors) and record.label not in model.classes:
             yield from self._flush()
 
     def _columns(self, columns: Columns, index: int) -> Iterator[Run]:
@@ -146,7 +147,7 @@ class Feeder:
         unusual |= model.name_guard.takes_singly()
         if self._needs_time:
             unusual |= np.isnan(columns.times)
-        if model.sides == 1:
+        if isinstance(model, Neighbors):
             unusual |= [label not in model.classes for label in columns.labels]
         if are_ignored(model, features.names[model.features.width :]):
             features = model.features

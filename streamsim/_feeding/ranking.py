@@ -10,7 +10,7 @@ import numpy as np
 from .._base.types import Floats, Item, State
 from .._inputs.records import Rows, item_keys, rows_from_state, rows_state
 from .._kernels.learning.pair_loop import COSINE, SIMILARITY
-from .._models.model import Model
+from .._models.model import PairModel
 from .admission import prepared
 from .batches import item_rows
 from .candidates import Finder, plain_finder
@@ -82,7 +82,7 @@ def _marks(query: Rows, items: Rows) -> list[int]:
     return [min(own, other) << 32 | max(own, other) for other in others]
 
 
-def learn_ranking(model: Model, items: Sequence[Item], skipped: int) -> Ranked:
+def learn_ranking(model: PairModel, items: Sequence[Item], skipped: int) -> Ranked:
     """From a query, the chosen item, so many that were skipped, and else any candidates."""
     if len(items) > 2 + MOST_SKIPPED:
         raise ValueError(f"{len(items) - 2:,} skipped items are over the limit of {MOST_SKIPPED:,}")

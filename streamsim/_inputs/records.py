@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import msgspec
@@ -13,10 +14,19 @@ from .._base.types import Array, Floats, State
 Text: TypeAlias = dict[str, str] | None  # An item's fields that hold text.
 
 
-class Record(NamedTuple):
-    """A pair or a single item, with its label if it has one. A late label has no items.
+class Kind(Enum):
+    """What a record is."""
 
-    A ranking's are the query, the chosen item, those `skipped`, and any other candidates.
+    PAIR, ITEM, RANKING, LATE_LABEL = range(4)
+
+
+_BY_LENGTH = Kind.LATE_LABEL, Kind.ITEM, Kind.PAIR
+
+
+class Record(NamedTuple):
+    """One entry of a stream: its items, and its label if it has one.
+
+    A ranking's items are the query, the chosen item, those `skipped`, and any other candidates.
     """
 
     items: tuple[Any, ...]
@@ -26,6 +36,15 @@ class Record(NamedTuple):
     key: str | None = None  # What joins a pair to its label.
     kept: dict[str, Any] | None = None  # Fields to copy to its score.
     skipped: int | None = None  # Only a ranking has a count of them.
+
+    @property
+    def kind(self) -> Kind:
+        return _BY_LENGTH[len(self.items)] if self.skipped is None else Kind.RANKING
+
+    @property
+    def is_lesson(self) -> bool:
+        """Whether it can be learned as it is: it has a label, and the items that go with it."""
+        return self.label is not None and bool(self.items)
 
     @property
     def sides(self) -> int:

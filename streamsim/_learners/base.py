@@ -23,7 +23,7 @@ from .._kernels.learning.scalars import AVERAGES, LEARNED
 from .._models.composite import NO_VECTORS, pair_scores
 from .._models.matrices.affine_map import AffineMap
 from .._models.matrices.matrix import MatrixModel
-from .._models.model import Embedding, Model, model_state
+from .._models.model import Embedding, Model, PairModel, model_state
 
 # The public class of each kind of model.
 LEARNERS = {
@@ -39,7 +39,12 @@ LEARNERS = {
 
 def new_model(kind: str, params: dict[str, Any]) -> Model:
     """The learners hold the defaults and the checks."""
-    model: Model = find(LEARNERS[kind])(**params).__model__
+    return model_of(find(LEARNERS[kind])(**params))
+
+
+def model_of(learner: Any) -> Model:
+    """What a learner, or the learner in an `RSWindow`, has learned."""
+    model: Model = getattr(learner, "learner", learner)._model  # noqa: SLF001
     return model
 
 
@@ -48,7 +53,7 @@ def model_from_state(state: State) -> Model:
     model.restore(state)
     if "gate" in state:  # Format 1 has none.
         model.name_guard = NewNameGuard.from_state(state["gate"])
-    if "choices" in state:
+    if "choices" in state and isinstance(model, PairModel):
         model.choices = Choices.from_state(state["choices"])
     return model
 
@@ -57,24 +62,22 @@ def embedding_from_state(state: State) -> Embedding:
     return model_from_state(state).embedding() if "kind" in state else AffineMap.from_state(state)
 
 
-def learner_of(model: Model) -> Any:
-    learner = find(LEARNERS[model.kind])(**model.params)
-    learner.__model__ = model
+def learner_of(model: Model, blank: Any = None) -> Any:
+    """The public face of a model: a new learner, or a `blank` one that is given."""
+    learner = blank or find(LEARNERS[model.kind])(**model.params)
+    learner._model = model  # noqa: SLF001
     return learner
 
 
 class Learner(Pickled, base.Estimator):
-    """A similarity that is learned.
+    """A similarity that is learned."""
 
-    `__model__` is how the rest of this package reaches what was learned. It is not public.
-    """
-
-    __model__: Model
+    _model: Model
 
     @property
     def features(self) -> tuple[Hashable, ...]:
         """The numeric features' names, in the order of the matrix and of items given as arrays."""
-        return self.__model__.features.names
+        return self._model.features.names
 
     def embed(self, X: Any) -> Floats:
         """Unit rows whose dot products are the similarities.
@@ -86,13 +89,13 @@ class Learner(Pickled, base.Estimator):
             the matrix gives a zero row. Text has no dense vector, and raises `ValueError`.
 
         """
-        features, rows = item_rows(self.__model__, X)
-        if not self.__model__.has_vectors() or rows.texts.astype(bool).any():
+        features, rows = item_rows(self._model, X)
+        if not self._model.has_vectors() or rows.texts.astype(bool).any():
             raise ValueError(NO_VECTORS)
         return self._points(rows, features)
 
     def _points(self, rows: Rows, features: Features) -> Floats:
-        model = self.__model__
+        model = self._model
         points = model.points(rows, features)
         if (blank := blank_records(model, features, rows[:, None])).any():
             warn(BLANK)
@@ -101,9 +104,9 @@ class Learner(Pickled, base.Estimator):
 
     def similarities(self, query: Item, candidates: Any) -> Floats:
         """The similarity of one item to each of many, as for re-ranking search results."""
-        features, rows = item_rows(self.__model__, candidates)
-        features, own = item_rows(self.__model__, [query], features)
-        rows, model = rows.widened(features.width), self.__model__
+        features, rows = item_rows(self._model, candidates)
+        features, own = item_rows(self._model, [query], features)
+        rows, model = rows.widened(features.width), self._model
         if not model.reads_text:
             dots: Floats = self._points(rows, features) @ self._points(own, features)[0]
             return dots.clip(-1, 1)
@@ -126,12 +129,14 @@ class Learner(Pickled, base.Estimator):
         return copied
 
     def __getstate__(self) -> State:
-        return vars(self) | {"__model__": model_state(self.__model__), "format": archive.VERSION}
+        public = {name: value for name, value in vars(self).items() if name != "_model"}
+        return public | {"__model__": model_state(self._model), "format": archive.VERSION}
 
     def __setstate__(self, pickled: State) -> None:
         attributes = dict(pickled) if "__model__" in pickled else self._from_format_1(pickled)
         archive.check_version(attributes.pop("format"), "the pickle")
-        vars(self).update(attributes, __model__=model_from_state(attributes["__model__"]))
+        self._model = model_from_state(attributes.pop("__model__"))
+        vars(self).update(attributes)
 
     def _from_format_1(self, old: State) -> State:
         """Its pickles hold the state as attributes."""
@@ -147,7 +152,7 @@ class Learner(Pickled, base.Estimator):
 class MatrixLearner(Learner):
     """A generalized cosine similarity, s(x, z) = xᵀAz / √(xᵀAx · zᵀAz), with A learned."""
 
-    __model__: MatrixModel
+    _model: MatrixModel
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         checks.choice("scale", params["scale"], ("none", "standard"))
@@ -162,9 +167,9 @@ class MatrixLearner(Learner):
 
         With a rank there is no average, and reading it allocates p × p floats.
         """
-        return self.__model__.average()
+        return self._model.average()
 
     @property
     def current_matrix(self) -> Floats:
         """The last iterate of A."""
-        return self.__model__.iterate()
+        return self._model.iterate()

@@ -42,7 +42,7 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
         scale: str = "none",
     ) -> None:
         params = self._keep(window_size=window_size, step=step, half_life=half_life, scale=scale)
-        self.__model__ = Neighbors("embedder", params)
+        self._model = Neighbors("embedder", params)
 
     @property
     def _supervised(self) -> bool:
@@ -55,7 +55,7 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
 
     def transform_one(self, x: Item) -> dict[Any, float]:
         """The embedded item."""
-        model = self.__model__
+        model = self._model
         if not model.seen:  # The map that any learner starts with.
             model = Neighbors(model.kind, model.params)
             model.grow(model.encode([x]).features)

@@ -25,7 +25,7 @@ def explained(model: Model, items: Sequence[Item]) -> str:
         f"probability {scores[PROBABILITY]:.3f}"
     ]
     if isinstance(model, MatcherModel):
-        views = zip(model.views().items(), model.similarities_by_view(pair)[0], strict=True)
+        views = zip(model.blend.shares().items(), model.similarities_by_view(pair)[0], strict=True)
         lines += ["", "share  similarity  view"]
         lines += [f"{share:5.0%}  {s:10.3f}  {name}" for (name, share), s in views]
     parts = [*_without_words(pair), *_without_features(pair, encoded.features.names)]

@@ -55,4 +55,4 @@ class FactoredGCosLA(PairMatrixLearner):
             scale=scale,
             rank=rank,
         )
-        self.__model__ = LowRank(params) if rank else Factored(params)
+        self._model = LowRank(params) if rank else Factored(params)

@@ -63,7 +63,7 @@ class GCosLA(PairMatrixLearner):
         rule: str = "corrected",
     ) -> None:
         checks.choice("rule", rule, ("corrected", "published"))
-        self.__model__ = Projected(
+        self._model = Projected(
             self._keep(
                 margin=margin,
                 slack=slack,

@@ -14,7 +14,7 @@ from .base import MatrixLearner
 
 
 class ItemLearner(MatrixLearner):
-    __model__: Neighbors
+    _model: Neighbors
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         checks.whole("window_size", params["window_size"], 1, MOST_WINDOW)
@@ -23,9 +23,9 @@ class ItemLearner(MatrixLearner):
 
     def learn_one(self, x: Item, y: Hashable) -> None:
         """Learn from an item and its class."""
-        model = self.__model__
+        model = self._model
         model.check_label(y)
         model.learn_record(prepared(model, [x]), y)
 
     def _row(self, x: Item) -> Floats:
-        return np.frombuffer(bytearray(to_score(self.__model__, [x]).packed))
+        return np.frombuffer(bytearray(to_score(self._model, [x]).packed))

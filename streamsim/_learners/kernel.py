@@ -31,4 +31,4 @@ class KernelGCosLA(PairLearner):
     def __init__(self, landmarks: int = 256) -> None:
         checks.whole("landmarks", landmarks, 1, 2048)
         self.landmarks = landmarks
-        self.__model__ = KernelModel({"landmarks": landmarks})
+        self._model = KernelModel({"landmarks": landmarks})

@@ -73,7 +73,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
             half_life=half_life,
             scale=scale,
         )
-        self.__model__ = Neighbors("knn", params)
+        self._model = Neighbors("knn", params)
 
     @property
     def _multiclass(self) -> bool:
@@ -81,22 +81,20 @@ class KNNClassifier(ItemLearner, base.Classifier):
 
     def predict_one(self, x: Item, **kwargs: Any) -> Any:
         """The class with the largest share of the vote, or None before any is known."""
-        shares = self.__model__.shares(self._row(x))
+        shares = self._model.shares(self._row(x))
         return (
-            next(islice(self.__model__.classes, int(shares.argmax()), None))
-            if len(shares)
-            else None
+            next(islice(self._model.classes, int(shares.argmax()), None)) if len(shares) else None
         )
 
     def predict_proba_one(self, x: Item, **kwargs: Any) -> dict[Any, float]:
         """Each class's share of the vote."""
         return dict(
-            zip(self.__model__.classes, self.__model__.shares(self._row(x)).tolist(), strict=True)
+            zip(self._model.classes, self._model.shares(self._row(x)).tolist(), strict=True)
         )
 
     def neighbors_one(self, x: Item) -> list[Neighbor]:
         """The neighbours behind a prediction, most similar first."""
-        return [Neighbor(*found) for found in self.__model__.nearest(self._row(x))]
+        return [Neighbor(*found) for found in self._model.nearest(self._row(x))]
 
     def debug_one(self, x: Item) -> str:
         """The neighbours as text, which a pipeline's `debug_one` shows."""

@@ -24,4 +24,4 @@ class Matcher(PairLearner):
     """
 
     def __init__(self) -> None:
-        self.__model__ = MatcherModel({})
+        self._model = MatcherModel({})

@@ -1,11 +1,11 @@
 """Merging learners that were trained apart."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from .._base.errors import SettingsError
-from .._models.model import Model
-from .base import new_model
+from .._models.model import Model, PairModel
+from .base import learner_of, model_of, new_model
 from .pair_base import PairLearner
 
 
@@ -35,10 +35,9 @@ def merge(models: Iterable[Any]) -> Any:
     for learner in learners:
         if not issubclass(type(learner), PairLearner):
             raise SettingsError(f"cannot merge {learner}: only pair learners can be merged")
-    model = merged([learner.__model__ for learner in learners])
-    result = learners[0].clone({"scale": model.params["scale"]} if "scale" in model.params else {})
-    result.__model__ = model
-    return result
+    model = merged([model_of(learner) for learner in learners])
+    scale = {"scale": model.params["scale"]} if "scale" in model.params else {}
+    return learner_of(model, learners[0].clone(scale))
 
 
 def merged(models: Sequence[Model]) -> Model:
@@ -57,6 +56,8 @@ def merged(models: Sequence[Model]) -> Model:
         scaled = any(shard.params["scale"] == "standard" for shard in shards)
         params["scale"] = "standard" if scaled else "none"
     result = new_model(models[0].kind, params)
+    if not isinstance(result, PairModel):
+        raise SettingsError(f"cannot merge {result.kind} models: only pair learners can be merged")
     if shards:
-        result.absorb(shards)
+        result.absorb(cast(list[PairModel], shards))
     return result

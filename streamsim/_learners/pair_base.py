@@ -15,12 +15,15 @@ from .._inputs.pair_tables import items_in, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models.matrices.pair_rules import TUNABLE, PairRule
+from .._models.model import PairModel
 from .base import Learner, MatrixLearner
 from .explaining import explained
 
 
 class PairLearner(Learner, base.Classifier):
     """A classifier of pairs, as similar or not, on a learned similarity."""
+
+    _model: PairModel
 
     def learn_one(self, x: Pair, y: Any, w: float = 1.0) -> None:
         """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar.
@@ -29,7 +32,7 @@ class PairLearner(Learner, base.Classifier):
         """
         if w != 1:
             return self.learn_many([pair_sides(x)], [y], w)
-        model, items, label = self.__model__, pair_sides(x), checks.pair_label(y)
+        model, items, label = self._model, pair_sides(x), checks.pair_label(y)
         return model.learn_record(prepared(model, items), label)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
@@ -46,8 +49,8 @@ class PairLearner(Learner, base.Classifier):
             One weight a pair, or one for all.
 
         """
-        for pairs in batches.lessons(self.__model__, X, y, w):
-            self.__model__.learn(pairs.rows, pairs.labels)
+        for pairs in batches.lessons(self._model, X, y, w):
+            self._model.learn(pairs.rows, pairs.labels)
 
     def learn_ranking(self, query: Item, clicked: Item, skipped: Any = ()) -> None:
         """Learn that an item suits a query better than those that were skipped.
@@ -58,7 +61,7 @@ class PairLearner(Learner, base.Classifier):
         if isinstance(skipped, str | Mapping):
             raise ValueError(f"skipped is a list of items, not {checks.brief(skipped)}")
         others = items_in(table_of(() if skipped is None else skipped))
-        learn_ranking(self.__model__, [query, clicked, *others], len(others))
+        learn_ranking(self._model, [query, clicked, *others], len(others))
 
     def similarity(self, x: Item, x2: Item) -> float:
         """The learned similarity of two items, in [-1, 1]."""
@@ -79,23 +82,23 @@ class PairLearner(Learner, base.Classifier):
 
     def score_many(self, X: Any) -> Floats:
         """The similarity of each pair, given as for `learn_many`."""
-        return batches.scores(self.__model__, X)[:, SIMILARITY]
+        return batches.scores(self._model, X)[:, SIMILARITY]
 
     def predict_proba_many(self, X: Any) -> dict[bool, Floats]:
         """As `predict_proba_one`, with an array of probabilities under False and under True."""
-        q = batches.scores(self.__model__, X)[:, PROBABILITY]
+        q = batches.scores(self._model, X)[:, PROBABILITY]
         return {False: 1 - q, True: q}
 
     def predict_many(self, X: Any) -> Array:
         """Whether each pair is more likely similar than not."""
-        return batches.scores(self.__model__, X)[:, PROBABILITY] > 0.5
+        return batches.scores(self._model, X)[:, PROBABILITY] > 0.5
 
     def debug_one(self, x: Pair) -> str:
         """A pair's score in words: each view's share, and the words or features behind it."""
-        return explained(self.__model__, pair_sides(x))
+        return explained(self._model, pair_sides(x))
 
     def _score(self, items: tuple[Item, Item], column: int) -> float:
-        model = self.__model__
+        model = self._model
         if type(items[0]) is not dict:
             mind_the_order(model, items[0])
         encoded = to_score(model, items)
@@ -107,7 +110,7 @@ class PairLearner(Learner, base.Classifier):
 
 
 class PairMatrixLearner(PairLearner, MatrixLearner):
-    __model__: PairRule
+    _model: PairRule
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         checks.number("margin", params["margin"], 0, 1, "(]")
@@ -126,4 +129,4 @@ class PairMatrixLearner(PairLearner, MatrixLearner):
         values = {name: getattr(fresh, name) for name in TUNABLE}
         base.Base.mutate(fresh, new_attrs)  # Refuses the other attributes before anything changes.
         vars(self).update(values)
-        self.__model__.tune(values)
+        self._model.tune(values)

@@ -23,4 +23,4 @@ class TextGCosLA(PairLearner):
     """
 
     def __init__(self) -> None:
-        self.__model__ = TextModel({})
+        self._model = TextModel({})

@@ -11,7 +11,7 @@ from .._base.types import Floats, Ints, State
 from .._inputs.features import Features
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import SIMILARITY
-from .model import Embedding, Model, model_state
+from .model import Embedding, Model, PairModel, model_state
 
 NO_VECTORS = (
     "a similarity learned on text has no dense vector; compare items with `similarities`, "
@@ -20,8 +20,8 @@ NO_VECTORS = (
 _AT_ONCE = 2000  # Pairs.
 
 
-class Composite(Model):
-    """It supplies `points`, and a copy of itself serves as its embedding."""
+class Composite(PairModel):
+    """A model with several parts. A frozen copy of it serves as its embedding."""
 
     def embedding(self, features: Features | None = None) -> Embedding:
         return _Frozen(copy.deepcopy(self))

@@ -1,19 +1,22 @@
 """What the estimators, the window and the engine need from whatever learns."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import msgspec
 import numpy as np
 
 from .._base import checks
-from .._base.errors import SettingsError
+from .._base.settings import MOST_LOW_RANK_FEATURES
 from .._base.types import Array, Floats, Ints, Item, State
 from .._inputs.features import Features
 from .._inputs.name_guard import NewNameGuard
 from .._inputs.records import Rows, Text
+
+ONE_LABEL = np.array([-1.0]), np.array([1.0])  # The codes of one pair, dissimilar and similar.
 
 
 class Embedding(Protocol):
@@ -48,18 +51,16 @@ class Encoded(msgspec.Struct):
 
 
 class Model(Protocol):
-    """Its state depends on the records alone, never on how they were batched.
+    """Something that learns from valid rows, scores them, and maps items to points.
 
-    The methods with a body suit a model of pairs of numbers.
+    Its state depends on the records alone, never on how they were batched.
     """
 
     kind: str  # The name that it is saved under.
     params: dict[str, Any]  # Its estimator's arguments.
     features: Features
-    sides: int = 2  # Items in one record.
-    classes: dict[Hashable, int]  # For single items, each class's code.
+    sides: int  # Items in one record.
     restarts: int = 0
-    choices: Any = None  # What it remembers of rankings, once it has had one.
     reads_text: bool = False
     unshared: bool = False  # No other thread uses it, so learning may release the GIL.
 
@@ -80,12 +81,16 @@ class Model(Protocol):
         """Whether `encode` would leave numbers under these names as they are."""
         return self.features.categories.keys().isdisjoint(names)
 
-    def check_label(self, label: Any) -> None:
-        checks.pair_label(label)
+    def field_names(self) -> set[str]:
+        """The columns of a table that it has learned from."""
+        names = [name for name in self.features.names if isinstance(name, str)]
+        return {*names, *(re.split("[.=]", name)[0] for name in names)}
+
+    def check_label(self, label: Any) -> None: ...
 
     def check_width(self, width: int) -> None:
-        """Raise ValueError if it could not have so many features."""
-        return None
+        if width > MOST_LOW_RANK_FEATURES:
+            raise ValueError(f"{width:,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}")
 
     def grow(self, features: Features) -> None:
         """Make room for features that follow its own."""
@@ -93,28 +98,12 @@ class Model(Protocol):
 
     def codes(self, labels: Array) -> Array:
         """Valid labels, as `learn` takes them."""
-        return labels > 0
 
     def learn(self, rows: Rows, codes: Array) -> Array:
-        """Learn from n × sides rows. Return the scores that each had before its label was seen.
-
-        Pairs that have weights have `signed` codes.
-        """
-
-    def learn_record(self, encoded: Encoded, label: Any) -> None:
-        """Learn one record, for which it is ready and whose label is valid."""
-        self.learn(encoded.rows(self.sides), self.codes(np.fromiter([label], object)))
-
-    def learn_ranking(self, pairs: Rows) -> None:
-        """Learn that the first pair is a match, and that the others, of the same query, are not."""
-        self.learn(pairs, np.arange(len(pairs)) == 0)
-
-    def fresh(self) -> Self:
-        """One like it that has learned nothing."""
-        return type(self)(self.params)  # type: ignore[call-arg]
+        """Learn from n × sides rows. Return the scores that each had before its label was seen."""
 
     def restart(self) -> None:
-        vars(self).update(vars(self.fresh()), restarts=self.restarts + 1, choices=None)
+        """Forget all that it has learned."""
 
     def score(self, rows: Rows) -> Floats:
         """Each pair's similarity, probability and untrained similarity, or each class's share."""
@@ -129,31 +118,6 @@ class Model(Protocol):
     def points(self, items: Rows, features: Features | None = None) -> Floats:
         return self.embedding(features).embed(items)
 
-    def calibration(self) -> dict[str, Any]:
-        """The `slope` and `intercept` that turn a pair's similarity into log-odds."""
-        return {}
-
-    def weights(self) -> dict[str, float]:
-        """How much each feature counts."""
-        return {}
-
-    def field_names(self) -> set[str]:
-        """The columns of a table that it has learned from."""
-        names = [name for name in self.features.names if isinstance(name, str)]
-        return {*names, *(re.split("[.=]", name)[0] for name in names)}
-
-    def views(self) -> dict[str, float]:
-        """For a blend, each view's share of the similarity."""
-        return {}
-
-    def warnings(self) -> list[str]:
-        """What is amiss with the items that it has learned from."""
-        return []
-
-    def absorb(self, shards: Sequence[Self]) -> None:
-        """Become the merger of models that have each learned something."""
-        raise SettingsError(f"cannot merge {self.kind} models: only pair learners can be merged")
-
     def fingerprint(self) -> str:
         """A SHA-256 of what was learned."""
 
@@ -164,12 +128,64 @@ class Model(Protocol):
         """Take a copy of a state, as a new model with the same arguments."""
 
 
+class PairModel(Model):
+    """A model of labelled pairs. Only these learn from rankings, give probabilities and merge."""
+
+    sides = 2
+    choices: Any = None  # What it remembers of rankings, once it has had one.
+
+    def __init__(self, params: dict[str, Any]) -> None:
+        self.params, self.features = params, Features()
+
+    def check_label(self, label: Any) -> None:
+        checks.pair_label(label)
+
+    def codes(self, labels: Array) -> Array:
+        """True for similar. Pairs that have weights have `signed` codes instead."""
+        return labels > 0
+
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
+        """Learn one pair, for which it has made room."""
+        self.learn(encoded.rows(2), ONE_LABEL[is_similar])
+
+    def learn_ranking(self, pairs: Rows) -> None:
+        """Learn that the first pair is a match, and that the others, of the same query, are not."""
+        self.learn(pairs, np.arange(len(pairs)) == 0)
+
+    def restart(self) -> None:
+        vars(self).update(vars(type(self)(self.params)), restarts=self.restarts + 1, choices=None)
+
+    @abstractmethod
+    def calibration(self) -> dict[str, Any]:
+        """The `slope` and `intercept` that turn a pair's similarity into log-odds."""
+
+    @abstractmethod
+    def absorb(self, shards: Sequence[Self]) -> None:
+        """Become the merger of models that have each learned something."""
+
+
+@runtime_checkable
+class WeighsFeatures(Protocol):
+    """A model that can say something of each numeric feature."""
+
+    def weights(self) -> dict[str, float]:
+        """How much each feature counts."""
+
+    def warnings(self) -> list[str]:
+        """What is amiss with the values that it has learned from."""
+
+
+def warnings_of(model: Model) -> list[str]:
+    return model.warnings() if isinstance(model, WeighsFeatures) else []
+
+
 def signed(codes: Array) -> Floats:
     """Pairs' labels as kernels take them: each one's weight, made negative for dissimilar."""
     return codes if codes.dtype == np.float64 else np.where(codes, 1.0, -1.0)
 
 
 def model_state(model: Model) -> State:
-    choices = {"choices": model.choices.state()} if model.choices else {}
+    ranked = isinstance(model, PairModel) and model.choices
+    choices = {"choices": ranked.state()} if ranked else {}
     own = {"kind": model.kind, "params": model.params, "gate": model.name_guard.state()}
     return own | choices | model.state()

@@ -2,7 +2,8 @@
 
 from .._feeding.candidates import ByPoints, ByTokens, Finder
 from .._inputs.records import Rows
-from .._models.matching.matcher import WHOLE, MatcherModel
+from .._models.matching.matcher import MatcherModel
+from .._models.matching.text_view import WHOLE
 from .._models.model import Model
 
 

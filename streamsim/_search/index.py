@@ -13,7 +13,7 @@ from .._feeding.candidates import ByTokens, Finder
 from .._inputs.features import Features
 from .._inputs.records import Rows, rows_from_state, rows_state
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._learners.base import Learner
+from .._learners.base import Learner, model_of
 from .._models.model import Model
 from .finders import finder_for
 
@@ -125,7 +125,7 @@ class Index(Pickled):
 
     def _model(self) -> Model:
         """The model, with the items put in the order of its features if it has gained some."""
-        model: Model = getattr(self.model, "learner", self.model).__model__
+        model: Model = model_of(self.model)
         if model.features is not self._known:
             names, self._known = self._features.names, model.features
             for segment in self._long, self._short:

@@ -15,6 +15,7 @@ from .._feeding.feeding import NO_TIME
 from .._graph.rs_graph import MOST_NEIGHBORS
 from .._inputs.pairs import pair_ids, pair_sides
 from .._inputs.records import Columns, Record, widen
+from .._learners.base import model_of
 from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
@@ -91,7 +92,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         self.learner, self.window_size, self.snapshot_every = learner, window_size, snapshot_every
         self.window_time, self.n_neighbors, self.n_clusters = window_time, n_neighbors, n_clusters
         self.cluster_method, self.graph_metric = cluster_method, graph_metric
-        self.__window__, self.__trail__ = Window(learner.__model__, self._params()), SnapshotTrail()
+        self._window, self._trail = Window(model_of(learner), self._params()), SnapshotTrail()
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -106,13 +107,13 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
 
     def _current(self) -> Window:
         """The window, with any attribute that was assigned to."""
-        self.__window__.model, self.__window__.params = self.learner.__model__, self._params()
-        return self.__window__
+        self._window.model, self._window.params = model_of(self.learner), self._params()
+        return self._window
 
     @property
     def snapshot(self) -> Snapshot | None:
         """The latest snapshot."""
-        return self.__trail__.last
+        return self._trail.last
 
     def learn_one(
         self,
@@ -135,7 +136,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
             The name of a labelled item.
 
         """
-        model = self.learner.__model__
+        model = model_of(self.learner)
         model.check_label(y)
         if w != 1 and model.sides == 1:
             raise ValueError("only the learners of pairs take weights")
@@ -157,7 +158,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         if self.window_time is not None:
             raise ValueError(NO_TIME)
         for pairs in batches.lessons(
-            self.learner.__model__, X, y, w, True, self._current().check_width
+            model_of(self.learner), X, y, w, True, self._current().check_width
         ):
             self._learn(pairs)
 
@@ -182,26 +183,31 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
 
     def cluster_one(self, item: Item) -> int | None:
         """The cluster of the latest snapshot that an item belongs to, or None without one."""
-        rows = self.learner.__model__.encode([item]).rows(1)
-        return self.__trail__.cluster_of(rows[0], self.n_neighbors)
+        rows = model_of(self.learner).encode([item]).rows(1)
+        return self._trail.cluster_of(rows[0], self.n_neighbors)
 
     def take_snapshot(self) -> Snapshot:
         """Take a snapshot now."""
-        self.__trail__ = take_snapshot(self._current(), self.__trail__)
-        assert self.__trail__.last
-        return self.__trail__.last
+        self._trail = take_snapshot(self._current(), self._trail)
+        assert self._trail.last
+        return self._trail.last
 
     def __getstate__(self) -> State:
-        states = {"__window__": self._current().state(), "__trail__": self.__trail__.state()}
-        return vars(self) | states | {"format": archive.VERSION}
+        public = {name: v for name, v in vars(self).items() if name not in ("_window", "_trail")}
+        states = {"__window__": self._current().state(), "__trail__": self._trail.state()}
+        return public | states | {"format": archive.VERSION}
 
     def __setstate__(self, pickled: State) -> None:
         attributes = dict(pickled) if "__window__" in pickled else _from_format_1(pickled)
         archive.check_version(attributes.pop("format"), "the pickle")
-        vars(self).update(attributes)
-        self.__window__ = Window(self.learner.__model__, self._params())
-        self.__window__.restore(attributes["__window__"])
-        self.__trail__ = SnapshotTrail.from_state(attributes["__trail__"])
+        window, trail = attributes.pop("__window__"), attributes.pop("__trail__")
+        vars(self).update(attributes, _trail=SnapshotTrail.from_state(trail))
+        self._window = Window(model_of(self.learner), self._params())
+        self._window.restore(window)
+
+
+def window_of(estimator: RSWindow) -> Window:
+    return estimator._current()  # noqa: SLF001
 
 
 def _seconds(t: float | datetime | None) -> float | None:

@@ -15,6 +15,7 @@ from .._graph.neighbors import neighborhoods
 from .._graph.rs_graph import RSGraph
 from .._inputs.records import Rows, row_keys, rows_from_state, rows_state
 from .._learners.base import embedding_from_state
+from .._models.matrices.neighbors import classes_of
 from .._models.model import Embedding
 from . import cluster_tracking
 from .nodes import distinct, find_nodes
@@ -87,7 +88,7 @@ def take_snapshot(window: Window, trail: SnapshotTrail) -> SnapshotTrail:
         )
         nearest, similarities = embedding.ranked(nodes.rows[node], points, graph.neighbors)
 
-    class_names = np.array([*map(str, model.classes), ""], str)  # The last is for no label.
+    class_names = np.array([*map(str, classes_of(model)), ""], str)  # The last is for no label.
     snapshot = Snapshot(
         number=trail.taken + 1,
         learned=window.learned,
@@ -99,7 +100,7 @@ def take_snapshot(window: Window, trail: SnapshotTrail) -> SnapshotTrail:
         neighbors=node[nearest[point]].astype(np.int32),
         neighbor_similarities=similarities[point].astype(np.float32),
         clusters=ids[groups[point]],
-        classes=class_names[nodes.labels] if model.classes else np.full(len(point), ""),
+        classes=class_names[nodes.labels] if len(class_names) > 1 else np.full(len(point), ""),
         events=events,
     )
     next_cluster = max(trail.next_cluster, int(ids.max(initial=-1)) + 1)

@@ -14,7 +14,7 @@ from streamsim._feeding import ranking
 RECORDS = make_records(300)
 PAIRS, LABELS = late_labels(RECORDS, delay=5)
 JOIN = "--join-on", "pair_id"
-SHA = taught(GCosLA(scale="standard"), RECORDS).__model__.fingerprint()
+SHA = taught(GCosLA(scale="standard"), RECORDS)._model.fingerprint()
 
 
 def test_two_files_are_read_in_time_order_and_resume(tmp_path, state):
@@ -161,14 +161,14 @@ def test_rankings_teach_and_probabilities_stay_honest(model, make, skips, tmp_pa
         if i == 50:
             save(resumed, tmp_path / "model")
             resumed = load(tmp_path / "model")
-    assert resumed.__model__.fingerprint() == model.__model__.fingerprint()
+    assert resumed._model.fingerprint() == model._model.fingerprint()
     assert recall(model, test) > before + 0.15
     strangers = [(a["query"], b["clicked"]) for a, b in itertools.pairwise(test)]
     assert model.predict_many(strangers).mean() < 0.3
 
 
 def test_a_known_match_is_never_a_negative():
-    model = FactoredGCosLA().__model__
+    model = FactoredGCosLA()._model
     for query, clicked in ([1, 0], [2, 1]), ([0, 1], [1, 3]):
         ranking.learn_ranking(model, [query, clicked], 0)
     pairs = ranking.learn_ranking(model, [[1, 0], [3, 1]], 0).pairs
@@ -190,7 +190,7 @@ def test_files_of_clicks_and_of_triplets_give_the_model_that_python_does(tmp_pat
         pd.DataFrame(records).to_csv(index=False),
     ):
         result = summary("replay", write(tmp_path / "data", content))
-        assert (result["model_sha256"], result["learned"]) == (model.__model__.fingerprint(), 300)
+        assert (result["model_sha256"], result["learned"]) == (model._model.fingerprint(), 300)
     assert result["recall_at_1"] > result["cosine_recall_at_1"] + 0.05
     assert result["mrr"] > result["cosine_mrr"]
 

@@ -57,7 +57,7 @@ def test_the_plain_cosine_of_an_export_is_the_learned_similarity(tmp_path, flags
     assert 1 / (1 + np.exp(-file["slope"] * (x @ z) - file["intercept"])) == pytest.approx(
         model.predict_proba_one(items)[True]
     )
-    assert file["model_sha256"] == model.__model__.fingerprint()
+    assert file["model_sha256"] == model._model.fingerprint()
     if "--rank" in flags:
         file = np.load(exported(state, "factors.npz", "--factors"))
         scaled = np.hstack(

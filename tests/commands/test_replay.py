@@ -61,7 +61,7 @@ def fingerprint(records):
     model = GCosLA(scale="standard")
     for record in records:
         model.learn_one(record, record["label"])
-    return model.__model__.fingerprint()
+    return model._model.fingerprint()
 
 
 def test_a_replay_learns_what_python_learns_and_leaves_a_usable_state(file, state):
@@ -69,7 +69,7 @@ def test_a_replay_learns_what_python_learns_and_leaves_a_usable_state(file, stat
     counts = {"learned": 300, "scored": 0, "rejected": 0, "snapshots": 2}
     assert result.items() >= (counts | {"model_sha256": fingerprint(RECORDS)}).items()
     assert result["roc_auc"] > result["cosine_roc_auc"] + 0.05
-    assert load(state).__model__.fingerprint() == result["model_sha256"]
+    assert load(state)._model.fingerprint() == result["model_sha256"]
     assert sparse.load_npz(state / "snapshots/00000002.npz").shape == (600, 600)
     assert summary("replay", file, "--state", state) == result
     os.utime(file)
@@ -258,7 +258,7 @@ def test_a_reader_never_sees_a_torn_or_missing_model(file, state, start):
     while process.poll() is None:
         model = load(state)
         assert model.embed([RECORDS[0]["left"]]).shape == (1, 5)
-        seen.append(model.__model__.get("seen"))
+        seen.append(model._model.get("seen"))
     assert seen == sorted(seen)
     assert len(set(seen)) > 5
     assert finish(process)["learned"] == 100_000
@@ -305,7 +305,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_good(file, state, start):
         .splitlines()[-1]
         .endswith(f"checkpoint.npz: {os.strerror(errno.EFBIG)}")
     )
-    assert load(state).__model__.fingerprint() == first["model_sha256"]
+    assert load(state)._model.fingerprint() == first["model_sha256"]
     assert not list(state.glob(".*.tmp"))
     assert summary("replay", file, "--state", state)["model_sha256"] == fingerprint(RECORDS)
 
@@ -415,7 +415,7 @@ def test_labelled_items_need_no_flags(tmp_path, state):
         model.learn_one(row, y)
     assert (result["accuracy"], result["model_sha256"]) == (
         right / 200,
-        model.__model__.fingerprint(),
+        model._model.fingerprint(),
     )
     queries = write(tmp_path / "q.csv", "d,c,b,a\n0,4,0,0\n")
     assert json.loads(cli("score", queries, "--state", state).stdout)["prediction"] == "kind 2"
@@ -512,9 +512,7 @@ def test_rollback_skip_and_undo(file, state, by_time):
         else (4500, "4001..5000")
     )
     assert (
-        summary("rollback", state, "--to", to)["learned"]
-        == 4000
-        == load(state).__model__.get("seen")
+        summary("rollback", state, "--to", to)["learned"] == 4000 == load(state)._model.get("seen")
     )
     assert summary("rollback", state, "--undo")["model_sha256"] == spoilt["model_sha256"]
     assert len(summary("inspect", state)["checkpoints"]) == 5

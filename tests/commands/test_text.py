@@ -30,7 +30,7 @@ WRITERS = {
 
 
 def sha(records):
-    return taught(Matcher(), records).__model__.fingerprint()
+    return taught(Matcher(), records)._model.fingerprint()
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def test_the_engine_learns_what_learn_one_learns():
             assert score["similarity"] == model.score_one(record.items)
         if record.label is not None:
             model.learn_one(record.items, record.label)
-    assert engine.model.fingerprint() == model.__model__.fingerprint()
+    assert engine.model.fingerprint() == model._model.fingerprint()
 
 
 def test_every_argument_of_a_learner_has_a_setting():

@@ -131,7 +131,7 @@ def test_names_that_never_recur_stop_entering(model):
 
 def test_strays_that_start_late_cost_no_learning():
     model = taught(MODELS[0].clone(), CLEAN[:500] + with_uuids(CLEAN[500:1000]))
-    assert (len(model.features), model.__model__.seen) == (len(NAMES) + 2 * 16, 1000)
+    assert (len(model.features), model._model.seen) == (len(NAMES) + 2 * 16, 1000)
 
 
 @pytest.mark.parametrize("model", [MODELS[0], MODELS[3]], ids=str)
@@ -157,7 +157,7 @@ def test_the_names_that_wait_are_bounded():
     floods = [pair(CLEAN[0]["left"] | {f"{i}/{k}": 1.0 for k in STRAYS}) for i in range(10)]
     model = taught(GCosLA(), CLEAN[:30] + floods)
     assert model.features == tuple(NAMES)
-    assert 4096 <= len(model.__model__.name_guard.waiting) <= 8192
+    assert 4096 <= len(model._model.name_guard.waiting) <= 8192
 
 
 @pytest.mark.parametrize("place", [0, 500])
@@ -187,7 +187,7 @@ def test_the_streams_real_shape_wins(first, tmp_path):
     assert "and the rest 4, so learning started again" in result.stderr
     assert json.loads(result.stdout)["rejected"] == 6
     model = one_by_one(RSWindow(GCosLA(scale="standard")), records).learner
-    assert json.loads(result.stdout)["model_sha256"] == model.__model__.fingerprint()
+    assert json.loads(result.stdout)["model_sha256"] == model._model.fingerprint()
     assert len(list(iter_file(path))) == 495
     left, right = np.random.default_rng(0).normal(size=(2, 50, 5))
     assert (
@@ -346,7 +346,7 @@ def test_stray_fields_of_text_get_no_view():
             for i, r in enumerate(make_products(300))
         ],
     )
-    assert list(model.__model__.text.fields) == ["price", "title"]
+    assert list(model._model.text.fields) == ["price", "title"]
 
 
 def test_the_log_of_rejections_is_bounded_and_cut_back(tmp_path, state):

@@ -44,7 +44,7 @@ def learn(model, start, stop):
         extras = {"t": i} if isinstance(model, RSWindow) else {}
         model.learn_one(
             x
-            if getattr(model, "learner", model).__model__.sides == 1
+            if getattr(model, "learner", model)._model.sides == 1
             else (x, dict(zip(x, z, strict=False))),
             bool(y),
             **extras,
@@ -92,7 +92,7 @@ def test_damage_is_reported_or_harmless(place, cut, tmp_path):
     data[int(place * len(data))] ^= 0x10
     write(tmp_path / "model", bytes(data[: int(place * len(data))] if cut else data))
     try:
-        assert load(tmp_path / "model").__model__.fingerprint() == model.__model__.fingerprint()
+        assert load(tmp_path / "model")._model.fingerprint() == model._model.fingerprint()
     except ValueError as error:
         assert "is damaged" in str(error)
 

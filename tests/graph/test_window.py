@@ -48,9 +48,9 @@ def test_snapshots_never_change_what_is_learned(metric):
     alone, window = GCosLA(), RSWindow(GCosLA(), 100, 70, graph_metric=metric)
     for model in alone, window:
         model.learn_many((left, right), y)
-    assert (window.snapshot.number, window.learner.__model__.fingerprint()) == (
+    assert (window.snapshot.number, window.learner._model.fingerprint()) == (
         4,
-        alone.__model__.fingerprint(),
+        alone._model.fingerprint(),
     )
 
 

@@ -27,7 +27,7 @@ RECORDS = make_records(200)
 
 
 def sha(model):
-    return getattr(model, "learner", model).__model__.fingerprint()
+    return getattr(model, "learner", model)._model.fingerprint()
 
 
 def frames(names):
@@ -88,8 +88,7 @@ def test_a_clone_with_its_attributes_learns_as_it_says():
 def test_rivers_and_scikit_learns_adapters():
     rows, classes = make_blobs(100)
     assert (
-        compat.convert_river_to_sklearn(Embedder()).fit(rows, classes).instance_.__model__.seen
-        == 100
+        compat.convert_river_to_sklearn(Embedder()).fit(rows, classes).instance_._model.seen == 100
     )
     pipeline = compose.Pipeline(BothSides(preprocessing.StandardScaler()), GCosLA())
     pipeline.learn_many((LEFT, RIGHT), Y)

@@ -139,7 +139,7 @@ def test_the_average_is_of_the_last_q_matrices():
     )
     np.testing.assert_allclose(last.matrix, last.current_matrix)
     np.testing.assert_allclose(many.current_matrix, last.current_matrix)
-    assert many.__model__.get("averaged") == 300
+    assert many._model.get("averaged") == 300
     assert not np.allclose(many.matrix, many.current_matrix)
 
 

@@ -104,9 +104,9 @@ def test_learn_many_equals_learn_one_as_features_come_and_go(model, records):
         one.learn_one({"left": dict(reversed(x.items())), "right": z, "other": "passes"}, y)
     left, right, y = map(list, zip(*records, strict=True))
     many.learn_many((left, right), y)
-    assert (many.features, many.__model__.fingerprint()) == (
+    assert (many.features, many._model.fingerprint()) == (
         one.features,
-        one.__model__.fingerprint(),
+        one._model.fingerprint(),
     )
     dots = np.einsum("ij,ij->i", one.embed(left), one.embed(right))
     np.testing.assert_allclose(dots, one.score_many((left, right)), atol=1e-7)
@@ -131,7 +131,7 @@ def test_every_form_of_batch_gives_the_same_model(model):
     for batch in batches:
         other = model.clone()
         other.learn_many(batch, pd.Series(y))
-        assert other.__model__.fingerprint() == model.__model__.fingerprint()
+        assert other._model.fingerprint() == model._model.fingerprint()
 
 
 def test_a_new_feature_enters_as_the_identity():
@@ -161,7 +161,7 @@ def test_reading_changes_no_later_bit(model):
         twin.learn_one((x, z), y)
         assert twin.predict_one((x, z)) == (twin.predict_proba_one((x, z))[True] > 0.5)
         assert twin.matrix.shape[0] == twin.embed([x]).shape[1]
-    assert twin.__model__.fingerprint() == model.__model__.fingerprint()
+    assert twin._model.fingerprint() == model._model.fingerprint()
 
 
 def test_one_query_against_many(model):
@@ -180,7 +180,7 @@ def test_the_built_in_scaler_has_rivers_recurrence():
         [getattr(scaler.transformer, part)[n] for n in model.features]
         for part in ("counts", "means", "vars")
     ]
-    assert model.__model__.scaler[:3].tolist() == expected
+    assert model._model.scaler[:3].tolist() == expected
 
 
 def test_the_number_of_blas_threads_changes_no_bit():
@@ -190,7 +190,7 @@ def test_the_number_of_blas_threads_changes_no_bit():
         with threadpool_limits(threads):
             model = GCosLA()
             model.learn_many((left, right), y)
-            fingerprints.add(model.__model__.fingerprint())
+            fingerprints.add(model._model.fingerprint())
     assert len(fingerprints) == 1
 
 
@@ -204,10 +204,7 @@ def test_scoring_is_thread_safe(model):
 def test_mutate_reaches_the_kernel():
     mutated = GCosLA()
     mutated.mutate({"margin": 0.1})
-    assert (
-        trained(mutated).__model__.fingerprint()
-        == trained(GCosLA(margin=0.1)).__model__.fingerprint()
-    )
+    assert trained(mutated)._model.fingerprint() == trained(GCosLA(margin=0.1))._model.fingerprint()
     with pytest.raises(ValueError, match="not a mutable"):
         mutated.mutate({"margin": 0.2, "scale": "standard"})
     assert mutated.margin == 0.1

@@ -13,7 +13,7 @@ from streamsim import FactoredGCosLA, KernelGCosLA, Matcher, RSWindow, TextGCosL
 from streamsim._base import archive
 from streamsim._base.errors import DataWarning
 from streamsim._kernels.text import pair_loop
-from streamsim._models.matching import text_views
+from streamsim._models.matching import token_weights
 from streamsim._models.matching.blend import Blend
 
 PRODUCTS, NEW_PRODUCTS = make_products(600), make_products(300, seed=1)
@@ -27,9 +27,13 @@ def as_text(record):
 
 
 def by_view(model, pair):
-    inner = model.__model__
+    inner = model._model
     return dict(
-        zip(inner.views(), inner.similarities_by_view(inner.encode(pair).rows(2))[0], strict=True)
+        zip(
+            inner.blend.shares(),
+            inner.similarities_by_view(inner.encode(pair).rows(2))[0],
+            strict=True,
+        )
     )
 
 
@@ -81,7 +85,7 @@ def test_numbers_learn_a_curve(model):
 
 def test_labels_that_say_nothing_leave_the_untrained_view_in_charge():
     model = taught(Matcher(), PRODUCTS, np.random.default_rng(5).random(600) < 0.4)
-    assert model.__model__.views()["untrained"] == 1
+    assert model._model.blend.shares()["untrained"] == 1
 
 
 @pytest.mark.parametrize("change", [lambda x: 50 * x + 200, lambda x: x / 1000], ids=["up", "down"])
@@ -135,7 +139,7 @@ def test_bits_depend_on_neither_batches_nor_saving(model, records, tmp_path):
         if i in (0, 15, 16, 70, 255):
             save(model, tmp_path / "model")
             model = pickle.loads(pickle.dumps(load(tmp_path / "model")))
-    assert model.__model__.fingerprint() == whole.__model__.fingerprint()
+    assert model._model.fingerprint() == whole._model.fingerprint()
     assert whole.score_many(records).tolist() == list(map(model.score_one, records))
 
 
@@ -157,7 +161,7 @@ def test_a_frame_and_the_order_of_fields_change_nothing():
         taught(Matcher(), PRODUCTS),
         taught(Matcher(), frame.iloc[:, ::-1], labels_of(PRODUCTS)),
     )
-    assert len({model.__model__.fingerprint() for model in models}) == 1
+    assert len({model._model.fingerprint() for model in models}) == 1
 
 
 @pytest.mark.parametrize(
@@ -201,12 +205,12 @@ def test_long_text_is_cut_and_says_so():
 
 def test_rare_tokens_are_forgotten(monkeypatch):
     model = taught(Matcher(), PRODUCTS)
-    full = len(archive.to_bytes(model.__model__.state()))
-    monkeypatch.setattr(text_views, "_KEPT", 0.01)
+    full = len(archive.to_bytes(model._model.state()))
+    monkeypatch.setattr(token_weights, "_KEPT", 0.01)
     before = model.score_many(NEW_PRODUCTS)
-    model.__model__.text.pairs = pair_loop.SWEEP_EVERY - 1
+    model._model.text.pairs = pair_loop.SWEEP_EVERY - 1
     taught(model, PRODUCTS[:2])
-    assert len(archive.to_bytes(model.__model__.state())) < 0.6 * full
+    assert len(archive.to_bytes(model._model.state())) < 0.6 * full
     assert np.corrcoef(before, model.score_many(NEW_PRODUCTS))[0, 1] > 0.9
 
 

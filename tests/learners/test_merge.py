@@ -28,13 +28,13 @@ def held_out(names=NAMES):
 @pytest.mark.parametrize("scale", ["none", "standard"])
 def test_merging_a_model_with_itself_changes_no_score(scale):
     model, (pairs, _) = shard(GCosLA(scale=scale), shift=2, stretch=3), held_out()
-    before = model.__model__.fingerprint()
+    before = model._model.fingerprint()
     merged = merge([model, model, model.clone()])
     np.testing.assert_allclose(merged.score_many(pairs), model.score_many(pairs), atol=1e-9)
     assert merged.predict_proba_one(([1] * 4, [2] * 4)) == pytest.approx(
         model.predict_proba_one(([1] * 4, [2] * 4))
     )
-    assert model.__model__.fingerprint() == before
+    assert model._model.fingerprint() == before
 
 
 @pytest.mark.parametrize("scale", ["none", "standard"])
@@ -42,7 +42,7 @@ def test_a_shard_keeps_its_similarity_in_the_merged_coordinates(scale):
     """The second shard moves the pooled scaler far away, but is given no weight."""
     model = shard(GCosLA(scale=scale), NAMES[::-1], shift=1, stretch=2)
     other = shard(GCosLA(scale="standard"), seed=1, shift=50, stretch=np.array([1, 30, 0.1, 5]))
-    model.__model__.set(seen=10**18)
+    model._model.set(seen=10**18)
     pairs = held_out()[0]
     np.testing.assert_allclose(
         merge([other, model]).score_many(pairs), model.score_many(pairs), atol=1e-5
@@ -56,7 +56,7 @@ def test_shards_with_other_features_merge_and_go_on_learning():
     ]
     merged, (pairs, y) = merge(shards), held_out([*NAMES, "e"])
     assert merged.features == ("b", "a", "c", "d", "e")
-    assert merged.__model__.scaler[0].tolist() == [3002, 6004, 3002, 3002, 3002]
+    assert merged._model.scaler[0].tolist() == [3002, 6004, 3002, 3002, 3002]
     assert roc_auc_score(y, merged.score_many(pairs)) > 0.95
     merged.learn_many(pairs, y)
     assert np.linalg.eigvalsh(merged.current_matrix)[0] > -1e-9

@@ -48,7 +48,7 @@ def test_each_step_matches_the_reference(kind, dense, seed, p, margin, max_step,
         expected.learn(x, z, y)
         assert np.abs(model.current_matrix - expected.A).max() < 1e-8
         assert np.abs(model.matrix - expected.mean).max() < 1e-8
-        assert model.__model__.get("b") == pytest.approx(expected.b, abs=1e-8)
+        assert model._model.get("b") == pytest.approx(expected.b, abs=1e-8)
         assert np.linalg.eigvalsh(model.current_matrix)[0] > -1e-9
         expected.A = model.current_matrix + (1e-13 * np.eye(p) if kind is FactoredGCosLA else 0)
     assert model.similarity(x, z) == pytest.approx(
@@ -63,7 +63,7 @@ def test_the_published_rule_follows_the_paper(seed, slack):
         model.learn_one((x, z), y)
         A, b = reference.published_step(A, b, x, z, 1 if y else -1, 0.3, slack)
         assert np.abs(model.current_matrix - A).max() < 1e-8 * np.abs(A).max()
-        assert model.__model__.get("b") == pytest.approx(b, abs=1e-8)
+        assert model._model.get("b") == pytest.approx(b, abs=1e-8)
         A = model.current_matrix
 
 
@@ -96,13 +96,13 @@ def test_the_projection_is_found_by_lanczos_and_not_by_its_fallback():
 def test_a_spoilt_inverse_falls_back_on_lapack():
     model = GCosLA(max_step=5.0)
     model.learn_one(([1.0, 0, 0], [1.0, 0.1, 0]), False)
-    model.__model__.matrices[2] *= 40
+    model._model.matrices[2] *= 40
     before, u, w = model.current_matrix, np.array([0.1, 0, 0.2]), np.array([1.5, 1.5, 0.5])
-    projection.move_and_project(model.__model__.scalars[0], model.__model__.matrices, u, w)
+    projection.move_and_project(model._model.scalars[0], model._model.matrices, u, w)
     expected = reference.project_psd(before + np.outer(u, u) - np.outer(w, w))
     np.testing.assert_allclose(model.current_matrix, 3 * expected / np.trace(expected), atol=1e-10)
-    shifted = model.current_matrix + model.__model__.get("sigma") * np.eye(3)
-    np.testing.assert_allclose(unfold(model.__model__.matrices[2]) @ shifted, np.eye(3), atol=1e-8)
+    shifted = model.current_matrix + model._model.get("sigma") * np.eye(3)
+    np.testing.assert_allclose(unfold(model._model.matrices[2]) @ shifted, np.eye(3), atol=1e-8)
 
 
 def test_a_rank_that_holds_everything_gives_the_full_rule():
@@ -110,9 +110,9 @@ def test_a_rank_that_holds_everything_gives_the_full_rule():
     low, full = FactoredGCosLA(rank=6), FactoredGCosLA(average="none")
     for model in low, full:
         model.learn_many((left, right), y)
-    assert low.__model__.get("updates") > 12  # So the factors were truncated on the way.
+    assert low._model.get("updates") > 12  # So the factors were truncated on the way.
     np.testing.assert_allclose(6 * low.matrix / np.trace(low.matrix), full.matrix, atol=1e-8)
-    np.testing.assert_allclose([*low.__model__.weights().values()], low.matrix.diagonal())
+    np.testing.assert_allclose([*low._model.weights().values()], low.matrix.diagonal())
 
 
 def test_a_low_rank_learns_wide_items_in_little_memory():
@@ -121,8 +121,8 @@ def test_a_low_rank_learns_wide_items_in_little_memory():
     right[:, 0] *= 30
     model = FactoredGCosLA(rank=8)
     model.learn_many((left, right), y)
-    assert model.__model__.matrices.size == 2 * 16 * 5000
-    assert model.__model__._diagonal().argmax() == 0
+    assert model._model.matrices.size == 2 * 16 * 5000
+    assert model._model._diagonal().argmax() == 0
     np.testing.assert_allclose(
         model.similarities(left[0], right[:3])[0], model.similarity(left[0], right[0])
     )

@@ -249,7 +249,7 @@ def expected():
         "learned": 40,
         "scored": 0,
         "rejected": 0,
-        "model_sha256": model.__model__.fingerprint(),
+        "model_sha256": model._model.fingerprint(),
     }.items()
 
 

@@ -10,7 +10,7 @@ from streamsim._window.cluster_tracking import Event
 
 from ..._running.session import Session
 from ..._state.folder import read_session, read_snapshot, snapshot_files
-from ..summary import baseline, decimal, heaviest
+from ..summary import baseline, decimal, heaviest, largest_shares
 from . import charts, tables
 from .svg import Markup, tag
 
@@ -72,9 +72,7 @@ def _section(title: str, content: Sequence[Markup], wide: bool = False) -> Marku
 
 def _what_counts(session: Session) -> Iterator[Markup]:
     model, summary = session.engine.model, session.summary()
-    if views := [
-        view for view in sorted(model.views().items(), key=lambda v: -v[1]) if view[1] >= 0.005
-    ]:
+    if views := [(view, share) for view, share in largest_shares(model) if share >= 0.005]:
         about = "Each view's share of the similarity."
         yield _section("What carries the score", charts.bars(views, about, ".0%"))
     figure = "roc_auc" if model.sides == 2 else "accuracy"

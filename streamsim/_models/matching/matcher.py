@@ -1,4 +1,4 @@
-"""The matcher: views that follow from the fields, and their blend."""
+"""The matcher: several ways of comparing two items, and a learned blend of them."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -6,47 +6,45 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._base.archive import restored
-from ..._base.settings import MOST_LOW_RANK_FEATURES
 from ..._base.types import Array, Floats, Item, State
 from ..._inputs.features import Features
 from ..._inputs.mixed_items import split
 from ..._inputs.names import from_saved
-from ..._inputs.records import Rows, Text
-from ..._kernels.learning.closeness import closeness
-from ..._kernels.learning.scaling import new_scaler
-from ..._kernels.text import pair_loop
+from ..._inputs.records import Rows
 from ..composite import Composite
 from ..matrices.affine_map import unit_rows
-from ..matrices.merging import all_features, pooled_scaler
+from ..matrices.merging import all_features
 from ..model import Encoded
 from .blend import NO_LABELS, Blend
-from .number_views import FACTORED, KERNEL, SCALED, NumberViews
-from .text_views import TextViews
+from .number_view import FACTORED, KERNEL, SCALED, NumberView
+from .size_view import SizeView
+from .text_view import UNTRAINED, WHOLE, TextView
+from .token_weights import TokenWeights
+from .view import Pairs, View
 
-UNTRAINED, WHOLE, LONE = "untrained", "whole text", "lone words"
-FIELD, NUMBER = "text of ", "size of "
-MOST_FIELD_VIEWS = 24
-_MOST_WAITING = 256
+VIEWS: tuple[type[View], ...] = (TextView, NumberView, SizeView)
+
 # With no labels: the similarity that is taken for a probability of a half, and the slope there.
 _EVEN_ODDS_ON_TEXT, _EVEN_ODDS_ON_NUMBERS = (0.5, 20.0), (0.99, 400.0)
 _LEAST_BESIDE_TEXT = 3  # Fewer numbers than this are only compared one by one.
+# The keys of a state, in the order that its fingerprint takes them. Other views' keys follow.
+_KEYS = "features", "seen", "waiting", "sizes", "spreads", "text", "numbers", "blend"
 
 
 class MatcherModel(Composite):
-    """A view joins the blend with the first pair that has it, and a field's with the second."""
+    """A model of any records, which blends the similarities of all the `VIEWS`."""
 
     kind = "matcher"
     reads_text = True
 
     def __init__(self, params: dict[str, Any]) -> None:
-        self.params, self.classes, self.features = params, {}, Features()
-        self.text, self.numbers = TextViews(lone_words=True), NumberViews()
+        super().__init__(params)
+        self._seen = 0
+        self.views: dict[type[View], Any] = {kind: kind() for kind in VIEWS}
         self.blend = Blend(UNTRAINED)
-        self._seen = self._ranked = 0  # The second is the pairs of a ranking that is being learned.
-        self._waiting: list[str] = []  # Fields that one pair has had.
-        self._sizes: list[str] = []  # Fields whose numbers are compared,
-        self._spreads = new_scaler(0)  # and the spreads of their logarithms.
+        # These two also give dense points, and say whether a stream is mostly text.
+        self.text: TokenWeights = self.views[TextView].tokens
+        self.numbers: NumberView = self.views[NumberView]
 
     @property
     def seen(self) -> int:
@@ -56,131 +54,76 @@ class MatcherModel(Composite):
         numbers, texts = zip(*map(split, items), strict=True)
         features = features or self.features
         for item, own, text in zip(items, numbers, texts, strict=True):
-            if isinstance(item, list | tuple | np.ndarray) and own is not item and not text:
+            if own is not item and not text and isinstance(item, list | tuple | np.ndarray):
                 features = features.encode([[0.0] * len(item)])[0]  # A vector with gaps.
         return Encoded(*features.encode(numbers), texts if any(texts) else ())
 
     def takes_columns(self, names: Sequence[Hashable]) -> bool:
         return True
 
-    def check_width(self, width: int) -> None:
-        if width > MOST_LOW_RANK_FEATURES:
-            raise ValueError(f"{width:,} numbers are over the limit of {MOST_LOW_RANK_FEATURES:,}")
-
     def grow(self, features: Features) -> None:
         self.check_width(features.width)
-        self.numbers.grow(features)
         self.features = features
-        self._add_views([], [])
+        for view in self.views.values():
+            self.blend.add(view.grow(features, self.blend.names))
 
-    def _add_views(self, views: Sequence[str], fields: Sequence[str]) -> None:
-        for name in fields:
-            self.text.add_field(name)
-        sizes = [n for n in self.text.fields if n in self.features.column and n not in self._sizes]
-        self._sizes = self._sizes + sizes
-        self._spreads = np.hstack([self._spreads, new_scaler(len(sizes))])
-        self.blend.add([*views, *(FIELD + n for n in fields), *(NUMBER + n for n in sizes)])
-        if {WHOLE, FACTORED} <= set(self.blend.names):  # The untrained view is now TF-IDF.
-            self.blend.add([SCALED])
-
-    def _kinds(self, rows: Rows, learns: bool) -> Array:
-        """For each pair: whether it has text, whether most have, and whether to use numbers."""
-        worded = rows.texts.astype(bool).any(axis=1)
-        before = self.text.pairs + learns * (np.cumsum(worded) - worded)
-        usual = 2 * before > self._seen + learns * np.arange(len(rows))
-        known = rows.values[:, :, : self.features.width if self._seen or learns else None]
-        numeric = np.all(np.any(known == known, axis=2), axis=1)
-        if known.shape[2] < _LEAST_BESIDE_TEXT:
-            numeric &= ~(worded | usual)
-        return np.column_stack([worded, usual, numeric])
-
-    def _recurring(self, left: Text, right: Text) -> list[str]:
-        """The fields that this pair earns a view."""
-        room = MOST_FIELD_VIEWS - len(self.text.fields)
-        if not (left and right and room) or len(left) == len(right) == 1:
-            return []
-        new = sorted((left.keys() & right.keys()) - self.text.fields.keys())
-        again = [name for name in new if name in self._waiting]
-        if new:
-            first = [name for name in new if name not in again]
-            self._waiting = [n for n in self._waiting + first if n not in again][-_MOST_WAITING:]
-        return again[:room]
-
-    def learn(self, rows: Rows, codes: Array) -> Floats:
-        kinds, scores, start = self._kinds(rows, learns=True), [], 0
-        worded, _, numeric = kinds.T
-        for i in sorted({*np.flatnonzero(worded).tolist(), int(numeric.argmax())}):
-            views = [WHOLE, LONE] if worded[i] and WHOLE not in self.blend.names else []
-            views += self.numbers.names() if numeric[i] and FACTORED not in self.blend.names else []
-            if (fields := self._recurring(*rows.texts[i])) or views:
-                scores.append(self._run(rows[start:i], kinds[start:i], codes[start:i]))
-                self._add_views(views, fields)
-                start = i
+    def learn(self, rows: Rows, codes: Array, are_ranked: bool = False) -> Floats:
+        pairs, joiners = self._pairs(rows, codes), defaultdict[int, list[str]](list)
+        pairs.are_ranked = are_ranked
+        for view in self.views.values():
+            for place, name in view.joiners(pairs, self.blend.names):
+                joiners[place].append(name)
         self._seen += len(rows)
-        return np.vstack([*scores, self._run(rows[start:], kinds[start:], codes[start:])])
+        if not joiners:
+            return self._run(pairs)
+        scores, start = [], 0
+        for place in sorted(joiners):
+            scores.append(self._run(pairs[start:place]))
+            self.blend.add(joiners[start := place])
+            self.grow(self.features)
+        return np.vstack([*scores, self._run(pairs[start:])])
 
     def learn_ranking(self, pairs: Rows) -> None:
-        self._ranked = len(pairs)
-        super().learn_ranking(pairs)
-        self._ranked = 0
+        self.learn(pairs, np.arange(len(pairs)) == 0, are_ranked=True)
 
     def score(self, rows: Rows) -> Floats:
-        return self._run(rows, self._kinds(rows, learns=False), NO_LABELS)
+        return self._run(self._pairs(rows, NO_LABELS))
 
     def similarities_by_view(self, rows: Rows) -> Floats:
-        return self._views(rows, self._kinds(rows, learns=False), NO_LABELS)
+        return self._similarities(self._pairs(rows, NO_LABELS))
 
-    def _run(self, rows: Rows, kinds: Array, labels: Array) -> Floats:
-        return self.blend.run(self._views(rows, kinds, labels), labels)
+    def _pairs(self, rows: Rows, labels: Array) -> Pairs:
+        has_text: Any = rows.texts.astype(bool).any(axis=1)
+        if len(labels) > 1:  # Each is learned before the next.
+            with_text = self.text.pairs + np.cumsum(has_text) - has_text
+            text_is_usual = 2 * with_text > self._seen + np.arange(len(rows))
+        else:
+            text_is_usual = np.full(len(rows), 2 * self.text.pairs > self._seen)
+        known = rows.values[:, :, : self.features.width if self._seen or len(labels) else None]
+        has_numbers: Any = (known == known).any(axis=2).all(axis=1)
+        if known.shape[2] < _LEAST_BESIDE_TEXT:
+            has_numbers &= ~(has_text | text_is_usual)
+        return Pairs(rows, labels, has_text, has_numbers, text_is_usual)
 
-    def _views(self, rows: Rows, kinds: Array, labels: Array) -> Floats:
-        """A column for each view. One that a pair lacks falls back on the whole record's."""
-        worded, usual, numeric = kinds.T
-        names = dict.fromkeys([*self.blend.names, WHOLE, SCALED, FACTORED])
-        column = {name: j for j, name in enumerate(names)}
-        found = np.full((len(rows), len(names)), np.nan)
+    def _run(self, pairs: Pairs) -> Floats:
+        return self.blend.run(self._similarities(pairs), pairs.labels)
 
-        def fill(which: Any, views: Any) -> None:
-            which = slice(None) if which.all() else which
-            for name, similarities in views:
-                if name in column:
-                    found[which, column[name]] = similarities
-
-        if worded.any():
-            own = labels[worded] if len(labels) else labels
-            order = {
-                pair_loop.TF_IDF: UNTRAINED,
-                pair_loop.LONE_WORDS: LONE,
-                pair_loop.LEARNED: WHOLE,
-            }
-            order |= {pair_loop.LEARNED + j: FIELD + name for name, j in self.text.fields.items()}
-            similarities = self.text.run(rows.texts[worded], own)
-            fill(worded, ((name, similarities[:, j]) for j, name in order.items()))
-            fill(worded, self._closeness(rows.values[worded], bool(len(labels))))
-        if numeric.any():
-            own = labels[numeric] if len(labels) else labels
-            fill(
-                numeric,
-                self.numbers.run(
-                    np.ascontiguousarray(rows.values[numeric]), own, len(own) == self._ranked > 0
-                ).items(),
-            )
-        for text, numbers in (UNTRAINED, SCALED), (WHOLE, FACTORED):
-            if (lacking := np.isnan(found[:, column[text]])).any():
-                stand_in = found[:, column[numbers]]
-                found[lacking, column[text]] = np.where(usual | np.isnan(stand_in), 0, stand_in)[
-                    lacking
-                ]
-        return np.where(np.isnan(found), found[:, [column[WHOLE]]], found)[
-            :, : len(self.blend.names)
-        ]
-
-    def _closeness(self, pairs: Floats, learns: bool) -> list[tuple[str, Floats]]:
-        found = np.empty((len(pairs), len(self._sizes)))
-        if self._sizes:
-            own = pairs[:, :, [self.features.column[name] for name in self._sizes]]
-            closeness(self._spreads, np.ascontiguousarray(own), learns, found)
-        return [(NUMBER + name, found[:, j]) for j, name in enumerate(self._sizes)]
+    def _similarities(self, pairs: Pairs) -> Floats:
+        """A column for each name in the blend. One that a pair lacks is the whole record's."""
+        count = len(pairs.rows)
+        found = defaultdict[str, Floats](lambda: np.full(count, np.nan))
+        for view in self.views.values():
+            which = view.applies_to(pairs)
+            if which is None or np.count_nonzero(which) == count > 0:
+                found.update(view.run(pairs, slice(None)))
+            elif np.count_nonzero(which):
+                for name, similarities in view.run(pairs, which).items():
+                    found[name][which] = similarities
+        for of_text, of_numbers in (UNTRAINED, SCALED), (WHOLE, FACTORED):
+            stand_in = np.where(pairs.text_is_usual, 0, np.nan_to_num(found[of_numbers]))
+            found[of_text] = np.where(np.isnan(found[of_text]), stand_in, found[of_text])
+        columns = np.array([found[name] for name in self.blend.names])
+        return np.where(np.isnan(columns), found[WHOLE], columns).T
 
     def has_vectors(self) -> bool:
         return not self.text.pairs
@@ -188,7 +131,7 @@ class MatcherModel(Composite):
     def dense_shares(self) -> dict[str, float]:
         """The views of numbers that count. The others are taken for what they fall back on."""
         shares, worded = defaultdict[str, float](float), 2 * self.text.pairs > self._seen
-        for name, share in self.views().items():
+        for name, share in self.blend.shares().items():
             if name not in (SCALED, FACTORED, KERNEL):
                 name = WHOLE if worded else SCALED if name == UNTRAINED else FACTORED
             shares[name] += share
@@ -198,7 +141,7 @@ class MatcherModel(Composite):
         parts = []
         for name, share in self.dense_shares().items():
             if name == WHOLE:
-                points = self.text.sketch(items.texts, learned=self.views()[UNTRAINED] < 1)
+                points = self.text.sketch(items.texts, learned=self.blend.shares()[UNTRAINED] < 1)
             else:
                 points = self.numbers.points(name, items)
                 points[np.isnan(items.values).all(axis=1)] = 0
@@ -221,43 +164,29 @@ class MatcherModel(Composite):
     def calibration(self) -> dict[str, Any]:
         return self.blend.calibration()
 
-    def views(self) -> dict[str, float]:
-        return self.blend.shares()
-
     def weights(self) -> dict[str, float]:
-        return self.numbers.linear.weights() if self.views().get(FACTORED) else {}
+        return self.numbers.linear.weights() if self.blend.shares().get(FACTORED) else {}
 
     def warnings(self) -> list[str]:
-        return self.numbers.linear.guard_reports()
+        return list(self.numbers.linear.guard_reports())
 
     def absorb(self, shards: Sequence[Self]) -> None:
-        self.grow(all_features(shards))
         self._seen = sum(shard.seen for shard in shards)
-        self.text.absorb([shard.text for shard in shards])
-        self.numbers.absorb([shard.numbers for shard in shards])
-        self.numbers.grow(self.features)
         self.blend.absorb([shard.blend for shard in shards], [shard.seen for shard in shards])
-        self._add_views([], [])
-        states = [shard.state() for shard in shards]
-        columns = [np.array([self._sizes.index(n) for n in s["sizes"]], int) for s in states]
-        self._spreads = pooled_scaler([s["spreads"] for s in states], columns, len(self._sizes))
+        self.grow(all_features(shards))
+        for kind, view in self.views.items():
+            view.absorb([shard.views[kind] for shard in shards])
+        self.grow(self.features)
 
     def state(self) -> State:
-        return {
-            "features": list(self.features.names),
-            "seen": self._seen,
-            "waiting": self._waiting,
-            "sizes": self._sizes,
-            "spreads": self._spreads,
-            "text": self.text.state(),
-            "numbers": self.numbers.state(),
-            "blend": self.blend.state(),
-        }
+        state = dict.fromkeys(_KEYS) | {"features": list(self.features.names), "seen": self._seen}
+        for view in self.views.values():
+            state |= view.state()
+        return state | {"blend": self.blend.state()}
 
     def restore(self, state: State) -> None:
         self.grow(Features(map(from_saved, state["features"])))
-        self._seen, self._waiting, self._sizes = state["seen"], state["waiting"], state["sizes"]
-        self._spreads = restored(state["spreads"], like=new_scaler(len(self._sizes)))
-        self.text.restore(state["text"])
-        self.numbers.restore(state["numbers"])
+        self._seen = state["seen"]
+        for view in self.views.values():
+            view.restore(state)
         self.blend.restore(state["blend"])

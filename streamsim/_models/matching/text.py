@@ -14,7 +14,7 @@ from ..._kernels.text.pair_loop import LEARNED, TF_IDF
 from ..composite import Composite
 from ..model import Encoded
 from .blend import NO_LABELS, Blend
-from .text_views import TextViews
+from .token_weights import TokenWeights
 
 
 class TextModel(Composite):
@@ -22,8 +22,8 @@ class TextModel(Composite):
     reads_text = True
 
     def __init__(self, params: dict[str, Any]) -> None:
-        self.params, self.classes, self.features = params, {}, Features()
-        self.text, self.blend = TextViews(lone_words=False), Blend("whole text")
+        super().__init__(params)
+        self.text, self.blend = TokenWeights(lone_words=False), Blend("whole text")
 
     @property
     def seen(self) -> int:

@@ -34,7 +34,7 @@ class KernelModel(Composite):
     kind = "kernel"
 
     def __init__(self, params: dict[str, Any]) -> None:
-        self.params, self.classes, self.features = params, {}, Features()
+        super().__init__(params)
         self._seen = 0
         self._has_drifted = False  # The map may then be of a sample from both sides of the change.
         self._recent, self._labels = np.empty((MEMORY, 2, 0)), np.zeros(MEMORY)

@@ -43,7 +43,7 @@ class MatrixModel(Model):
     _layers = 2  # The iterate and the average.
 
     def __init__(self, kind: str, params: dict[str, Any], constant: float) -> None:
-        self.kind, self.params, self.classes = kind, params, {}
+        self.kind, self.params = kind, params
         self.standardises = params["scale"] == "standard"
         self.scalars = np.zeros(1, DTYPE)
         self.set(

@@ -1,7 +1,7 @@
 """The matrix that learns from labelled items, and mines its own pairs from a window of them."""
 
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..._inputs.features import Features
 from ..._inputs.names import from_saved
 from ..._inputs.records import Rows, widen
 from ..._kernels.learning import knn
-from ..model import Encoded
+from ..model import Encoded, Model
 from .matrix import MatrixModel
 
 MOST_CLASSES = 100_000
@@ -29,6 +29,7 @@ class Neighbors(MatrixModel):
     def __init__(self, kind: str, params: dict[str, Any]) -> None:
         super().__init__(kind, params, constant=1.0)
         self.set(max_step=params["step"])
+        self.classes: dict[Hashable, int] = {}  # Each class's code.
         self._size, self._k = params["window_size"], int(params.get("n_neighbors", 1))
         self._symmetric = params.get("rule") == "symmetric"
         self._rows = np.empty((self._size, 0))
@@ -50,11 +51,11 @@ class Neighbors(MatrixModel):
     def codes(self, labels: Array) -> Ints:
         return np.array([self.classes.setdefault(y, len(self.classes)) for y in labels], np.int64)
 
-    def fresh(self) -> Self:
-        return type(self)(self.kind, self.params)
+    def restart(self) -> None:
+        vars(self).update(vars(Neighbors(self.kind, self.params)), restarts=self.restarts + 1)
 
     def learn_record(self, encoded: Encoded, label: Any) -> None:
-        """As any model's, but without classifying the item first."""
+        """Learn one item, for which it has made room, without classifying it first."""
         code = self.classes.setdefault(label, len(self.classes))
         self._learn(np.frombuffer(bytearray(encoded.packed))[None], np.array([code]), _NO_WINNERS)
 
@@ -141,3 +142,8 @@ class Neighbors(MatrixModel):
         checks.whole("seen", self.seen, 0)
         for code in self._codes.min(), self._codes.max():
             checks.whole("a class", code, 0, len(self.classes) - bool(self.seen))
+
+
+def classes_of(model: Model) -> list[Hashable]:
+    """The classes that a model knows, in the order of their codes. A model of pairs has none."""
+    return list(model.classes) if isinstance(model, Neighbors) else []

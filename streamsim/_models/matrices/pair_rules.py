@@ -8,26 +8,24 @@ from scipy import special
 
 from ..._base import checks
 from ..._base.blas_threads import one_thread
-from ..._base.settings import MOST_LOW_RANK_FEATURES
 from ..._base.types import Array, Floats, State
 from ..._inputs.records import Rows
 from ..._kernels.jit import threaded_twin
 from ..._kernels.learning import factored, gcosla, low_rank
 from ..._kernels.learning.full_matrix import INVERSE
 from ..._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, SIMILARITY, score_dense
-from ..model import Encoded, signed
+from ..model import ONE_LABEL, Encoded, Model, PairModel, signed
 from .matrix import MatrixModel
 from .merging import merge_matrices
 
 TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 
-_ONE_LABEL = np.array([-1.0]), np.array([1.0])
 _SHARPNESS = 20.0
 _UNREAD = np.empty((1, 3))
 _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
 
 
-class PairRule(MatrixModel):
+class PairRule(MatrixModel, PairModel):
     _learn_kernel: Callable[..., int]
     _score_kernel: Any = staticmethod(score_dense)
     _calls_lapack = False
@@ -40,10 +38,10 @@ class PairRule(MatrixModel):
         self.params = self.params | values
         self.set(**values)
 
-    def learn_record(self, encoded: Encoded, label: Any) -> None:
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
         """As any model's, but with no call that one pair can do without."""
         pair = np.ndarray((1, 2, self.features.width), float, bytearray(encoded.packed))
-        self._run(pair, _ONE_LABEL[1 if label == 1 else 0], _UNREAD)
+        self._run(pair, ONE_LABEL[is_similar], _UNREAD)
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
         scores = np.empty((len(rows), 3))
@@ -139,9 +137,7 @@ class LowRank(Factored):
         for old, new in moves:
             matrices[:, :, new] = self.matrices[:, :, old]
 
-    def check_width(self, width: int) -> None:
-        if width > MOST_LOW_RANK_FEATURES:
-            raise ValueError(f"{width:,} features are over the limit of {MOST_LOW_RANK_FEATURES:,}")
+    check_width = Model.check_width
 
     def _diagonal(self) -> Floats:
         U, V = self.matrices

@@ -13,27 +13,34 @@ from ..._kernels.learning.scaling import COUNT, observe
 from ..matrices.affine_map import AffineMap, unit_rows
 from ..matrices.kernel import KernelModel
 from ..matrices.pair_rules import inner_rule, plain_cosines
+from .text_view import WHOLE
+from .view import Pairs, View
 
 SCALED, FACTORED, KERNEL = "scaled cosine", "factored", "kernel"
 MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no weight.
 _MOST_FULL, _RANK = 1024, 64
 
 
-class NumberViews:
+class NumberView(View):
+    """Scaled cosine, the factored rule and the kernel, on all of an item's numbers together."""
+
     def __init__(self) -> None:
         self.linear = inner_rule("standard")
         self.curved: KernelModel | None = KernelModel({"landmarks": 256})
+        self.names = [FACTORED, KERNEL]
 
-    def names(self) -> list[str]:
-        return [FACTORED, KERNEL] if self.curved else [FACTORED]
+    def applies_to(self, pairs: Pairs) -> Array:
+        return pairs.has_numbers
 
-    def grow(self, features: Features) -> None:
+    def grow(self, features: Features, blended: list[str]) -> list[str]:
         if features.width > _MOST_FULL >= self.linear.features.width:
             self.linear = inner_rule("standard", rank=_RANK)
         if features.width > MOST_CURVED:
-            self.curved = None
+            self.curved, self.names = None, [FACTORED]
         for model in filter(None, (self.linear, self.curved)):
-            model.grow(features)
+            if features is not model.features:
+                model.grow(features)
+        return [SCALED] if {WHOLE, FACTORED} <= set(blended) else []  # Untrained is now TF-IDF.
 
     def count(self, items: Floats) -> None:
         """Learn the scaling from items that have no labels."""
@@ -43,12 +50,14 @@ class NumberViews:
     def _has_scaling(self) -> bool:
         return bool(self.linear.scaler[COUNT].any())
 
-    def run(self, pairs: Floats, labels: Array, ranks: bool = False) -> dict[str, Floats]:
-        """The views of pairs. Any labels are learned, perhaps as those of one ranking."""
+    def run(self, pairs: Pairs, which: Array | slice) -> dict[str, Floats]:
+        values = np.ascontiguousarray(pairs.rows.values[which])
+        labels = pairs.labels[which] if len(pairs.labels) else pairs.labels
+        ranks = pairs.are_ranked and len(labels) == len(pairs.labels)
         if not self._has_scaling() and not len(labels):  # There is nothing to scale by yet.
-            return dict.fromkeys((SCALED, FACTORED), plain_cosines(pairs))
-        rows, found = Rows.numeric(pairs), {}
-        for name, model in zip(self.names(), (self.linear, self.curved), strict=False):
+            return dict.fromkeys((SCALED, FACTORED), plain_cosines(values))
+        rows, found = Rows.numeric(values), {}
+        for name, model in zip(self.names, (self.linear, self.curved), strict=False):
             assert model
             if ranks and model is self.linear:
                 scores = self.linear.rank(rows)
@@ -87,11 +96,12 @@ class NumberViews:
 
     def state(self) -> State:
         parts = {"linear": self.linear, "curved": self.curved}
-        return {name: part.state() | {"features": None} for name, part in parts.items() if part}
+        own = {name: part.state() | {"features": None} for name, part in parts.items() if part}
+        return {"numbers": own}
 
     def restore(self, state: State) -> None:
         """Its features are already those that were saved."""
         names = {"features": self.linear.features.names}
-        self.linear.restore(state["linear"] | names)
+        self.linear.restore(state["numbers"]["linear"] | names)
         if self.curved:
-            self.curved.restore(state["curved"] | names)
+            self.curved.restore(state["numbers"]["curved"] | names)

@@ -1,4 +1,4 @@
-"""The views of text: TF-IDF, and what is learned about the whole record and about each field."""
+"""What is learned about text: how much each token counts, in a whole record and in each field."""
 
 import functools
 import zlib
@@ -64,7 +64,9 @@ def _packed(items: Sequence[Text], views: Mapping[str, int]) -> tuple[Texts, Any
     return texts, 2 * np.diff(texts.starts[texts.firsts])  # The most tokens that each can have.
 
 
-class TextViews:
+class TokenWeights:
+    """Each token's rarity and learned weight, and the cosines of texts under those."""
+
     def __init__(self, lone_words: bool) -> None:
         self.pairs = 0
         self.names: set[str] = set()  # Of the fields that it has learned from.
