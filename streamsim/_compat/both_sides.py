@@ -1,6 +1,7 @@
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from types import FunctionType
+from typing import Any, cast
 
 import numpy as np
 from river import base, compose, preprocessing
@@ -10,6 +11,7 @@ from .._base.pickling import Pickled
 from .._base.types import Pair
 from .._inputs.pair_tables import Pairs
 from .._inputs.pairs import pair_sides
+from .._learners.base import model_of
 from .._learners.pair_base import PairLearner
 
 
@@ -17,13 +19,14 @@ class BothSides(Pickled, base.Transformer):
     """Apply one River transformer to both items of a pair.
 
     Both sides share the transformer, so an item stays identical to itself. It learns from the left
-    item, then from the right. Both are validated first, because one NaN ruins a scaler for good.
+    item, then from the right. NaN is refused wherever the transformer would learn from it,
+    because one ruins a scaler for good.
 
     Parameters
     ----------
     transformer
-        An unsupervised transformer, or a pipeline or union of them. It is given dicts: an array
-        becomes `{0: …, 1: …}`.
+        An unsupervised transformer or a function, or a pipeline or union of them. It is given
+        dicts: an array becomes `{0: …, 1: …}`.
 
     Examples
     --------
@@ -38,6 +41,8 @@ class BothSides(Pickled, base.Transformer):
     """
 
     def __init__(self, transformer: Any) -> None:
+        if isinstance(transformer, FunctionType | list):
+            transformer = compose.Pipeline(transformer)[0]
         if not hasattr(transformer, "transform_one") or transformer._supervised:
             raise TypeError(f"BothSides takes an unsupervised transformer, not {transformer}")
         self.transformer = transformer
@@ -104,12 +109,30 @@ class BothSides(Pickled, base.Transformer):
             pass
         others, item = set(), {name: value for name, value in item.items() if value is not None}
         for name, value in item.items():
-            if isinstance(value, int | float | np.number):
-                checks.feature_value(name, value)
-            else:
+            if not isinstance(value, int | float | np.number):
                 others.add((name, type(value)))
+            elif not abs(cast(float, value)) <= checks.LARGEST and self._learns_from(name, item):
+                checks.feature_value(name, value)
         self._try_out(item, others)
         return item
+
+    def _learns_from(self, name: Any, item: dict[Any, Any]) -> bool:
+        """Whether a feature's value changes how later items are transformed. Clones show it."""
+        if (name, float) in self._accepted:
+            return False
+        usable = {n: 1.0 if isinstance(v, float | np.floating) else v for n, v in item.items()}
+        results = []
+        for value in 2.0, -3.0, item[name]:
+            clone = self.transformer.clone()
+            try:
+                clone.learn_one(usable | {name: 1.0})
+                clone.learn_one(usable | {name: value})
+                results.append(clone.transform_one(usable | {name: 0.5}))
+            except (ArithmeticError, AttributeError, TypeError, ValueError):
+                return True
+        if results[0] == results[1] == results[2]:
+            self._accepted.add((name, float))
+        return (name, float) not in self._accepted
 
     def _try_out(self, item: Any, kinds: set[tuple[Any, type]]) -> None:
         """Text suits an encoder but not a scaler, so a new kind of value meets a clone first."""
@@ -130,8 +153,11 @@ class BothSides(Pickled, base.Transformer):
 class PairPipeline(Pickled, compose.Pipeline):
     """What `BothSides(…) | learner` makes. It checks a label before any step learns."""
 
+    def _ends_in_a_pair_learner(self) -> bool:
+        return issubclass(type(getattr(self._last_step, "learner", self._last_step)), PairLearner)
+
     def learn_one(self, x: Pair, y: Any = None, **params: Any) -> None:
-        if issubclass(type(getattr(self._last_step, "learner", self._last_step)), PairLearner):
+        if self._ends_in_a_pair_learner():
             checks.pair_label(y)
         super().learn_one(x, y, **params)  # type: ignore[arg-type]
 
@@ -139,7 +165,9 @@ class PairPipeline(Pickled, compose.Pipeline):
         """Learn pair by pair, so that the result is that of the same `learn_one` calls."""
         pairs = Pairs(X).items()
         labels = checks.pair_labels(y, len(pairs)).tolist()
-        self[0].transform_many(pairs)  # Validates them all before any is learned.
+        transformed = self[0].transform_many(pairs)  # All are validated before any is learned.
+        for pair in transformed if len(self) == 2 and self._ends_in_a_pair_learner() else ():
+            model_of(self._last_step).encode(pair_sides(pair))
         for pair, label, weight in zip(
             pairs, labels, checks.weights(w, len(pairs)).tolist(), strict=True
         ):

@@ -80,8 +80,8 @@ def _views(model: MatcherModel) -> dict[str, Any]:
     if numbers.linear.params["rank"]:
         raise SettingsError("this matcher's items are too wide to export; learn them with --rank")
     for view, share in model.dense_shares().items():
-        if view == KERNEL and numbers.curved:
-            own = _curved(numbers.curved)
+        if view == KERNEL:
+            own = _curved(numbers.models[KERNEL])
         else:
             affine = numbers.scaled() if view == SCALED else numbers.linear.embedding()
             own = dict(zip(("weight", "bias"), affine.weight_and_bias(), strict=True))

@@ -26,9 +26,11 @@ class Finder(Protocol):
 
 
 def plain_finder(items: Rows) -> Finder:
-    """One that knows no model: by TF-IDF, or by cosine once the items are standardised."""
+    """One that knows no model: by TF-IDF, or by cosine once dense items are standardised."""
     if 2 * np.count_nonzero(items.texts) > len(items):
         return ByTokens(items)
+    if np.isnan(items.values).mean() > 0.5:  # As in a bag of words, where absent means 0.
+        return ByPoints(None, items)
     nothing = np.empty((0, items.values.shape[1]))
     return ByPoints(AffineMap(*robust_scaling(items.values), None, (nothing, nothing)), items)
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -75,11 +75,16 @@ class Choices:
 
 
 def _marks(query: Rows, items: Rows) -> list[int]:
-    """One for each pair, whichever way round it is, and however many features come later."""
-    missing = np.float64("nan").tobytes()
-    keys = (key.replace(missing, b"") for rows in (query, items) for key in item_keys(rows))
-    own, *others = map(zlib.crc32, keys)
+    """A checksum of each pair, whichever way round it is, and however many features come later."""
+    own, *others = (zlib.crc32(key) for rows in (query, items) for key in _keys(rows))
     return [min(own, other) << 32 | max(own, other) for other in others]
+
+
+def _keys(items: Rows) -> Iterator[bytes]:
+    """Each item's bytes, up to its last feature that is not missing."""
+    for place, row in enumerate(items.values):
+        width = np.flatnonzero(row == row).max(initial=-1) + 1
+        yield from item_keys(items[place : place + 1].widened(width))
 
 
 def learn_ranking(model: PairModel, items: Sequence[Item], skipped: int) -> Ranked:
@@ -87,7 +92,7 @@ def learn_ranking(model: PairModel, items: Sequence[Item], skipped: int) -> Rank
     if len(items) > 2 + MOST_SKIPPED:
         raise ValueError(f"{len(items) - 2:,} skipped items are over the limit of {MOST_SKIPPED:,}")
     model.check_width(item_rows(model, list(items[2:]), model.encode(items[:2]).features)[0].width)
-    both = prepared(model, items[:2]).rows(2)[0]
+    both = prepared(model, items[: 2 + skipped]).rows(2 + skipped)[0][:2]
     choices = model.choices = model.choices or Choices()
     query, chosen = both[:1], both[1:]
     others = item_rows(model, list(items[2:]))[1] if items[2:] else choices.near(query)

@@ -18,6 +18,7 @@ MOST_FIELDS = 256
 MOST_WRITTEN = 16  # More numbers than this are a vector, and say little as words.
 WHOLE = "text"  # The field of an item that is one string.
 
+_PLAIN = frozenset([int, float])
 _ENTRY = re.compile(r".*\.\d+").fullmatch  # Of a vector.
 _NUMBER = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*").fullmatch
 
@@ -50,6 +51,16 @@ def split(item: Any) -> tuple[Any, Text]:
     if len(single) <= MOST_WRITTEN:
         text |= {name: as_written(name, found[name]) for name in single}
     return found, _within_limits(text)
+
+
+def has_only_numbers(item: Any) -> bool:
+    """Whether an item is a dict that `split` would leave as it is. It is the quicker to ask."""
+    if type(item) is not dict or not _PLAIN.issuperset(map(type, item.values())):
+        return False
+    try:
+        return math.hypot(*item.values()) <= 1 << 53
+    except OverflowError:
+        return False
 
 
 def has_text(item: Any) -> bool:

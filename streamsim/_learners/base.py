@@ -111,7 +111,9 @@ class Learner(Pickled, base.Estimator):
             dots: Floats = self._points(rows, features) @ self._points(own, features)[0]
             return dots.clip(-1, 1)
         pairs = np.column_stack([np.zeros(len(rows), int), 1 + np.arange(len(rows))])
-        return pair_scores(model, Rows.stacked([own, rows]), pairs)[:, SIMILARITY]
+        both = Rows.stacked([own, rows])
+        blank = blank_records(model, features, both[:, None])[pairs].any(axis=1)
+        return np.where(blank, 0, pair_scores(model, both, pairs)[:, SIMILARITY])
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False

@@ -6,6 +6,8 @@ import numpy as np
 
 from .._base.checks import brief
 from .._base.types import Item
+from .._feeding.admission import blank_records, mind_the_order, to_score
+from .._feeding.batches import guarded_scores
 from .._inputs.mixed_items import folded
 from .._inputs.records import Rows, Text
 from .._kernels.learning.pair_loop import COSINE, PROBABILITY, SIMILARITY
@@ -17,9 +19,10 @@ _WHERE = {(True, True): "both", (True, False): "left only", (False, True): "righ
 
 
 def explained(model: Model, items: Sequence[Item]) -> str:
-    encoded = model.encode(items)
+    mind_the_order(model, items[0])
+    encoded = to_score(model, items)
     pair = encoded.rows(2)
-    scores = model.score(pair)[0]
+    scores = guarded_scores(model, encoded.features, pair)[0]
     lines = [
         f"similarity {scores[SIMILARITY]:.3f} (untrained {scores[COSINE]:.3f}), "
         f"probability {scores[PROBABILITY]:.3f}"
@@ -29,7 +32,7 @@ def explained(model: Model, items: Sequence[Item]) -> str:
         lines += ["", "share  similarity  view"]
         lines += [f"{share:5.0%}  {s:10.3f}  {name}" for (name, share), s in views]
     parts = [*_without_words(pair), *_without_features(pair, encoded.features.names)]
-    if parts:
+    if parts and not blank_records(model, encoded.features, pair)[0]:
         effects = (
             scores[SIMILARITY] - model.score(Rows.stacked([p for _, p in parts]))[:, SIMILARITY]
         )

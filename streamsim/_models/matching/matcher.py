@@ -1,5 +1,6 @@
 """The matcher: several ways of comparing two items, and a learned blend of them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
@@ -8,15 +9,15 @@ import numpy as np
 
 from ..._base.types import Array, Floats, Item, State
 from ..._inputs.features import Features
-from ..._inputs.mixed_items import split
+from ..._inputs.mixed_items import has_only_numbers, split
 from ..._inputs.names import from_saved
 from ..._inputs.records import Rows
 from ..composite import Composite
 from ..matrices.affine_map import unit_rows
 from ..matrices.merging import all_features
-from ..model import Encoded
+from ..model import ONE_LABEL, Encoded
 from .blend import NO_LABELS, Blend
-from .number_view import FACTORED, KERNEL, SCALED, NumberView
+from .number_view import FACTORED, SCALED, NumberView
 from .size_view import SizeView
 from .text_view import UNTRAINED, WHOLE, TextView
 from .token_weights import TokenWeights
@@ -27,6 +28,7 @@ VIEWS: tuple[type[View], ...] = (TextView, NumberView, SizeView)
 # With no labels: the similarity that is taken for a probability of a half, and the slope there.
 _EVEN_ODDS_ON_TEXT, _EVEN_ODDS_ON_NUMBERS = (0.5, 20.0), (0.99, 400.0)
 _LEAST_BESIDE_TEXT = 3  # Fewer numbers than this are only compared one by one.
+_NO, _YES = np.zeros(1, bool), np.ones(1, bool)
 # The keys of a state, in the order that its fingerprint takes them. Other views' keys follow.
 _KEYS = "features", "seen", "waiting", "sizes", "spreads", "text", "numbers", "blend"
 
@@ -51,8 +53,10 @@ class MatcherModel(Composite):
         return self._seen
 
     def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
-        numbers, texts = zip(*map(split, items), strict=True)
         features = features or self.features
+        if all(map(has_only_numbers, items)):
+            return Encoded(*features.encode(items))
+        numbers, texts = zip(*map(split, items), strict=True)
         for item, own, text in zip(items, numbers, texts, strict=True):
             if own is not item and not text and isinstance(item, list | tuple | np.ndarray):
                 features = features.encode([[0.0] * len(item)])[0]  # A vector with gaps.
@@ -82,6 +86,24 @@ class MatcherModel(Composite):
             self.blend.add(joiners[start := place])
             self.grow(self.features)
         return np.vstack([*scores, self._run(pairs[start:])])
+
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
+        """As `learn`, with less work for a pair that only the view of numbers has a word on."""
+        rows, width = encoded.rows(2), self.features.width
+        pair = Pairs(rows, ONE_LABEL[is_similar], _NO, _YES, _NO)
+        if (
+            encoded.texts
+            or self.blend.names[1:] != self.numbers.names
+            or math.isnan(rows.values.item(0) + rows.values.item(width))
+            or sum(view.applies_to(pair) is not _NO for view in self.views.values()) > 1
+        ):
+            return super().learn_record(encoded, is_similar)
+        found = self.numbers.run(pair, slice(None))
+        self._seen += 1
+        self.blend.run(
+            np.array([[found[n][0] for n in (SCALED, *self.numbers.names)]]), pair.labels
+        )
+        return None
 
     def learn_ranking(self, pairs: Rows) -> None:
         self.learn(pairs, np.arange(len(pairs)) == 0, are_ranked=True)
@@ -114,14 +136,16 @@ class MatcherModel(Composite):
         found = defaultdict[str, Floats](lambda: np.full(count, np.nan))
         for view in self.views.values():
             which = view.applies_to(pairs)
-            if which is None or np.count_nonzero(which) == count > 0:
+            applicable = count if which is None else np.count_nonzero(which)
+            if applicable == count > 0:
                 found.update(view.run(pairs, slice(None)))
-            elif np.count_nonzero(which):
+            elif applicable:
                 for name, similarities in view.run(pairs, which).items():
                     found[name][which] = similarities
         for of_text, of_numbers in (UNTRAINED, SCALED), (WHOLE, FACTORED):
-            stand_in = np.where(pairs.text_is_usual, 0, np.nan_to_num(found[of_numbers]))
-            found[of_text] = np.where(np.isnan(found[of_text]), stand_in, found[of_text])
+            if np.count_nonzero(lacking := np.isnan(found[of_text])):
+                is_void = pairs.text_is_usual | np.isnan(found[of_numbers])
+                found[of_text][lacking] = np.where(is_void, 0, found[of_numbers])[lacking]
         columns = np.array([found[name] for name in self.blend.names])
         return np.where(np.isnan(columns), found[WHOLE], columns).T
 
@@ -132,7 +156,7 @@ class MatcherModel(Composite):
         """The views of numbers that count. The others are taken for what they fall back on."""
         shares, worded = defaultdict[str, float](float), 2 * self.text.pairs > self._seen
         for name, share in self.blend.shares().items():
-            if name not in (SCALED, FACTORED, KERNEL):
+            if name != SCALED and name not in self.numbers.models:
                 name = WHOLE if worded else SCALED if name == UNTRAINED else FACTORED
             shares[name] += share
         return {name: share for name, share in shares.items() if share}
@@ -165,7 +189,8 @@ class MatcherModel(Composite):
         return self.blend.calibration()
 
     def weights(self) -> dict[str, float]:
-        return self.numbers.linear.weights() if self.blend.shares().get(FACTORED) else {}
+        counts = self.blend.shares().get(FACTORED)
+        return self.numbers.models[FACTORED].weights() if counts else {}
 
     def warnings(self) -> list[str]:
         return list(self.numbers.linear.guard_reports())

@@ -24,6 +24,7 @@ MOST_FEATURES = 1024
 MEMORY = 1024  # Pairs. A refit learns them again.
 _FIRST_FITS = (16, 64, 256, MEMORY)
 _MISFIT = 1.5
+_LEAST_SHARE = 0.01  # Of recent items. A new feature that fewer have is not worth a new map.
 _RESCALED, _SHIFTED = 10.0, 3.0
 _AT_ONCE = 128  # Pairs whose coordinates stay in cache.
 
@@ -122,9 +123,9 @@ class KernelModel(Composite):
         shifted = abs(centre[:p] - old.centre) * least > _SHIFTED
         misfit = old.misfit(sample)
         self._usual_misfit = self._usual_misfit or misfit
-        return bool(
-            misfit > _MISFIT * self._usual_misfit or (rescaled | shifted).any() or gain[p:].any()
-        )
+        is_new = (gain[p:] > 0) & (np.isnan(sample[:, p:]).mean(axis=0) < 1 - _LEAST_SHARE)
+        has_changed = (rescaled | shifted).any() or is_new.any()
+        return bool(has_changed or misfit > _MISFIT * self._usual_misfit)
 
     def points(self, items: Rows, features: Features | None = None) -> Floats:
         if self.landmarks is None:
