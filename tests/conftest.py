@@ -64,3 +64,20 @@ def start():
         process.wait()
         if process.stderr and not process.stderr.closed:
             print(process.stderr.read())  # Shown if the test failed.
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Replace functions, and fail the test if a replacement is never called."""
+    unused = set()
+
+    def replace(owner, name, function):
+        def called(*arguments):
+            unused.discard(name)
+            return function(*arguments)
+
+        unused.add(name)
+        monkeypatch.setattr(owner, name, called)
+
+    yield replace
+    assert not unused

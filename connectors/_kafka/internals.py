@@ -1,10 +1,29 @@
 """What kafka-python's public interface cannot do. Record batches have a file of their own."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
+
 from .record_batches import PartitionRecords
+
+
+def _delivering_first(receive: Callable[[Any], tuple[bytes, Any]]) -> Callable[[Any], Any]:
+    """A transport drops the bytes that it reads together with the end of a connection.
+
+    Those may say why the broker hung up, as for a wrong password. The next read finds the end.
+    """
+
+    def deliver(transport: Any) -> tuple[bytes, Any]:
+        data, error = receive(transport)
+        return data, None if data else error
+
+    return deliver
+
+
+for _kind in KafkaTCPTransport, KafkaSSLTransport:  # A client connects before it can be reached.
+    _kind._sock_recv = _delivering_first(_kind._sock_recv)
 
 
 def unpack_directly(consumer: Any) -> None:

@@ -48,12 +48,12 @@ def test_batching_and_restoring_change_nothing(settings, cuts):
     np.testing.assert_array_equal(parts.metrics.curve()[1], whole.metrics.curve()[1])
 
 
-def test_learning_goes_on_while_a_snapshot_is_held_up(monkeypatch):
+def test_learning_goes_on_while_a_snapshot_is_held_up(stand_in):
     settings, records = {"window": 41, "snapshot_every": 200}, mixed_stream(2)
     prompt = Engine(settings)
     expected = prompt.apply(records).snapshots + prompt.finish()
     released, take = threading.Event(), snapshot_queue.take_snapshot
-    monkeypatch.setattr(snapshot_queue, "take_snapshot", lambda *a: released.wait(60) and take(*a))
+    stand_in(snapshot_queue, "take_snapshot", lambda *a: released.wait(60) and take(*a))
     slow = Engine(settings)
     assert not slow.apply(records).snapshots
     checkpoint = archive.to_bytes(slow.state())

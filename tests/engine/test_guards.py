@@ -136,12 +136,12 @@ def test_strays_that_start_late_cost_no_learning():
 
 @pytest.mark.parametrize("model", [MODELS[0], MODELS[3]], ids=str)
 @pytest.mark.parametrize("start", [0, 50])
-def test_counting_strays_quickly_changes_nothing(model, start, monkeypatch):
+def test_counting_strays_quickly_changes_nothing(model, start, stand_in):
     records = CLEAN[:start] + with_uuids(CLEAN[start:200])
     for index, name in (10, "once"), (90, "thrice"), (95, "thrice"), (99, "thrice"), (120, "once"):
         records[index] = mapped([records[index]], lambda item, name=name: item | {name: 1})[0]
     quick = taught(model.clone(), records)
-    monkeypatch.setattr(admission, "_only_counted", lambda *_: None)
+    stand_in(admission, "_only_counted", lambda *_: None)
     assert "thrice" in quick.features
     assert pickle.dumps(quick) == pickle.dumps(taught(model.clone(), records))
 

@@ -65,12 +65,12 @@ def test_approximate_neighbours_have_true_distances_and_high_recall():
     assert (np.diff(distances) >= 0).all()
 
 
-def test_a_seed_gives_one_forest_on_any_number_of_cores(monkeypatch):
+def test_a_seed_gives_one_forest_on_any_number_of_cores(stand_in):
     X, classes = make_blobs(200, spread=1.5)
     first, other = (
         HierarchyForest(8, seed=seed).fit(X, *links(classes)).distance(X) for seed in (1, 2)
     )
-    monkeypatch.setattr(_forest, "_on_all_cores", lambda work, tasks: list(map(work, tasks)))
+    stand_in(_forest, "_on_all_cores", lambda work, tasks: list(map(work, tasks)))
     assert (HierarchyForest(8, seed=1).fit(X, *links(classes)).distance(X) == first).all()
     assert (first != other).any()
 

@@ -25,10 +25,13 @@ from helpers import (
 )
 from kafka import TopicPartition
 from kafka.errors import KafkaTimeoutError
+from kafka.net.transport import KafkaSSLTransport
 from kafka_helpers import add_partitions, at, get, messages, producer, send
 
-from streamsim import RSWindow, load
+from streamsim import load
+from streamsim._engine import snapshot_queue
 from streamsim.connectors import iter_kafka
+from streamsim.connectors._base.errors import InputError
 from streamsim.connectors._kafka.clients import Clients, close
 
 RECORDS = make_records(300, ids=True)
@@ -213,6 +216,24 @@ def test_sasl_over_tls_with_the_secret_nowhere_but_its_file(
     assert PASSWORD.encode() not in output.encode() + b"".join(contents(state).values())
 
 
+@real
+def test_a_refusal_is_heard_though_the_broker_has_hung_up_by_then(broker, stand_in):
+    """On a busy machine, the refusal of a password and the end of the connection come together."""
+    receive = KafkaSSLTransport._sock_recv
+    stand_in(KafkaSSLTransport, "_sock_recv", lambda own: time.sleep(0.25) or receive(own))
+    settings = {
+        "security_protocol": "SASL_SSL",
+        "ssl_cafile": str(broker.certificate),
+        "sasl_mechanism": "PLAIN",
+        "sasl_plain_username": USER,
+        "sasl_plain_password": "mistaken",
+    }
+    clients = Clients(broker.secure_address, {})
+    clients.settings |= settings
+    with pytest.raises(InputError, match="authentication failed"):
+        clients.check(["any"])
+
+
 def test_failed_and_closed_clients_leave_no_threads(broker):
     before = threading.active_count()
     with socket.socket() as deaf:
@@ -341,17 +362,14 @@ def test_a_recreated_topic_stops_the_daemon_until_accepted(
     assert summary(*consume, "--stop-at-end", "--accept-gaps")["model_sha256"] == replayed(RECORDS)
 
 
-def test_a_slow_snapshot_delays_records_and_loses_none(
-    broker, topic, consume, replayed, monkeypatch
-):
-    take = RSWindow.take_snapshot
-    monkeypatch.setattr(RSWindow, "take_snapshot", lambda window: time.sleep(2) or take(window))
+def test_a_slow_snapshot_delays_records_and_loses_none(broker, topic, consume, replayed, stand_in):
+    expected, take = replayed(RECORDS), snapshot_queue.take_snapshot
+    stand_in(snapshot_queue, "take_snapshot", lambda *given: time.sleep(2) or take(*given))
     send(broker, topic, RECORDS)
     impatient = "max_poll_interval_ms=500", "max_poll_records=50", "max_partition_fetch_bytes=2000"
     flags = [part for setting in impatient for part in ("--kafka", setting)]
     result = summary(*consume, *flags, "--stop-at-end", "--snapshot-every", 170, "--group", topic)
-    monkeypatch.undo()
-    assert (result["snapshots"], result["model_sha256"]) == (2, replayed(RECORDS))
+    assert (result["snapshots"], result["model_sha256"]) == (2, expected)
 
 
 @real

@@ -31,9 +31,9 @@ def brute_force(model, query, items, k):
 @pytest.mark.parametrize(
     "model", [GCosLA(), FactoredGCosLA(scale="standard"), KernelGCosLA(16), Matcher()], ids=str
 )
-def test_it_follows_a_model_without_embedding_for_each_query(model, monkeypatch):
+def test_it_follows_a_model_without_embedding_for_each_query(model, stand_in):
     model, made, make = model.clone(), [], finders.ByPoints
-    monkeypatch.setattr(finders, "ByPoints", lambda *given: made.append(1) or make(*given))
+    stand_in(finders, "ByPoints", lambda *given: made.append(1) or make(*given))
     index = Index(model)
     index.add(range(400), ITEMS)
     for start in range(0, 1500, 10):
