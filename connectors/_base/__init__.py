@@ -1,1 +1,1 @@
-"""What every connector shares."""
+"""Errors, progress and other plumbing that every connector shares."""

@@ -1,4 +1,4 @@
-"""What the loop needs from a file, a topic or a group, and from whatever takes the results."""
+"""Batches, and the protocols of their sources and sinks."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ Room: TypeAlias = Callable[[], int]  # How many records the next batch may have.
 
 @dataclass(frozen=True)
 class Batch:
-    """One with no records means that the input is idle, or only says that a shard is over."""
+    """Records read together. With none, the input is idle, or a shard is over."""
 
     parts: Sequence[Part] = ()
     raws: Any = ()  # The records as they came: a file's `Block`, or Kafka's `Messages`.
@@ -28,7 +28,7 @@ class Batch:
 
 
 class Source(Protocol):
-    """Keeps the positions that it was given just after the last batch that it yielded."""
+    """An input of batches. It keeps its positions just after the last batch that it yielded."""
 
     def batches(self, room: Room) -> Iterator[Batch]: ...
 
@@ -37,6 +37,8 @@ class Source(Protocol):
 
 
 class Sink(Protocol):
+    """A place for what comes of batches, such as a topic or the journal."""
+
     def write(self, batch: Batch, outcome: Outcome) -> None: ...
 
     def flush(self) -> None:

@@ -56,10 +56,10 @@ class _Commands(click.Group):
             gc.set_threshold(*thresholds)
 
 
-@click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
+
+
+@click.group(cls=_Commands, context_settings=_HELP)
 @click.version_option(package_name="streamsim")
 def main() -> None:
     """Learn what "similar" means from a stream of labelled pairs."""

@@ -55,7 +55,7 @@ def link(as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("table")
 @click.argument("right", required=False)
-@click.option("-n", "count", type=click.IntRange(1), default=100, show_default=True, help="Pairs.")
+@click.option("-n", "count", type=click.IntRange(1), default=100, help="Pairs.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs.")
 @table_options
 def suggest(table: str, right: str | None, as_json: bool, **options: Any) -> None:

@@ -94,16 +94,12 @@ def replay(as_json: bool, **options: Any) -> None:
     help="Record what is applied, for replay. It is remembered.",
 )
 @click.option(
-    "--journal-bytes",
-    type=click.IntRange(1),
-    default=1 << 30,
-    help="The journal's bound. Default: 1 GiB.",
+    "--journal-bytes", type=click.IntRange(1), default=1 << 30, help="The journal's bound."
 )
 @click.option(
     "--items-wait",
     type=click.FloatRange(0),
     default=5.0,
-    show_default=True,
     help="Seconds to wait for an id to appear in --items.",
 )
 @click.option(
@@ -113,12 +109,7 @@ def replay(as_json: bool, **options: Any) -> None:
 @click.option(
     "--metrics-port", type=click.IntRange(1, 65535), help="Serve /metrics and /health on this port."
 )
-@click.option(
-    "--metrics-host",
-    default="127.0.0.1",
-    show_default=True,
-    help="The address that they are served on.",
-)
+@click.option("--metrics-host", default="127.0.0.1", help="The address that they are served on.")
 @job_options
 def consume(
     as_json: bool, journal: bool | None, journal_bytes: int, state_topic: str | None, **options: Any
@@ -229,12 +220,7 @@ def merge(
 @click.command()
 @click.option("--state", type=FOLDER, metavar="DIR", help="Keep what is learned here.")
 @click.option(
-    "-o",
-    "--output",
-    type=FOLDER,
-    default="streamsim-demo.html",
-    show_default=True,
-    help="The report to write.",
+    "-o", "--output", type=FOLDER, default="streamsim-demo.html", help="The report to write."
 )
 @click.option(
     "--recording",

@@ -73,7 +73,6 @@ policy_options = together(
             flag(f.name),
             type=(click.IntRange if f.type is int else click.FloatRange)(f.metadata["least"]),
             default=f.default,
-            show_default=True,
             help=f.metadata["help"],
         )
         for f in fields(Policy)
@@ -142,7 +141,6 @@ threshold_option = click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
     default=0.5,
-    show_default=True,
     help="Call a pair similar above this probability.",
 )
 

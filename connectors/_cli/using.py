@@ -46,14 +46,7 @@ def inspect(state: Path, as_json: bool) -> None:
 
 @click.command()
 @state_argument
-@click.option(
-    "-o",
-    "--output",
-    type=FOLDER,
-    default="report.html",
-    show_default=True,
-    help="The file to write.",
-)
+@click.option("-o", "--output", type=FOLDER, default="report.html", help="The file to write.")
 def report(state: Path, output: Path) -> None:
     """Write one HTML page about a state."""
     from .._views.report.page import write_report
@@ -141,13 +134,7 @@ def _grid(
     callback=_grid,
     help="Settings to choose among, on validation rows.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0),
-    default=0,
-    show_default=True,
-    help="Seeds the shuffle and the split.",
-)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Seeds the shuffle and the split.")
 @shared.config_option
 @shared.json_option
 @shared.settings_options(_EVALUATED)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.batch import Sink
-from .._base.encoding import checked_encoding
 from .._base.errors import InputError
 from .._base.signals import stop_signals
 from .._files.item_table import Catalogue
@@ -22,6 +21,7 @@ from .._kafka.sinks import Outputs, Topics
 from .._kafka.source import TopicSource
 from .._kafka.state_topic import Shard, StateTopic, Stored
 from .._records.decoder import Decoder
+from .._records.deserializers import deserializer_for
 from .._records.options import Reading
 from .._running.loop import drive
 from .._running.runs import Learning
@@ -78,7 +78,7 @@ class ConsumeOptions:
             )
         decoder = session.decoder(catalogue=self._catalogues.get(reading))
         decoder.origin = ", ".join(self.topics)
-        decoder.encoding = reading.encoding and checked_encoding(reading.encoding)
+        decoder.deserializer = deserializer_for(reading)
         return decoder
 
 

@@ -32,10 +32,8 @@ def produce(
 ) -> dict[str, int]:
     """Send each usable record as JSON, in the shape that `consume` reads without flags."""
     text = TextUse(make_model({"learner": learner}).reads_text) if learner else None
-    paths, decoder = (
-        expand(files),
-        decoder_for(reading, labels="optional" if reading.join_on else "needed", text=text),
-    )
+    paths = expand(files)
+    decoder = decoder_for(reading, labels="optional" if reading.join_on else "needed", text=text)
     with closing(clients):
         partitions = clients.check([topic])[topic].partitions
     if partition is not None and partition not in partitions:

@@ -28,7 +28,7 @@ def score(files: Sequence[str], state: Path, reading: Mapping[str, Any], thresho
 
 
 class _Printer(Sink):
-    """One line for each record, in order. One that can't be scored gets the reason."""
+    """A sink that prints a line for each record: its score, or why it can't have one."""
 
     def __init__(self, session: Session, state: Path) -> None:
         self._state, self._known = state, set(map(str, session.engine.model.features.names))

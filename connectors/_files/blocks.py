@@ -1,4 +1,4 @@
-"""What a file yields, whatever its format: blocks of raw records."""
+"""Blocks of raw records, which a file yields whatever its format."""
 
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ Entry: TypeAlias = tuple[int, bytes]  # A line or a row, after its number.
 
 @dataclass
 class Reader:
-    """Its format says how to decode one record, and perhaps how to decode many more quickly."""
+    """One file's name and its way to decode a record, or many more quickly."""
 
     origin: str
     unit: str = "line"  # What a position counts.

@@ -48,7 +48,7 @@ def table_records(
 
 
 class Catalogue:
-    """On a miss it may wait for a table to change, as a live topic can run ahead of it."""
+    """Items by id. On a miss it may wait for a table to change, as a topic can run ahead of it."""
 
     def __init__(
         self,

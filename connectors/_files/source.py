@@ -57,7 +57,7 @@ def _grouped(blocks: Blocks, room: Room) -> Blocks:
 
 
 class _Shuffled(Reader):
-    """Its records are those of other readers, in another order."""
+    """A reader of the records of other readers, in another order."""
 
     def __init__(self, entries: Sequence[tuple[Reader, int, Any]]) -> None:
         super().__init__("the shuffled input", unfinished=-1)

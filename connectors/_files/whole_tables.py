@@ -49,10 +49,8 @@ def read_tables(files: Sequence[str], reading: Reading, model: Model, encode: An
             model.survey(features, rows)
     except ValueError as error:
         raise InputError(f"{' or '.join(files)}: {error}") from None
-    ids, every = (
-        np.array([name for table in tables for name in table], object),
-        np.arange(len(items)),
-    )
+    ids = np.array([name for table in tables for name in table], object)
+    every = np.arange(len(items))
     return Tables(ids, items, rows, every[: len(tables[0])], every[-len(tables[-1]) :])
 
 

@@ -31,7 +31,7 @@ _FETCHING = {
 
 
 class _LastComplaint(logging.Handler):
-    """kafka-python logs why a connection failed, and then raises only a timeout."""
+    """A log handler that keeps why a connection failed: kafka-python raises only a timeout."""
 
     cause: BaseException | None = None
 

@@ -33,7 +33,7 @@ _LASTING = (
 
 
 class Refused(InputError):
-    """Waiting would not help."""
+    """An error from Kafka that waiting would not mend."""
 
 
 def explain(error: BaseException) -> str:
@@ -45,10 +45,8 @@ def lasting_cause(error: BaseException, right: str = "", resource: str = "") -> 
     """`right` on `resource` is what the work needed, unless the error names another resource."""
     if isinstance(error, errors.TopicAuthorizationFailedError) and not resource.startswith("topic"):
         names = error.args[0] if error.args else ""
-        right, resource = (
-            "Read",
-            f"topic {names if isinstance(names, str) else ', '.join(sorted(names))}",
-        )
+        right = "Read"
+        resource = f"topic {names if isinstance(names, str) else ', '.join(sorted(names))}"
     if isinstance(error, errors.AuthorizationError) and resource:
         return f"Kafka denies this user {right} on {resource}"
     if isinstance(error, errors.UnsupportedCodecError):

@@ -40,7 +40,7 @@ _LONGEST_CHECKPOINT = 15.0  # Seconds. A lost broker's partitions have new leade
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Runs on the thread that sends heartbeats, so it only notes the change."""
+    """Notes that partitions came or went. It runs on the thread that sends heartbeats."""
 
     def __init__(self, consumer: Any) -> None:
         self._consumer = consumer
@@ -66,6 +66,8 @@ TakeOver: TypeAlias = Callable[
 
 @dataclass
 class _Held:
+    """What a worker keeps for one of its partitions."""
+
     decoder: Decoder
     offsets: Offsets
     writer: Writer

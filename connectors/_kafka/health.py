@@ -1,4 +1,4 @@
-"""Whether the broker is answering."""
+"""The daemon's health: whether the broker is answering, and how far behind it is."""
 
 import logging
 

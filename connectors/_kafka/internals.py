@@ -1,4 +1,4 @@
-"""What kafka-python's public interface cannot do. Record batches have a file of their own."""
+"""Work-arounds that use kafka-python's internals. Record batches have a file of their own."""
 
 import time
 from collections.abc import Callable, Iterable

@@ -14,7 +14,9 @@ log = logging.getLogger("streamsim")
 
 
 class Offsets:
-    """A view of `{topic: {"id": …, "offsets": {partition: next offset}}}`, which it updates.
+    """The next offset of each partition.
+
+    A view of `{topic: {"id": …, "offsets": {partition: next offset}}}`, which it updates.
 
     Beside them, `epochs` has each partition's offset again with the leader epoch just before it.
     """

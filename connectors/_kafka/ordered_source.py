@@ -13,7 +13,10 @@ _ENOUGH = 1000  # Records held for a partition, at which fetching from it pauses
 
 
 class OrderedSource(TopicSource):
-    """It waits for a partition whose records are yet to be fetched, but not for a quiet one."""
+    """Topics as a source whose records come in the order of their times.
+
+    It waits for a partition whose records are yet to be fetched, but not for a quiet one.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()

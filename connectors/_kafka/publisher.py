@@ -18,7 +18,7 @@ _STALL_SECONDS = 5.0
 
 
 class Publisher:
-    """Holds each message until the broker confirms it, and sends it again if that fails."""
+    """A producer that holds each message until it is confirmed, and else sends it again."""
 
     def __init__(
         self, clients: Clients, health: Health, stop: threading.Event, patient: bool = True

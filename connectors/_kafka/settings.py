@@ -74,7 +74,7 @@ def client_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _TokenFile(AbstractTokenProvider):  # type: ignore[misc]
-    """It is read again for each connection, so whatever renews the token need only replace it."""
+    """An OAuth token in a file, read for each connection so that it can be replaced."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -85,10 +85,8 @@ class _TokenFile(AbstractTokenProvider):  # type: ignore[misc]
 
 
 def _refuse_unused_credentials(settings: Mapping[str, Any]) -> None:
-    protocol, mechanism = (
-        settings.get("security_protocol", "PLAINTEXT"),
-        settings.get("sasl_mechanism"),
-    )
+    protocol = settings.get("security_protocol", "PLAINTEXT")
+    mechanism = settings.get("sasl_mechanism")
     if "SASL" in protocol and not mechanism:
         raise InputError(f"security_protocol {protocol} needs the Kafka setting sasl_mechanism")
     if mechanism == "OAUTHBEARER" and "sasl_oauth_token_provider" not in settings:

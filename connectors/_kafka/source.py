@@ -58,7 +58,7 @@ def decoded(polled: Iterable[Message], decoder: Decoder, shard: Hashable = None)
 
 
 class Outage:
-    """Decides whether to wait a failure out."""
+    """Decides whether a failure of Kafka is waited out, or ends the run."""
 
     def __init__(self, health: Health, accept_gaps: bool) -> None:
         self._health, self._accept_gaps = health, accept_gaps

@@ -38,6 +38,8 @@ _NEWS_SECONDS = 3  # For every broker to hear of a new topic.
 
 
 class Shard(NamedTuple):
+    """One input partition of one group, which has its own model."""
+
     group: str
     topic: str
     partition: int
@@ -56,11 +58,11 @@ class Stored(NamedTuple):
 
 
 class Fenced(Exception):
-    """A checkpoint was not committed, most likely because another worker has the partition now."""
+    """The error that a checkpoint was not committed, most likely as another worker took over."""
 
 
 class Stalled(Exception):
-    """A checkpoint got no answer."""
+    """The error that a checkpoint got no answer."""
 
 
 class StateTopic:
@@ -249,7 +251,7 @@ def _shard(name: str) -> Shard:
 
 
 class Writer:
-    """Making one fences off every earlier writer of its shard, and aborts what that left open."""
+    """The transactional producer of one shard's checkpoints. Making one fences off the last."""
 
     def __init__(self, topic: StateTopic, shard: Shard, clients: Clients) -> None:
         self._topic, self._shard = topic, shard

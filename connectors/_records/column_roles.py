@@ -1,4 +1,4 @@
-"""Which column is what. A record's keys and a table's header go through the same guesses."""
+"""Guessing the role of each column, from a record's keys or a table's header."""
 
 import re
 import sys
@@ -43,6 +43,8 @@ _INDEX_NAME = re.compile(r"(?i)|unnamed: \d+|index|idx|row|#|__index_level_\d+__
 
 
 class Expect(Enum):
+    """What kind of records an input should hold."""
+
     ANYTHING = "labelled pairs or items"
     PAIRS = "pairs"
     ITEMS = "single items"
@@ -51,7 +53,10 @@ class Expect(Enum):
 
 @dataclass
 class Roles:
-    """Column indices. A side is one column that holds the whole item, or a column a feature."""
+    """Which columns hold the items, the label, the ids and the time.
+
+    Column indices. A side is one column that holds the whole item, or a column a feature.
+    """
 
     sides: list[int | dict[str, int]] = field(default_factory=list)
     ids: list[int | None] = field(default_factory=list)
@@ -110,7 +115,7 @@ def pattern_of(text: str) -> str:
 
 
 class Guesser:
-    """Each method takes the columns that it finds out of `free`."""
+    """Guesses each column's role. Each method takes the columns that it finds out of `free`."""
 
     def __init__(
         self, columns: Sequence[str], reading: Reading, sample: Sample, keeps_text: bool

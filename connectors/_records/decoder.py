@@ -15,6 +15,7 @@ from streamsim._inputs.records import Kind, Part, Record
 
 from . import json_message
 from .column_roles import Expect, Sample
+from .deserializers import Deserializer, Json
 from .fast_decoder import FastDecoder
 from .json_shape import Parsed, Shape, typical
 from .options import Reading
@@ -46,7 +47,7 @@ class Decoder:
     text: TextUse = field(default_factory=TextUse)
     origin: str = "records"
     columnar: bool = False  # Regular records may come as `Columns`.
-    encoding: str | None = None  # That of messages. A file's lines are UTF-8 by now.
+    deserializer: Deserializer | None = None  # By default JSON in UTF-8, as a file's lines are.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     sample: Sample = field(default_factory=dict)
     guesses: dict[str, Any] = field(default_factory=dict)  # About one file.
@@ -57,6 +58,7 @@ class Decoder:
         self._paths = self.reading.paths()
         self._stray_readers: list[StrayKeyReader] = []  # Those of the latest layouts.
         self._shape: Shape | None = None
+        self._plain_json = Json(self.reading.max_record_bytes)
 
     def fast(self, layout: Layout) -> FastDecoder | None:
         reading, roles = self.reading, layout.roles
@@ -81,7 +83,8 @@ class Decoder:
             return self.from_bytes(messages[i], times[i])
 
         limit = self.reading.max_record_bytes
-        if self.columnar and not self.encoding and len(messages) >= _WORTH_COLUMNS:
+        is_plain = self.deserializer in (None, self._plain_json)
+        if self.columnar and is_plain and len(messages) >= _WORTH_COLUMNS:
             examples = []
             for place in _EXAMPLES:
                 with suppress(ValueError):
@@ -103,7 +106,7 @@ class Decoder:
 
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
         try:
-            value = json_message.parse(data, self.reading.max_record_bytes, self.encoding)
+            value = (self.deserializer or self._plain_json).value(data)
         except ValueError as error:
             return str(error)
         return self.from_value(value, time)

@@ -69,7 +69,7 @@ def _type(form: Form, strict: bool) -> Any:
 
 
 class Shape:
-    """An example's form. Raises ValueError if a name has a quote in it."""
+    """The keys and types of an example record. It raises ValueError if a name has a quote in it."""
 
     def __init__(
         self, example: Mapping[str, Any], fast: FastDecoder, stray_reader: StrayKeyReader

@@ -24,6 +24,8 @@ _WORDS = re.compile("[._ -]+").split
 
 
 class StrayKeyReader:
+    """Reads a record by an existing layout, if it differs only by stray or missing keys."""
+
     def __init__(self, layout: Layout, reading: Reading, sample: Sample) -> None:
         self.layout, self._sample, roles = layout, sample, layout.roles
         self._keys = set(layout.columns)

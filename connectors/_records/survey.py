@@ -1,4 +1,4 @@
-"""What a file's first rows say about how to read it."""
+"""A survey of a file's first rows, which decides how the file is read."""
 
 import zlib
 from collections.abc import Iterable, Sequence

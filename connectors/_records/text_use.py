@@ -10,7 +10,7 @@ from streamsim._inputs.records import Record
 
 @dataclass
 class TextUse:
-    """The decoders of one run share it."""
+    """Whether a run keeps its records' text. All its decoders share one."""
 
     keeps: bool | None = False  # With None the first records decide: text alone is kept,
     eager: bool = False  # or, if eager, any column of text.

@@ -1,1 +1,1 @@
-"""From a source, through a session, to sinks."""
+"""The loop that takes batches from a source, through a session, to sinks."""

@@ -1,4 +1,4 @@
-"""The one loop. Files, a topic and a group differ only in the batches that they yield."""
+"""The loop that drives every source: files, a topic or a consumer group."""
 
 import threading
 from collections.abc import Hashable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""What is done with each batch, and when to checkpoint or give up."""
+"""Runs, which apply each batch, and decide when to checkpoint or give up."""
 
 import logging
 import math
@@ -24,11 +24,14 @@ _SNAPSHOT_PATIENCE = 3.0  # Seconds, on a stop. A slower snapshot is left for th
 
 
 class MostlyRejected(InputError):
-    """No checkpoint follows, so that a run with better options reads the same records again."""
+    """The error that most records could not be used.
+
+    No checkpoint follows, so that a run with better options reads the same records again.
+    """
 
 
 class Run:
-    """Applies a step to batches and writes what comes of them. It keeps no state."""
+    """One shard's work: it applies a step to batches and writes what comes of them."""
 
     def __init__(
         self,
@@ -127,10 +130,8 @@ class Learning(Run):
         self._recent_rejections += weight * (
             len(outcome.rejected) / max(1, count) - self._recent_rejections
         )
-        was_ringing, engine.is_rejecting = (
-            engine.is_rejecting,
-            self._recent_rejections > _MOST_REJECTED,
-        )
+        was_ringing = engine.is_rejecting
+        engine.is_rejecting = self._recent_rejections > _MOST_REJECTED
         if engine.is_rejecting and not was_ringing and outcome.rejected:
             log.warning("most recent records were rejected. The last: %s", outcome.rejected[-1][1])
 

@@ -19,7 +19,7 @@ from .runs import Run
 
 
 class Screen:
-    """A step that rejects what a learner would."""
+    """A step that learns nothing, and only rejects what a learner would."""
 
     def __init__(self) -> None:
         self._features, self._gate = Features(), NewNameGuard()

@@ -1,4 +1,4 @@
-"""Everything that decides a run's future, and so everything that a checkpoint holds."""
+"""The session: an engine with its reading options and positions, as a checkpoint holds them."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -11,6 +11,8 @@ _NAME = re.compile(r"(\d+)-(-?\d+)\.npz")
 
 
 class Moment(NamedTuple):
+    """One earlier checkpoint."""
+
     learned: int
     milliseconds: int  # The newest event time or, for records without one, when it was written.
     path: Path

@@ -1,4 +1,4 @@
-"""What `replay` and `consume` share: their options, and opening a session to run."""
+"""A job: the options that `replay` and `consume` share, and the opening of their session."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext

@@ -4,7 +4,6 @@ Segment N is N.jsonl, and N.base.npz is the state just before it. So a replay ca
 segment, and dropping the oldest only moves that start.
 """
 
-import base64
 import logging
 import re
 import shutil
@@ -22,6 +21,7 @@ from .._base.batch import Batch
 from .._records import json_message
 from .._records.column_roles import Expect
 from .._records.decoder import Decoder
+from .._records.deserializers import deserializer_for
 from .._running.session import Session
 from .append_log import LogFile
 
@@ -74,18 +74,14 @@ class Journal:
         self, folder: Path, marks: dict[str, Any], session: Session, most_bytes: int
     ) -> None:
         self._folder, self._marks, self._session, self._most = folder, marks, session, most_bytes
+        self._deserializer = deserializer_for(session.reading)
         folder.mkdir(exist_ok=True)
         mark = marks["journal"]
         self._number = mark["segment"] if mark else 0
         file = cut_back(folder, mark)
         # A segment is read with its base's options, so new options need a new segment.
-        if (
-            file
-            and Session.from_bytes(_base(folder, self._number).read_bytes(), folder)[
-                0
-            ].reading.remembered()
-            == session.reading.remembered()
-        ):
+        base = file and Session.from_bytes(_base(folder, self._number).read_bytes(), folder)[0]
+        if file and base and base.reading.remembered() == session.reading.remembered():
             self._file = file
         else:
             self._start_segment()
@@ -119,17 +115,13 @@ class Journal:
             "offset": message.offset,
             "ts": message.timestamp,
         }
-        if len(message.value or b"") <= self._session.reading.max_record_bytes:
-            entry |= json_message.shown("payload", message.value)
-        if (encoding := self._session.reading.encoding) and not isinstance(record, str):
-            entry["encoding"] = encoding
-            entry.pop("payload", None)
-            entry["payload_base64"] = base64.b64encode(message.value).decode()
+        reading = self._session.reading
         if isinstance(record, str):
-            entry["refused"] = record.encode("utf-8", "replace").decode()
-        elif (
-            self._session.reading.tables and record.ids and record.items
-        ):  # The table may change before a replay.
+            if len(message.value or b"") <= reading.max_record_bytes:
+                entry |= json_message.shown("payload", message.value)
+            return entry | {"refused": record.encode("utf-8", "replace").decode()}
+        entry |= self._deserializer.journalled(message.value)
+        if reading.tables and record.ids and record.items:  # The table may change before a replay.
             entry["items"] = record.items
         return entry
 

@@ -1,1 +1,1 @@
-"""A state, for people and for other tools."""
+"""Summaries, reports and tables that show a state to people and to other tools."""

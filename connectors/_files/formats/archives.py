@@ -13,15 +13,11 @@ from ..byte_stream import Chunks
 from ..paths import is_data
 
 
-def kind_of(file: IO[bytes], origin: str) -> str:
-    """Several formats are zip archives."""
+def names_in(file: IO[bytes], origin: str) -> list[str]:
     try:
-        names = zipfile.ZipFile(file).namelist()
+        return zipfile.ZipFile(file).namelist()
     except zipfile.BadZipFile as error:
         raise InputError(f"{origin} cannot be read as .npz, .xlsx or .zip: {error}") from None
-    if "xl/workbook.xml" in names or ("mimetype" in names and "content.xml" in names):
-        return "a workbook"
-    return ".npz" if all(name.endswith(".npy") for name in names) else "a zip archive"
 
 
 def members(file: IO[bytes], origin: str) -> Iterator[tuple[str, Chunks]]:

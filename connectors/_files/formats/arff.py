@@ -16,7 +16,7 @@ from .csv_dialect import csv_line
 _VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,{}]+"""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_VALUE})\s*(?:\{{\s*({_VALUE}))?", re.IGNORECASE)
 _ENTRY = re.compile(rf"(\d+)\s+({_VALUE})")
-STARTS = re.compile(rb"(?:\s*%[^\r\n]*)*\s*@(?:relation|attribute)\s", re.IGNORECASE)
+recognises = re.compile(rb"(?:\s*%[^\r\n]*)*\s*@(?:relation|attribute)\s", re.IGNORECASE).match
 
 
 def _cells(text: str) -> list[str]:
@@ -24,7 +24,7 @@ def _cells(text: str) -> list[str]:
     return next(csv.reader([text], quotechar=quote, escapechar="\\", skipinitialspace=True))
 
 
-def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
+def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
     """Unless the columns are a pair's, the last is the class."""
     names: list[str] = []
     defaults: list[str] = []  # What a sparse row leaves out: 0, or a nominal's first value.
@@ -52,4 +52,4 @@ def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
     own = csv_table.of_plain_csv(decoder)
     raw = lines(chunks, reader, decoder.reading.max_record_bytes)
     rows = sifted(raw, lambda block: Block(reader, block.numbers, list(map(converted, block.raws))))
-    yield from csv_table.read(rows, reader, own)
+    yield from csv_table.read_lines(rows, reader, own)

@@ -1,11 +1,11 @@
-"""What the formats that store columns share."""
+"""The reading that Parquet and .npz share, as formats that store columns."""
 
 import zlib
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import IO, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -88,10 +88,7 @@ def _mark(cell: Any) -> int:
         return zlib.crc32(repr(cell).encode())
 
 
-Slicer: TypeAlias = Callable[[IO[bytes], Decoder], Iterator[Slice]]
-
-
-def read(slices: Iterator[Slice], kind: str, reader: Reader, decoder: Decoder) -> Blocks:
+def read_slices(slices: Iterator[Slice], kind: str, reader: Reader, decoder: Decoder) -> Blocks:
     slices = _guarded(slices, kind, reader.origin)
     if (first := next(slices, None)) is None:
         return

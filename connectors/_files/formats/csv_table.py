@@ -20,7 +20,8 @@ from ..._records.decoder import Decoder
 from ..._records.fast_decoder import AT_ONCE, FastDecoder, numbers_in
 from ..._records.options import MOST_VALUES, Reading, too_wide
 from ..blocks import Block, Blocks, Entry, Reader, first_entries, sifted
-from ..lines import ASIDE
+from ..byte_stream import Chunks
+from ..lines import ASIDE, CONTROL, lines
 from .csv_dialect import (
     find_decimal,
     find_delimiter,
@@ -141,8 +142,20 @@ def _starts_with_units(rows: Sequence[list[str]], decimal: str) -> bool:
     )
 
 
-def read(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
-    """From a file's lines."""
+def recognises(head: bytes) -> bool:
+    return True
+
+
+def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
+    if len(CONTROL.findall(head[:1000])) > max(1, len(head[:1000]) // 25):
+        raise InputError(
+            f"{reader.origin} is binary, and neither Parquet nor .npz; "
+            "Avro and Protobuf are not supported"
+        )
+    return read_lines(lines(chunks, reader, decoder.reading.max_record_bytes), reader, decoder)
+
+
+def read_lines(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
     limit, origin = decoder.reading.max_record_bytes, reader.origin
     if decoder.reading.decimal not in (None, ".", ","):
         raise InputError(f"--decimal takes '.' or ',', not {decoder.reading.decimal!r}")

@@ -12,37 +12,25 @@ from ..._base.progress import unwatched
 from ..._records.decoder import Decoder
 from .. import byte_stream
 from ..blocks import Block, Blocks, Reader
-from ..lines import CONTROL, as_utf8, lines
-from . import archives, arff, columnar, csv_table, json_text, libsvm, npz, parquet, workbook
+from ..lines import as_utf8
+from . import (
+    archives,
+    arff,
+    csv_table,
+    json_text,
+    libsvm,
+    npz,
+    parquet,
+    refusals,
+    workbook,
+)
 
 _PARQUET, _ZIP = b"PAR1", (b"PK\x03\x04", b"PK\x05\x06")  # Their index is at their end.
-_AS_TABLE = "save its table as CSV or Parquet"
-_REFUSED = {
-    b"Obj\x01": "an Avro file, which streamsim does not read; convert it to JSON Lines or Parquet",
-    b"\xd0\xcf\x11\xe0": "an old Excel workbook; save it as CSV or .xlsx",
-    b"\x93NUMPY": "a single .npy array; save left, right and label in one .npz",
-    b"ARROW1": "an Arrow file; save it as Parquet",
-    b"SQLite format 3": f"an SQLite database; {_AS_TABLE}",
-    b"\x89HDF": f"an HDF5 file; {_AS_TABLE}",
-    b"MATLAB 5": f"a MATLAB file; {_AS_TABLE}",
-    b"%%MatrixMarket": "a Matrix Market file; save left, right and label in one .npz",
-    b"ORC\n": f"an ORC file; {_AS_TABLE}",
-    b"RDX": f"R's own format; {_AS_TABLE}",
-    b"X\n\x00\x00\x00": f"R's own format; {_AS_TABLE}",
-    b"<stata_dta>": f"a Stata file; {_AS_TABLE}",
-    b"$FL2": f"an SPSS file; {_AS_TABLE}",
-    b"%PDF": f"a PDF; {_AS_TABLE}",
-    b"7z\xbc\xaf": "a 7z archive; unpack it first",
-    b"Rar!\x1a": "a RAR archive; unpack it first",
-    b"\x80\x04": "a pickle, which could run code; save it as JSON Lines, CSV, Parquet or .npz",
-    b"\x80\x05": "a pickle, which could run code; save it as JSON Lines, CSV, Parquet or .npz",
-}
-_REFUSED_TEXT = {
-    rb"(?m)^(?:COPY .* FROM stdin;|INSERT INTO |CREATE TABLE )": f"an SQL dump; {_AS_TABLE}",
-    rb"(?i)\A\s*<(?:\?xml|!doctype|html|table)": f"XML or HTML; {_AS_TABLE}",
-    rb"\Aversion https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
-    rb"(?s)\A.{257}ustar[ \x00]": "a tar archive; unpack it first",
-}
+# Each has `recognises` and `read`, and the first that recognises a file reads it. Text is known by
+# its first bytes and read as a stream. The others are known by the names in their zip
+# archive, which are None for a file that is none, and are given the file to seek in.
+_TEXT_FORMATS: Any = json_text, arff, libsvm, csv_table
+_FILE_FORMATS: Any = parquet, workbook, npz
 _HEAD = 1 << 16
 
 
@@ -69,9 +57,7 @@ def _read(
     head, stream = yield from byte_stream.peek(
         byte_stream.decompressed(stream, reader.origin), _enough
     )
-    for magic, what in _REFUSED.items():
-        if head.startswith(magic):
-            raise InputError(f"{reader.origin} is {what}")
+    refusals.refuse_bytes(head, reader.origin)
     if not head.startswith((_PARQUET, *_ZIP)):
         stream = as_utf8(stream, head, reader, decoder.reading.encoding)
         yield from _read_text(stream if path else chain(stream, [b"\n"]), reader, decoder)
@@ -79,16 +65,9 @@ def _read(
     if follow:
         raise InputError(f"{reader.origin} is not text, so it cannot be followed")
     with (yield from _seekable(path, head, stream)) as file:
-        kind = "Parquet" if head.startswith(_PARQUET) else archives.kind_of(file, reader.origin)
-        if kind == "a workbook":
-            rows = workbook.as_csv(file, decoder.reading.sheet, reader.origin)
-            reader.unit, limit = "row", decoder.reading.max_record_bytes
-            yield from csv_table.read(
-                lines(rows, reader, limit), reader, csv_table.of_plain_csv(decoder)
-            )
-        elif kind != "a zip archive":
-            slicer = parquet.slices if kind == "Parquet" else npz.slices
-            yield from columnar.read(slicer(file, decoder), kind, reader, decoder)
+        names = archives.names_in(file, reader.origin) if head.startswith(_ZIP) else None
+        if known := next((own for own in _FILE_FORMATS if own.recognises(names)), None):
+            yield from known.read(file, reader, decoder)
         elif path is None:
             raise InputError(f"{reader.origin} is an archive inside another; unpack it first")
         else:
@@ -98,25 +77,10 @@ def _read(
 
 def _read_text(stream: byte_stream.Chunks, reader: Reader, decoder: Decoder) -> Iterator[Any]:
     head, stream = yield from byte_stream.peek(stream, _enough)
-    if shape := json_text.shape_of(head):
-        yield from json_text.read(stream, shape, head, reader, decoder)
-        return
-    for pattern, what in _REFUSED_TEXT.items():
-        if re.search(pattern, head[:4000]):
-            raise InputError(f"{reader.origin} is {what}")
-    if arff.STARTS.match(head):
-        yield from arff.read(stream, reader, decoder)
-    elif libsvm.is_libsvm(head):
-        yield from libsvm.read(stream, reader, decoder)
-    elif len(CONTROL.findall(head[:1000])) > max(1, len(head[:1000]) // 25):
-        raise InputError(
-            f"{reader.origin} is binary, and neither Parquet nor .npz; "
-            "Avro and Protobuf are not supported"
-        )
-    else:
-        yield from csv_table.read(
-            lines(stream, reader, decoder.reading.max_record_bytes), reader, decoder
-        )
+    known = next(own for own in _TEXT_FORMATS if own.recognises(head))
+    if known is not json_text:
+        refusals.refuse_text(head, reader.origin)
+    yield from known.read(stream, head, reader, decoder)
 
 
 def _seekable(

@@ -78,7 +78,11 @@ def shape_of(head: bytes) -> str | None:
     return "lines" if 2 * sum(looks) > len(looks) and b"\t" not in found[0] and any(whole) else None
 
 
-def read(chunks: Chunks, shape: str, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
+recognises = shape_of
+
+
+def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
+    shape = shape_of(head)
     limit = room = decoder.reading.max_record_bytes
     may_be_document = shape != "array" and decoder.surveys and not decoder.reading.paths()
     if may_be_document and LOOKS_LIKE_ONE(head) and (shape == "values" or b"\n{" not in head):

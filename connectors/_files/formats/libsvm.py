@@ -16,7 +16,7 @@ _LINE = rb"[ \t]*([^\s:#,]+)(?:[ \t]+qid:\d+)?((?:[ \t]+\d{1,9}:[^\s:#]+)*)[ \t]
 _WHOLE_LINE = re.compile(_LINE).fullmatch
 
 
-def is_libsvm(head: bytes) -> bool:
+def recognises(head: bytes) -> bool:
     found = [_WHOLE_LINE(line) for line in head.splitlines()[:20] if line.strip()[:1] not in b"#"]
     return 2 * sum(bool(line and line[2]) for line in found) > len(found) or bool(
         found and found[0] and found[0][2] and len(head) >= 1 << 16
@@ -29,7 +29,7 @@ def _entries(line: bytes) -> dict[int, str]:
     return {int(index): value for index, value in pairs}
 
 
-def read(chunks: Chunks, reader: Reader, decoder: Decoder) -> Blocks:
+def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
     def records(block: Block) -> Block:
         return Block.of(reader, (e for e in block.entries() if e[1].strip()[:1] not in b"#"))
 

@@ -11,12 +11,21 @@ from streamsim._base.types import Array
 
 from ..._records.column_roles import Expect
 from ..._records.decoder import Decoder
-from .columnar import Slice, rows_at_once
+from ..blocks import Blocks, Reader
+from .columnar import Slice, read_slices, rows_at_once
 
 _MOST_ROW_BYTES, _MOST_WHOLE_BYTES = 1 << 26, 1 << 30
 
 
-def slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
+def recognises(names: list[str] | None) -> bool:
+    return names is not None and all(name.endswith(".npy") for name in names)
+
+
+def read(file: IO[bytes], reader: Reader, decoder: Decoder) -> Blocks:
+    return read_slices(_slices(file, decoder), ".npz", reader, decoder)
+
+
+def _slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
     with zipfile.ZipFile(file) as archive, ExitStack() as stack:
         if not (members := archive.namelist()):
             raise ValueError("it holds no arrays")

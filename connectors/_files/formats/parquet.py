@@ -8,10 +8,19 @@ import numpy as np
 
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import Column
-from .columnar import Slice, rows_at_once
+from ..blocks import Blocks, Reader
+from .columnar import Slice, read_slices, rows_at_once
 
 
-def slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
+def recognises(names: list[str] | None) -> bool:
+    return names is None
+
+
+def read(file: IO[bytes], reader: Reader, decoder: Decoder) -> Blocks:
+    return read_slices(_slices(file, decoder), "Parquet", reader, decoder)
+
+
+def _slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False) as table:

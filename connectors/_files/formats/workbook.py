@@ -7,13 +7,27 @@ from typing import IO, Any
 from streamsim._base.checks import listed
 
 from ..._base.errors import InputError
+from ..._records.decoder import Decoder
+from ..blocks import Blocks, Reader
 from ..byte_stream import Chunks
+from ..lines import lines
+from . import csv_table
 from .csv_dialect import csv_line
 
 _MOST_BYTES = 1 << 30  # Unpacked. A sheet is loaded whole.
 
 
-def as_csv(file: IO[bytes], sheet: str | None, origin: str) -> Chunks:
+def recognises(names: list[str] | None) -> bool:
+    return "xl/workbook.xml" in (names or ()) or {"mimetype", "content.xml"} <= set(names or ())
+
+
+def read(file: IO[bytes], reader: Reader, decoder: Decoder) -> Blocks:
+    reader.unit, rows = "row", _as_csv(file, decoder.reading.sheet, reader.origin)
+    blocks = lines(rows, reader, decoder.reading.max_record_bytes)
+    return csv_table.read_lines(blocks, reader, csv_table.of_plain_csv(decoder))
+
+
+def _as_csv(file: IO[bytes], sheet: str | None, origin: str) -> Chunks:
     try:
         import python_calamine
     except ImportError:

@@ -43,10 +43,8 @@ def score_histogram(metrics: Metrics) -> list[Markup]:
     counts = metrics.histogram(_BINS)
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     frame = Frame((-1, 1), (0, 1.05 * shares.max()), "learned similarity", "{:.0%}".format)
-    edges, kinds = (
-        np.linspace(-1, 1, _BINS + 1),
-        (("dissimilar", colour(1)), ("similar", colour(0))),
-    )
+    edges = np.linspace(-1, 1, _BINS + 1)
+    kinds = (("dissimilar", colour(1)), ("similar", colour(0)))
     drawn = (
         frame.bar(
             (edges[j], edges[j + 1]),
@@ -77,10 +75,7 @@ def bars(weights: Sequence[tuple[str, float]], about: str, spec: str) -> list[Ma
         )
         for name, weight in weights[:_MOST_FEATURES]
     )
-    return [
-        tag("p", about),
-        tag("table", *rows, class_="bars"),
-    ]
+    return [tag("p", about), tag("table", *rows, class_="bars")]
 
 
 def graph_picture(snapshot: Snapshot, points: Floats) -> list[Markup]:

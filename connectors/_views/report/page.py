@@ -1,4 +1,4 @@
-"""The page."""
+"""The report's page, put together from its charts and tables."""
 
 import math
 from collections import Counter

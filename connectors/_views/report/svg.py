@@ -61,6 +61,8 @@ def _number(value: float) -> str:
 
 @dataclass
 class Frame:
+    """A chart's axes, which turn values into positions."""
+
     x_range: tuple[float, float]
     y_range: tuple[float, float]
     x_label: str
