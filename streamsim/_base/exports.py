@@ -1,4 +1,4 @@
-"""Where each name that users or pickles know lives today.
+"""The module of each name that users or pickles know.
 
 Names load on first use, so that the command line answers without waiting for Numba.
 """

@@ -309,10 +309,8 @@ class Engine:
         elif window.model.sides == 2:  # Format 1 knows only those in its window.
             engine.learned_pairs.add(window.recent.live(window.model.features)[0])
         engine.joiner = Joiner.from_state(state["joiner"]) if state.get("joiner") else None
-        engine.ranks, engine._snapped_at = (
-            Ranks(**state.get("ranks", {})),
-            state.get("snapped_at", 0),
-        )
+        engine.ranks = Ranks(**state.get("ranks", {}))
+        engine._snapped_at = state.get("snapped_at", 0)
         engine.alarms, guard = state["alarms"], window.model.name_guard
         guard.misfits, guard.misfit_length = state.get("misfits", (0, 0))
         return engine

@@ -1,4 +1,4 @@
-"""From settings to a model and its window, and back."""
+"""Making a model and its window from settings, and reading their settings back."""
 
 import inspect
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Whether learning helps, and which learner helps most, on pairs that were held out."""
+"""Evaluation on held-out pairs: whether learning helps, and which learner helps most."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ _CHUNK = 2000
 
 
 class Items(NamedTuple):
-    """What rows of (left, right, label) point into."""
+    """The distinct items of some pairs, which rows of (left, right, label) point into."""
 
     features: Features
     rows: Rows

@@ -13,6 +13,8 @@ from .._window.clock import Clock
 
 
 class Bounds(NamedTuple):
+    """How many pairs may wait for a label, and for how long."""
+
     size: int
     wait: float | None  # Seconds of event time.
     expired_are_dissimilar: bool
@@ -24,7 +26,10 @@ class Lesson(NamedTuple):
 
 
 class Joiner:
-    """Each key teaches once, as long as it is among the last `size` that have taught."""
+    """Holds pairs and labels until each meets the other under the same key.
+
+    Each key teaches once, as long as it is among the last `size` that have taught.
+    """
 
     def __init__(self) -> None:
         # Each with the time that it came. A pair is JSON, which is far smaller than its dicts.

@@ -1,4 +1,4 @@
-"""A batch in which labels come apart from their pairs, as calls on an engine."""
+"""Applying a batch in which labels come apart from their pairs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

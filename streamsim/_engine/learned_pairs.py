@@ -24,7 +24,7 @@ def _content(text: Text) -> str:
 
 
 class LearnedPairs:
-    """The last 100,000 that had ids or text, as checksums."""
+    """Checksums of the last 100,000 learned pairs that had ids or text."""
 
     def __init__(self, marks: Sequence[int] | Array = ()) -> None:
         self._marks = array("Q", np.asarray(marks, np.uint64).tobytes())

@@ -1,4 +1,4 @@
-"""What comes of a batch."""
+"""The results of a batch: its scores, rejections, snapshots and warnings."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ _ID_NAMES = {1: ("id",), 2: ("left_id", "right_id")}
 
 @dataclass
 class Outcome:
-    """Records are known by their index in the batch."""
+    """What came of a batch. Records are known by their index in it."""
 
     rejected: list[tuple[int, str]] = field(default_factory=list)
     scored: list[tuple[int, dict[str, Any]]] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Whether learning from rankings helps queries that were held out."""
+"""Evaluation of learning from rankings, on held-out queries."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a record must pass before it is learned, or scored."""
+"""The checks that a record must pass before it is learned, or scored."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""A model on batches from Python. All of a batch is validated before any of it is learned."""
+"""Learning and scoring batches from Python. All of one is validated before any is learned."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

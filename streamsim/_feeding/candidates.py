@@ -21,6 +21,8 @@ _RECHECKED = 4  # Candidates measured with all their tokens, for each that is wa
 
 
 class Finder(Protocol):
+    """A search among fixed items."""
+
     def nearest(self, queries: Rows, k: int) -> Ints:
         """For each query up to k items' indices, in no order, and then -1s."""
 

@@ -17,6 +17,8 @@ NO_TIME = "the record has no event time, which a window by time needs"
 
 
 class Run(NamedTuple):
+    """Consecutive valid records that are all learned, or all scored."""
+
     indices: list[int]  # Each record's place in the batch.
     records: Columns
     teaches: bool
@@ -24,7 +26,9 @@ class Run(NamedTuple):
 
 
 class Feeder:
-    """Each run must be learned before the next is asked for, since the model grows between them.
+    """Checks a batch, and lines its records up in runs that each take one kernel call.
+
+    Each run must be learned before the next is asked for, since the model grows between them.
 
     A feature joins the model with the first labelled record that has it, and no sooner.
     """

@@ -10,6 +10,8 @@ from .._kernels.graph.spanning_forest import bottleneck, kruskal, path_product
 
 
 class Paths:
+    """A maximum spanning forest, from which the similarity of any two nodes is read."""
+
     def __init__(self, S: Any) -> None:
         edges = sparse.triu(S, 1, format="csr").tocoo()
         order = np.argsort(-edges.data, kind="stable")  # Ties stay in (row, column) order.

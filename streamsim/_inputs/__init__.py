@@ -1,1 +1,1 @@
-"""From what a caller hands in to rows."""
+"""Turning the items and pairs that a caller hands in into valid rows."""

@@ -142,7 +142,7 @@ def as_written(name: Any, value: Any) -> str:
 
 
 class _Folding(dict[int, str]):
-    """What stands for each character: accents go, and every kind of mark or space is one kind."""
+    """The table that folds text: accents go, and every kind of mark or space is one kind."""
 
     def __missing__(self, code: int) -> str:
         character = chr(code)

@@ -1,4 +1,4 @@
-"""Which names become features, so that a few odd records can't decide the shape of a model."""
+"""The guard on new feature names, which keeps odd records from deciding the shape of a model."""
 
 import copy
 import zlib
@@ -24,7 +24,10 @@ _RINGS_FOR = 10_000
 
 @dataclass
 class NewNameGuard:
-    """It must be shown every labelled record, in order. Features are known by their columns."""
+    """Decides whether a record's unseen feature names join the model.
+
+    It must be shown every labelled record, in order. Features are known by their columns.
+    """
 
     records: int = 0
     grown_at: int = 0  # The records that there had been when a name last came.

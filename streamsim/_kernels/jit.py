@@ -23,7 +23,7 @@ ZERO: Any = np.int64(0)  # Passed a literal 0, a kernel would be compiled a seco
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
-    """Explains the pause when a kernel is not in the cache yet."""
+    """Logs one line to explain the pause when a kernel is not in the cache yet."""
 
     given = False
 

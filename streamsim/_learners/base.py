@@ -1,4 +1,4 @@
-"""What every learner shows its users."""
+"""The base classes of the learners, and the way from a learner to its model and back."""
 
 import copy
 from collections.abc import Hashable

@@ -194,7 +194,7 @@ class PairMetrics(Metrics):
 
 
 class ItemMetrics(Metrics):
-    """Scores are the classes predicted on the learned similarity and on plain cosine."""
+    """Metrics of labelled items: the classes predicted as learned, and by plain cosine."""
 
     columns = ("accuracy", "cosine_accuracy")
 

@@ -13,7 +13,7 @@ _LEAST_OF_A_LABEL = 20
 
 
 class Split(NamedTuple):
-    """Indices of pairs, each in random order. Pairs in neither were dropped."""
+    """The indices of training and held-out pairs, in random order. Any others were dropped."""
 
     train: Ints
     held: Ints

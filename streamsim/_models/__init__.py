@@ -1,1 +1,1 @@
-"""What is learned: each model owns its state, and runs kernels on valid rows."""
+"""The models. Each owns what it has learned, and runs kernels on valid rows."""

@@ -1,4 +1,4 @@
-"""What the models that are more than one matrix share."""
+"""The base of the models that are more than one matrix."""
 
 import copy
 from dataclasses import dataclass
@@ -41,6 +41,8 @@ def _caseless(part: Any) -> Any:
 
 @dataclass(frozen=True)
 class _Frozen(Embedding):
+    """The embedding of a model that no longer learns."""
+
     model: Model
 
     def embed(self, items: Rows) -> Floats:

@@ -1,4 +1,4 @@
-"""What the estimators, the window and the engine need from whatever learns."""
+"""The contract between models and the estimators, the window and the engine that use them."""
 
 import re
 from abc import abstractmethod

@@ -21,7 +21,7 @@ _MOST_LAG = 2000  # Records. Less while the model is young, and changes fast.
 
 
 class _Segment:
-    """Items that don't change, but may be taken out."""
+    """A fixed part of an index's items. They don't change, but may be taken out."""
 
     def __init__(self, ids: list[Hashable], rows: Rows) -> None:
         self.ids, self.rows = ids, rows

@@ -16,10 +16,8 @@ def suggested(links: Links, count: int, is_trained: bool, random: np.random.Gene
     similarity. An item comes twice only if there are too few others.
     """
     places, shuffled = ranks(links), random.permutation(len(links.pairs))
-    best, others = (
-        shuffled[places[shuffled] == 0],
-        shuffled[np.argsort(places[shuffled], kind="stable")],
-    )
+    best = shuffled[places[shuffled] == 0]
+    others = shuffled[np.argsort(places[shuffled], kind="stable")]
     queues = [best, others[len(best) :], best[::-1]]
     if is_trained:
         above = int((links.probability > 0.5).sum())

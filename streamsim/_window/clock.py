@@ -12,7 +12,10 @@ CONFIRMATIONS = 3
 
 @dataclass
 class Clock:
-    """A leap past `reach` counts at once, but is taken back unless the next records follow it."""
+    """The newest event time, guarded against wrong timestamps.
+
+    A leap past `reach` counts at once, but is taken back unless the next records follow it.
+    """
 
     reach: float
     settled: float = -math.inf

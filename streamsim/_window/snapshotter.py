@@ -25,7 +25,7 @@ from .window import Window
 
 @dataclass(frozen=True)
 class SnapshotTrail:
-    """What the snapshots so far have left behind."""
+    """The last snapshot, with the counters and the map that the next one continues from."""
 
     taken: int = 0
     next_cluster: int = 0

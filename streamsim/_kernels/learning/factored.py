@@ -23,7 +23,7 @@ from .full_matrix import (
     settle_average,
     shrink,
 )
-from .pair_loop import learn_pairs
+from .pair_loop import Products, learn_pairs
 from .scalars import Scalars
 
 
@@ -55,15 +55,9 @@ def stretch(A: Floats, work: Floats, xx: float, zz: float, s: float, signed_step
 
 @kernel
 def _step(
-    state: Scalars,
-    matrices: Floats,
-    work: Floats,
-    y: float,
-    xx: float,
-    xz: float,
-    zz: float,
-    cap: float,
+    state: Scalars, matrices: Floats, work: Floats, y: float, inner: Products, cap: float
 ) -> float:
+    xx, xz, zz = inner
     s = cosine(xx, xz, zz)
     a = step_size(state, y, s, cap)
     settle_average(state, matrices)

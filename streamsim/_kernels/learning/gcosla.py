@@ -17,7 +17,7 @@ from .full_matrix import (
     settle_average,
     shrink,
 )
-from .pair_loop import learn_pairs
+from .pair_loop import Products, learn_pairs
 from .psd_projection import move_and_project, project_densely, refresh_inverse
 from .scalars import Scalars
 
@@ -45,15 +45,9 @@ def _split(work: Floats, y: float, a: float) -> tuple[Floats, Floats]:
 
 @kernel
 def corrected_step(
-    state: Scalars,
-    matrices: Floats,
-    work: Floats,
-    y: float,
-    xx: float,
-    xz: float,
-    zz: float,
-    cap: float,
+    state: Scalars, matrices: Floats, work: Floats, y: float, inner: Products, cap: float
 ) -> float:
+    xx, xz, zz = inner
     a = min(cap, max(0.0, _step_size(state, work, y, xx, xz, zz)))
     settle_average(state, matrices)
     if a > 0:
@@ -67,15 +61,9 @@ def corrected_step(
 
 @kernel
 def published_step(
-    state: Scalars,
-    matrices: Floats,
-    work: Floats,
-    y: float,
-    xx: float,
-    xz: float,
-    zz: float,
-    cap: float,
+    state: Scalars, matrices: Floats, work: Floats, y: float, inner: Products, cap: float
 ) -> float:
+    xx, xz, zz = inner
     a = _step_size(state, work, y, xx, xz, zz)
     u, w = _split(work, y, a)
     if not trace(matrices[ITERATE]) + dot(u, u) + dot(w, w) < 1e150:

@@ -12,7 +12,7 @@ from ..jit import kernel, simd_kernel
 from ..linalg import cosine, dot
 from .factored import step_size, sum_and_difference
 from .full_matrix import AX, AZ, SHRINK, SHRINK_EVERY, X, Z
-from .pair_loop import learn_pairs, score_pairs
+from .pair_loop import Products, learn_pairs, score_pairs
 from .scalars import Scalars
 
 
@@ -63,15 +63,9 @@ def _truncate(state: Scalars, factors: Floats) -> None:
 
 @kernel
 def _step(
-    state: Scalars,
-    factors: Floats,
-    work: Floats,
-    y: float,
-    xx: float,
-    xz: float,
-    zz: float,
-    cap: float,
+    state: Scalars, factors: Floats, work: Floats, y: float, inner: Products, cap: float
 ) -> float:
+    xx, xz, zz = inner
     s = cosine(xx, xz, zz)
     a = step_size(state, y, s, cap)
     if state.rows + 2 > factors.shape[1]:

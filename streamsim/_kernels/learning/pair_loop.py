@@ -20,8 +20,9 @@ ORDINARY, GUARDED, OVERFLOWED = range(3)  # How learning went.
 _MOST_WEIGHTED_STEP = 3.0  # At 4 the factored step can erase a direction.
 
 Measure: TypeAlias = Callable[[Scalars, Floats, Floats], tuple[float, float, float, float]]
-# (state, matrices, work, y, xᵀAx, xᵀAz, zᵀAz, cap) to the change in b, or NaN on overflow.
-Step: TypeAlias = Callable[[Scalars, Floats, Floats, float, float, float, float, float], float]
+Products: TypeAlias = tuple[float, float, float]  # xᵀAx, xᵀAz and zᵀAz.
+# (state, matrices, work, y, products, cap) to the change in b, or NaN on overflow.
+Step: TypeAlias = Callable[[Scalars, Floats, Floats, float, Products, float], float]
 
 
 @kernel
@@ -83,7 +84,7 @@ def learn_pairs(
         has_loss = state.ranks or y * (state.b - cosine(xx, xz, zz)) + state.margin > 0
         if movable and xx > 0 and zz > 0 and has_loss:
             state.updates += 1
-            change = step(state, matrices, work, y, xx, xz, zz, cap)
+            change = step(state, matrices, work, y, (xx, xz, zz), cap)
             if math.isnan(change):
                 return OVERFLOWED
             state.b = min(1 - state.margin, max(state.margin - 1, state.b + change))

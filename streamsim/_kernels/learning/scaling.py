@@ -44,11 +44,9 @@ def _count(scaler: Floats, first: int, j: int, value: float) -> None:
 def _review(scaler: Floats, j: int) -> bool:
     """At the counts where the two scalers are compared. Return whether the young took over."""
     own = scaler[:, j]
-    mean, spread, old = (
-        own[YOUNG + MEAN],
-        math.sqrt(own[YOUNG + VARIANCE]),
-        math.sqrt(own[VARIANCE]),
-    )
+    mean = own[YOUNG + MEAN]
+    spread = math.sqrt(own[YOUNG + VARIANCE])
+    old = math.sqrt(own[VARIANCE])
     over = own[YOUNG + COUNT] >= _PERIOD or own[COUNT] == _SETTLED
     if own[YOUNG + COUNT] >= _PERIOD:
         apart = (

@@ -1,4 +1,4 @@
-"""What is learned about text, in tables whose size no vocabulary changes."""
+"""The tables that hold what is learned about text. No vocabulary changes their size."""
 
 from typing import NamedTuple
 

@@ -78,10 +78,8 @@ def tokenise(
             else:
                 kind, start, end = FIVE, first + j - length - 1, first + j - length + 4
             token = tokens[count]
-            token.hash, token.field = (
-                _hash(kind, letters, start, end, first, size),
-                texts.keys[field],
-            )
+            token.hash = _hash(kind, letters, start, end, first, size)
+            token.field = texts.keys[field]
             token.kind, token.shape, token.start, token.length = kind, shape, first, length
             token.trait, token.place = 15 * kind + 5 * shape + min(length, 8) // 2, place
             count += 1

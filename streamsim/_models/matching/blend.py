@@ -14,7 +14,7 @@ NO_LABELS = np.empty(0)
 
 
 class Blend:
-    """Its first view serves alone until all of them together are clearly better."""
+    """A learned mix of views. The first serves alone until all together are clearly better."""
 
     def __init__(self, first: str) -> None:
         self.names = [first]

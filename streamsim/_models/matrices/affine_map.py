@@ -31,7 +31,7 @@ def square_root(A: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class AffineMap(Embedding):
-    """x ↦ L·[(x − centre)·gain, constant], with L a full matrix or I + UᵀV."""
+    """The map x ↦ L·[(x − centre)·gain, constant], with L a full matrix or I + UᵀV."""
 
     centre: Floats
     gain: Floats

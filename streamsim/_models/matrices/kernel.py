@@ -30,7 +30,7 @@ _AT_ONCE = 128  # Pairs whose coordinates stay in cache.
 
 
 class KernelModel(Composite):
-    """Until its first map it is plain cosine."""
+    """The factored rule on a kernel map. Until it has fitted its first map it is plain cosine."""
 
     kind = "kernel"
 

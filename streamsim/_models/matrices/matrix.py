@@ -1,4 +1,4 @@
-"""What the models that are one matrix share: features, a scaler, and a running average."""
+"""The base of the models that are one matrix: features, a scaler, and a running average."""
 
 import copy
 import hashlib

@@ -22,7 +22,10 @@ _ARRAYS = ("rows", "codes", "points", "frozen")
 
 
 class Neighbors(MatrixModel):
-    """Searches use a frozen copy of the map, under which the window is embedded now and then."""
+    """A matrix that learns from labelled items, with a window of them to classify by.
+
+    Searches use a frozen copy of the map, under which the window is embedded now and then.
+    """
 
     sides = 1
 

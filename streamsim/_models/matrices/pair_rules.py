@@ -74,7 +74,7 @@ class PairRule(MatrixModel, PairModel):
 
 
 class Projected(PairRule):
-    """The paper's step, projected back onto the cone."""
+    """gCosLA's rule: the paper's step, projected back onto the PSD cone."""
 
     _layers = 3  # The projection keeps (A + σI)⁻¹ too.
     _calls_lapack = True
@@ -117,7 +117,7 @@ class Factored(PairRule):
 
 
 class LowRank(Factored):
-    """L = I + UᵀV. `matrices` holds U and V, and there is no average."""
+    """The factored rule on L = I + UᵀV. `matrices` holds U and V, and there is no average."""
 
     _learn_kernel = staticmethod(low_rank.learn)
     _score_kernel = staticmethod(low_rank.score)
