@@ -25,7 +25,18 @@ def beside_trees(name):
     areas = [data.auc(data.teach(model, data.train)) for model in models]
     ours = seconds(lambda: data.teach(Matcher(), data.train), repeats)
     scores = trees.predict_proba(tree_features(*data.sides(data.test)))[:, 1]
-    return name, roc_auc_score(data.test[:, 2], scores), *areas, f"{theirs / ours:.1f}×"
+    lead = lead_interval(data.test, models[-1].score_many(data.sides(data.test)), scores)
+    return name, roc_auc_score(data.test[:, 2], scores), *areas, lead, f"{theirs / ours:.1f}×"
+
+
+def lead_interval(pairs, ours, theirs):
+    """The 95% interval of a lead in AUC. Pairs share items, so it is items that are resampled."""
+    random, leads = np.random.default_rng(0), []
+    for _ in range(300):
+        weights = random.poisson(size=pairs[:, :2].max() + 1)[pairs[:, :2]].prod(axis=1)
+        own, other = (roc_auc_score(pairs[:, 2], s, sample_weight=weights) for s in (ours, theirs))
+        leads.append(own - other)
+    return "{:+.3f} to {:+.3f}".format(*np.percentile(leads, [2.5, 97.5]))
 
 
 def noisy(name):
@@ -76,7 +87,7 @@ def aged_and_merged(name):
 
 
 def run():
-    header = ["Set", "LightGBM", "Factored", "Kernel", "Matcher", "Matcher's speed"]
+    header = ["Set", "LightGBM", "Factored", "Kernel", "Matcher", "Lead", "Matcher's speed"]
     table("Held-out AUC, and speed beside LightGBM's fit", header, map(beside_trees, PAIR_SETS))
     header = ["Set", "Scaled cosine", "30% flipped", "3% kept, 10% flipped", "3% kept, 30% flipped"]
     table("The matcher under noise", header, ([name, *noisy(name)] for name in [*LONG, "abt-buy"]))

@@ -1,14 +1,15 @@
 """The matcher on raw records, beside what a user would otherwise pick."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
 from rapidfuzz import fuzz, process
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from streamsim import Matcher, TextGCosLA, merge
 from streamsim._metrics.splits import split_pairs
@@ -59,13 +60,49 @@ def tf_idf(train, read=whole, **options):
     return score
 
 
+def words(text):
+    """Without case or punctuation, so that X-200 is x200."""
+    return re.sub(r"[^\w\s]|_", "", text.lower()).split()
+
+
+def words_and_grams(text):
+    for word in words(text):
+        yield f"<{word}>"
+        yield from (f" {word} "[i : i + 3] for i in range(len(word)))
+        if any(map(str.isdigit, word)):
+            yield from (word[i : i + 5] for i in range(len(word) - 4))
+
+
+def best_tf_idf(train):
+    """The tokens of the matcher's own untrained view, which beat plain 3-grams on most sets."""
+    return tf_idf(train, analyzer=words_and_grams, binary=True)
+
+
+def word_logistic(train, valid):
+    """A weight for each word that both sides have, and for each that one has, beside TF-IDF."""
+    cosine = best_tf_idf(train)
+    vectorizer = CountVectorizer(analyzer=words, binary=True).fit(set().union(*sides(train)))
+
+    def features(pairs):
+        left, right = map(vectorizer.transform, sides(pairs))
+        parts = [left.multiply(right), abs(left - right), 30 * cosine(pairs)[:, None]]
+        return sparse.hstack(parts).tocsr()
+
+    X, held = features(train), features(valid)
+    fits = (LogisticRegression(C=C, max_iter=3000).fit(X, labels(train)) for C in (0.1, 0.3, 1, 3))
+    best = max(
+        fits, key=lambda m: average_precision_score(labels(valid), m.decision_function(held))
+    )
+    return lambda pairs: best.predict_proba(features(pairs))[:, 1]
+
+
 def string_similarities(train):
     """For the whole record and each field: two TF-IDFs, three edit ratios and a number's gap."""
     fields = sorted({name for pair in train for name in pair["left"] | pair["right"]})
     readers = [whole, *(lambda item, name=name: str(item.get(name, "")).lower() for name in fields)]
     cosines = [
         tf_idf(train, read, **o) for read in readers for o in ({}, {"token_pattern": r"\w+"})
-    ]
+    ] + [best_tf_idf(train)]
 
     def features(pairs):
         columns = [cosine(pairs) for cosine in cosines]
@@ -80,31 +117,37 @@ def string_similarities(train):
     return features
 
 
-def scorers(train):
-    features = string_similarities(train)
-    X, y = features(train), labels(train)
-    logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000)).fit(X, y)
-    trees = LGBMClassifier(n_estimators=400, learning_rate=0.05, verbose=-1).fit(X, y)
-    yield tf_idf(train)
-    for peer in logistic, trees:
-        yield lambda pairs, peer=peer: peer.predict_proba(features(pairs))[:, 1]
+def scorers(train, valid):
+    features, y = string_similarities(train), labels(train)
+    trees = LGBMClassifier(n_estimators=400, learning_rate=0.05, verbose=-1).fit(features(train), y)
+    yield best_tf_idf(train)
+    yield word_logistic(train, valid)
+    yield lambda pairs: trees.predict_proba(features(pairs))[:, 1]
     for model in TextGCosLA(), Matcher():
         model.learn_many(train, y)
-        yield model.score_many
+        yield lambda pairs, model=model: model.predict_proba_many(pairs)[True]
 
 
-def figures(score, valid, test):
-    """Average precision, and F1 at the threshold that is best on the validation pairs."""
-    precision, recall, thresholds = precision_recall_curve(labels(valid), score(valid))
-    threshold = thresholds[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()]
-    scores, y = score(test), labels(test)
-    return (
-        f"{average_precision_score(y, scores):.3f} / {100 * f1_score(y, scores >= threshold):.1f}"
-    )
+def f1(y, called):
+    return 200 * (y & called).sum(axis=-1) / (y.sum(axis=-1) + called.sum(axis=-1))
 
 
 def compared(train, valid, test):
-    return [figures(score, valid, test) for score in scorers(train)]
+    """Average precision, and F1 at the threshold that is best on the validation pairs.
+
+    Then the matcher's F1 at 0.5, and the 95% interval of its lead over the best of the rivals.
+    """
+    y, calls = labels(test), []
+    for score in scorers(train, valid):
+        precision, recall, thresholds = precision_recall_curve(labels(valid), score(valid))
+        threshold = thresholds[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()]
+        calls.append((scores := score(test)) >= threshold)
+        yield f"{average_precision_score(y, scores):.3f} / {f1(y, calls[-1]):.1f}"
+    yield f"{f1(y, scores > 0.5):.1f}"
+    rival = max(calls[:3], key=lambda called: f1(y, called))
+    drawn = np.random.default_rng(0).integers(len(y), size=(1000, len(y)))
+    leads = f1(y[drawn], calls[-1][drawn]) - f1(y[drawn], rival[drawn])
+    yield "{:+.1f} to {:+.1f}".format(*np.percentile(leads, [2.5, 97.5]))
 
 
 def without_shared_records(parts):
@@ -146,7 +189,7 @@ def speed(train):
 
 def run():
     sets = {name: record_set(name) for name in PUBLISHED}
-    header = ["Set", "TF-IDF", "Logistic", "LightGBM", "TextGCosLA", "Matcher"]
+    header = ["Set", "TF-IDF", "Words", "LightGBM", "TextGCosLA", "Matcher", "At 0.5", "Lead"]
     rows = ([name, *compared(*parts), *PUBLISHED[name]] for name, parts in sets.items())
     table("Average precision / F1 on the published splits", [*header, "Magellan", "Ditto"], rows)
     unshared = {name: without_shared_records(sets[name]) for name in LARGE}
