@@ -36,9 +36,12 @@ __all__ = [
     "RSGraph",
     "RSWindow",
     "TextGCosLA",
+    "dedupe",
+    "link",
     "load",
     "merge",
     "save",
+    "suggest",
 ]
 
 __getattr__, __dir__ = _exports.lazy_exports(__name__, [*__all__, "BatchGCosLA"])

@@ -1,4 +1,4 @@
-"""A progress bar, on a terminal only."""
+"""A progress bar, on a terminal or in a notebook only."""
 
 import logging
 import sys
@@ -14,14 +14,19 @@ def unwatched(count: int) -> None:
 @contextmanager
 def progress(total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
     """Yield a function to tell how much more was done."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         yield unwatched
         return
     from tqdm.contrib.logging import tqdm_logging_redirect
 
     loggers = [logging.getLogger("streamsim")]
     with tqdm_logging_redirect(
-        total=total, unit=unit, unit_scale=True, leave=False, loggers=loggers
+        total=total,
+        unit=unit,
+        unit_scale=not total or total > 100,
+        leave=False,
+        delay=1,
+        loggers=loggers,
     ) as bar:
         yield bar.update
 

@@ -1,42 +1,72 @@
 """The commands that search whole tables."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
 import click
 
+from .._base.errors import InputError
 from .._records.options import Reading
 from . import options as shared
 from .options import FOLDER, take
 
 _OF_A_TABLE = ("id", "features", "ignore", "text", "max_record_bytes")
 
+
+def _renames(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    renames = [[name.strip() for name in text.partition("=")[::2]] for text in given]
+    if not all(map(all, renames)):
+        raise click.BadParameter("write it as OLD=NEW")
+    return dict(renames)
+
+
 table_options = shared.together(
     click.option("--state", type=FOLDER, metavar="DIR", help="What was learned. Default: nothing."),
-    click.option("-o", "--output", type=FOLDER, help="A .csv or .jsonl. Default: standard output."),
+    click.option("-o", "--output", type=FOLDER, help="A .csv, .jsonl, .xlsx or .parquet to write."),
+    click.option(
+        "--rename", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a column."
+    ),
+    click.option("--missing", multiple=True, help="A further value that means not known."),
+    click.option("--truth", metavar="COLUMN", help="True entities, to measure or to label by."),
     shared.config_option,
     shared.json_option,
     shared.options_for(
         f for f in fields(Reading) if f.name in _OF_A_TABLE or f.metadata["of_file"]
     ),
 )
+own_ids = shared.together(
+    click.option("--left-id", help="The left table's id column."),
+    click.option("--right-id", help="The right table's id column."),
+)
+full_option = click.option("--full", is_flag=True, help="Write the records' own columns too.")
 
 
-def _show(counts: dict[str, int], as_json: bool, options: dict[str, Any]) -> None:
-    words = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    click.echo(json.dumps(counts) if as_json else words, err=not options["output"])
+def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None:
+    from .._commands.finding import TableCommand
+    from .._matching.inputs import TableOptions
+
+    own = TableOptions(**take(options, fields(TableOptions)))
+    reading, output = take(options, fields(Reading)), options.pop("output")
+    command = TableCommand(files, options.pop("state"), output, reading, own)
+    summary = getattr(command, task)(**options)
+    words = (
+        f"{name} {n:.3f}" if isinstance(n, float) else f"{n:,} {name.replace('_', ' ')}"
+        for name, n in summary.items()
+    )
+    click.echo(json.dumps(summary) if as_json else ", ".join(words), err=not output)
 
 
 @click.command()
 @click.argument("table")
 @shared.threshold_option
+@full_option
+@click.option("--links", type=FOLDER, help="Write the scored pairs within entities here.")
 @table_options
-def dedupe(as_json: bool, **options: Any) -> None:
+def dedupe(table: str, **options: Any) -> None:
     """Give each record of a table an entity, which its duplicates share."""
-    from .._commands.finding import dedupe
-
-    _show(dedupe(reading=take(options, fields(Reading)), **options), as_json, options)
+    _run("dedupe", [table], **options)
 
 
 @click.command()
@@ -44,12 +74,14 @@ def dedupe(as_json: bool, **options: Any) -> None:
 @shared.threshold_option
 @click.option("--top", type=click.IntRange(1, 1000), help="List the best few for each left record.")
 @click.option("--one-to-one", is_flag=True, help="Give each record at most one partner.")
+@full_option
+@own_ids
 @table_options
-def link(as_json: bool, **options: Any) -> None:
+def link(**options: Any) -> None:
     """Find the records of two tables that match."""
-    from .._commands.finding import link
-
-    _show(link(reading=take(options, fields(Reading)), **options), as_json, options)
+    if options["top"] and options["one_to_one"]:
+        raise InputError("--top lists several partners, so it cannot go with --one-to-one")
+    _run("link", **options)
 
 
 @click.command()
@@ -57,10 +89,8 @@ def link(as_json: bool, **options: Any) -> None:
 @click.argument("right", required=False)
 @click.option("-n", "count", type=click.IntRange(1), default=100, help="Pairs.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs.")
+@own_ids
 @table_options
-def suggest(table: str, right: str | None, as_json: bool, **options: Any) -> None:
+def suggest(table: str, right: str | None, **options: Any) -> None:
     """List the pairs most worth labelling, in a file that replay reads."""
-    from .._commands.finding import suggest
-
-    files = [table, right] if right else [table]
-    _show(suggest(files, reading=take(options, fields(Reading)), **options), as_json, options)
+    _run("suggest", [table, right] if right else [table], **options)

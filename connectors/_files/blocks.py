@@ -26,6 +26,7 @@ class Reader:
     origin: str
     unit: str = "line"  # What a position counts.
     unfinished: int = 0  # The number of a last line that no line end follows.
+    last_line: int | None = None  # In a table: that of its header, or of the last row counted.
     encoding: str | None = None  # Once it is known.
     one: Callable[[Any], Record | str] = field(init=False)
     many: Callable[[Any], list[Part]] | None = None

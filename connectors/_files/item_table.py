@@ -28,7 +28,7 @@ from .paths import expand
 log = logging.getLogger("streamsim")
 
 
-def table_records(
+def _table_records(
     pattern: str, reading: Reading, text: TextUse
 ) -> Iterator[tuple[str, Record | str]]:
     """Each row of a table of items, after where it is. One that can't be used is logged."""
@@ -91,7 +91,7 @@ class Catalogue:
     def _file(self, file: str) -> dict[str, Any]:
         items: dict[str, Any] = {}
         names: dict[tuple[str, ...], tuple[str, ...]] = {}
-        for where, record in table_records(file, self._reading, self.text):
+        for where, record in _table_records(file, self._reading, self.text):
             if isinstance(record, str):
                 continue
             if not record.ids or not record.ids[0]:

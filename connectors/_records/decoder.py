@@ -49,6 +49,7 @@ class Decoder:
     columnar: bool = False  # Regular records may come as `Columns`.
     deserializer: Deserializer | None = None  # By default JSON in UTF-8, as a file's lines are.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
+    is_raw: bool = False  # A record's one item is then its cells by name, just as they are.
     sample: Sample = field(default_factory=dict)
     guesses: dict[str, Any] = field(default_factory=dict)  # About one file.
     announced: set[str] | None = field(default_factory=set)  # With None, it is silent.
@@ -135,6 +136,8 @@ class Decoder:
             while True:
                 if type(value) is not dict or self._paths:
                     value = self.as_columns(value)
+                if self.is_raw and not self.is_envelope(tuple(value)):
+                    return Record((value,))
                 if layout := self._layouts.get(keys := tuple(value)):
                     break
                 for stray_reader in () if self.is_envelope(keys) else self._stray_readers:
@@ -160,6 +163,8 @@ class Decoder:
         carried: Any = None,
         strays: Strays | None = None,
     ) -> Record | str:
+        if self.is_raw:
+            return Record((dict(zip(layout.columns, row, strict=False)),))
         try:
             record = layout.record(row, time)
             for item, own in zip(record.items, strays or (), strict=False):

@@ -111,7 +111,9 @@ class FeatureReader:
         kind = None
         if 2 * (sum(numbers) + sum(wholes)) < len(shown):
             kind = "a date" if cells.seconds(shown[0]) is not None else "text"
-        if self.keeps_text and any(isinstance(v, str) and _CODE.fullmatch(v) for v in shown):
+        if self.keeps_text and any(
+            isinstance(v, str) and _CODE.fullmatch(v.strip()) for v in shown
+        ):
             kind = "text"
         return self._kinds.setdefault(name, kind) if shown and len(self._kinds) < 1000 else kind
 

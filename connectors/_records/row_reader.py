@@ -11,6 +11,7 @@ from streamsim._base import checks
 from streamsim._inputs.names import bare, find_sides, natural_key
 from streamsim._inputs.records import Record
 
+from .._base.escaping import unescaped
 from . import cells
 from .column_roles import Expect, Guesser, Sample, counts_up
 from .feature_columns import FeatureReader
@@ -27,7 +28,7 @@ def item_id(cell: Any) -> str | None:
     if isinstance(cell, str):
         if not cell.isascii():
             cell = unicodedata.normalize("NFC", cell).encode("utf-8", "replace").decode()
-        cell = cell.strip() or None
+        cell = unescaped(cell.strip()) or None
         if cell and cell.endswith(".0") and cell[:-2].isdigit():  # As pandas saves whole ids.
             cell = cell[:-2]
     return checks.identifier(cell)
@@ -101,7 +102,7 @@ class Layout:
                 return False
         return True
 
-    def describe(self) -> str:
+    def describe(self, more: str = "") -> str:
         """Which columns are used, and which are left out."""
         roles, name = self.roles, self.columns.__getitem__
         whole = [name(side) for side in roles.sides if isinstance(side, int)]
@@ -124,7 +125,7 @@ class Layout:
             parts.append(f"ids {checks.listed(ids)}")
         out = [f"{n or 'unnamed'} ({why})" for n, why in self.features.left_out.items()]
         out += [f"{n} (on neither side)" for n in self.unused if n and n not in roles.kept]
-        sentences = ["using " + "; ".join(parts)]
+        sentences = ["using " + "; ".join(parts) + more]
         if out:
             sentences.append(f"Leaving out {checks.listed(out)}")
         if self.is_pair and self.leaves_text:

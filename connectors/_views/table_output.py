@@ -1,48 +1,124 @@
-"""Rows as CSV or as JSON Lines, by the file's name."""
+"""Writing a result's columns, in the format that the file's name says."""
 
 import csv
+import importlib.util
 import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from streamsim._base.atomic_write import write_atomically
+from streamsim._base.types import Array
 
 from .._base.errors import InputError
 from .._base.escaping import inert
 
-_JSON = (".jsonl", ".ndjson", ".json")
+Columns = Mapping[str, list[Any]]
+
+_NEEDS = {".xlsx": "xlsxwriter", ".parquet": "pyarrow"}
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_575, 16_384, 32_767  # In a workbook.
 
 
-def check_output(path: Path | None, inputs: Sequence[str]) -> None:
-    """Before any work is done."""
-    if path and path.suffix.lower() not in (".csv", *_JSON):
-        raise InputError(f"the output's name says its format: end {path} in .csv or .jsonl")
-    if path and not path.parent.is_dir():
-        raise InputError(f"there is no folder {path.parent} to write {path.name} in")
-    if path and path.resolve() in {Path(name).resolve() for name in inputs}:
-        raise InputError(f"{path} is an input, and would be overwritten")
+def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
+    return zip(*columns.values(), strict=True)
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return int(value)
+def _text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, default=str)
-    return inert(value) if isinstance(value, str) else value
+    return "" if value is None else str(value)
 
 
-def write_table(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Without a path, CSV goes to standard output."""
+def _csv(columns: Columns) -> bytes:
     text = io.StringIO()
-    if path and path.suffix.lower() in _JSON:
-        records = (dict(zip(header, row, strict=True)) for row in rows)
-        text.writelines(json.dumps(record, default=str) + "\n" for record in records)
-    else:
-        csv.writer(text).writerows(map(_cell, row) for row in (header, *rows))
-    if path:
-        write_atomically(path, text.getvalue().encode("utf-8", "replace"))
-    else:
-        sys.stdout.write(text.getvalue())
+    csv.writer(text).writerows(map(inert, map(_text, row)) for row in (columns, *_rows(columns)))
+    return text.getvalue().encode("utf-8", "replace")
+
+
+def _json_lines(columns: Columns) -> bytes:
+    records = (dict(zip(columns, row, strict=True)) for row in _rows(columns))
+    return "".join(json.dumps(record, default=str) + "\n" for record in records).encode()
+
+
+def _parquet(columns: Columns) -> bytes:
+    import pyarrow.parquet
+
+    def array(values: list[Any]) -> Any:
+        try:
+            own = pyarrow.array(values)
+        except (pyarrow.ArrowException, OverflowError):  # Its values are of several kinds.
+            return pyarrow.array([None if value is None else _text(value) for value in values])
+        return own.cast(pyarrow.string()) if own.type == pyarrow.null() else own
+
+    table = pyarrow.table({name: array(values) for name, values in columns.items()})
+    pyarrow.parquet.write_table(table, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _side_by_side(names: Sequence[str]) -> list[str]:
+    """Each right field straight after its left one."""
+    twins = ([name, f"right_{name[5:]}"] if name.startswith("left_") else [name] for name in names)
+    return [name for name in dict.fromkeys(n for both in twins for n in both) if name in names]
+
+
+def _workbook(columns: Columns) -> bytes:
+    import xlsxwriter
+
+    count = len(next(iter(columns.values())))
+    if count > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
+        raise InputError("the result is larger than a sheet can be; write .csv or .parquet")
+    with xlsxwriter.Workbook(buffer := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
+        sheet.freeze_panes(1, 0)
+        for j, name in enumerate(_side_by_side(list(columns))):
+            sheet.set_column(j, j, 20)
+            for i, value in enumerate([name, *columns[name]]):
+                if (
+                    isinstance(value, int | float)
+                    and not isinstance(value, bool)
+                    and abs(value) < 1e15
+                ):
+                    sheet.write_number(i, j, value)
+                elif len(text := _text(value)) > _LONGEST_CELL:
+                    raise InputError(f"a cell of {name} is too long for a sheet; write .csv")
+                elif text:
+                    sheet.write_string(i, j, text, as_text)
+            if name == "label" and "left_id" in columns and count:
+                sheet.data_validation(1, j, count, j, {"validate": "list", "source": ["yes", "no"]})
+    return buffer.getvalue()
+
+
+_WRITERS = {".csv": _csv, ".xlsx": _workbook, ".parquet": _parquet}
+_WRITERS |= dict.fromkeys([".jsonl", ".ndjson", ".json"], _json_lines)
+
+
+def check_outputs(paths: Sequence[Path | None], inputs: Sequence[str]) -> None:
+    """Before any work is done."""
+    taken = dict.fromkeys((Path(name).resolve() for name in inputs), "an input")
+    for path in filter(None, paths):
+        if (suffix := path.suffix.lower()) not in _WRITERS:
+            raise InputError(
+                f"a name says its format: end {path} in .xlsx, .parquet, .csv or .jsonl"
+            )
+        if suffix in _NEEDS and not importlib.util.find_spec(_NEEDS[suffix]):
+            raise InputError(f"writing {path} needs an extra: pip install {_NEEDS[suffix]}")
+        if not path.parent.is_dir():
+            raise InputError(f"there is no folder {path.parent} to write {path.name} in")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is {taken[path.resolve()]}, and would be overwritten")
+        taken[path.resolve()] = "another output"
+
+
+def write_tables(tables: Mapping[Path | None, Mapping[str, Array]]) -> None:
+    """None is standard output, as CSV. No file is touched until all can be made."""
+    made = {}
+    for path, columns in tables.items():
+        writer = _WRITERS[path.suffix.lower() if path else ".csv"]
+        made[path] = writer({name: values.tolist() for name, values in columns.items()})
+    for path, data in made.items():
+        if path:
+            write_atomically(path, data)
+        else:
+            sys.stdout.write(data.decode())

@@ -16,7 +16,7 @@ import numpy as np
 from .errors import FormatError
 from .types import Array, State
 
-VERSION = 2
+VERSION = 3
 
 
 def _json(value: Any) -> str:

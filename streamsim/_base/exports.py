@@ -26,11 +26,14 @@ _MODULES = {
     "RSWindow": "_window.rs_window",
     "Snapshot": "_window.snapshot",
     "TextGCosLA": "_learners.text",
+    "dedupe": "connectors._matching.frames",
     "iter_file": "connectors._iterators",
     "iter_kafka": "connectors._iterators",
+    "link": "connectors._matching.frames",
     "load": "_engine.saving",
     "merge": "_learners.merge",
     "save": "_engine.saving",
+    "suggest": "connectors._matching.frames",
 }
 
 

@@ -242,10 +242,15 @@ class Engine:
             result.metrics.absorb(engine.metrics)
             result.ranks.absorb(engine.ranks)
             result.window.learned += engine.learned
-            if records := engine.window.recent.live(engine.model.features)[0][-share:]:
-                records.rows.values = model.features.arranged(records.names, records.rows.values)[1]
-                records.names = model.features.names
-                result.window.recent.add(records)
+            recent = engine.window.recent.live(engine.model.features)[0][-share:]
+            for records, keep in [
+                (recent, result.window.recent.add),
+                (engine.learned_pairs.whole(), result.learned_pairs.keep),
+            ]:
+                if records:
+                    values = model.features.arranged(records.names, records.rows.values)[1]
+                    records.names, records.rows.values = model.features.names, values
+                    keep(records)
         return result
 
     def export(self, dims: int | None, factors: bool) -> dict[str, Any]:
@@ -292,6 +297,7 @@ class Engine:
             "ranks": asdict(self.ranks),
             "snapped_at": self._snapped_at,
             "learned_pairs": self.learned_pairs.marks(),
+            "labelled": self.learned_pairs.state(),
             "misfits": [self.model.name_guard.misfits, self.model.name_guard.misfit_length],
         }
 
@@ -304,10 +310,12 @@ class Engine:
         engine.metrics.restore(state["metrics"])
         engine._plain = state["plain"] and model_from_state(state["plain"])
         engine.scored, engine.rejected = state["scored"], state["rejected"]
-        if "learned_pairs" in state:
-            engine.learned_pairs = LearnedPairs(state["learned_pairs"])
-        elif window.model.sides == 2:  # Format 1 knows only those in its window.
-            engine.learned_pairs.add(window.recent.live(window.model.features)[0])
+        engine.learned_pairs = LearnedPairs(state.get("learned_pairs", ()))
+        if "labelled" in state:
+            engine.learned_pairs.restore(state["labelled"])
+        elif window.model.sides == 2:  # Formats 1 and 2 have only those in their window.
+            records = window.recent.live(window.model.features)[0]
+            engine.learned_pairs.add(records[records.labels >= 0])
         engine.joiner = Joiner.from_state(state["joiner"]) if state.get("joiner") else None
         engine.ranks = Ranks(**state.get("ranks", {}))
         engine._snapped_at = state.get("snapped_at", 0)

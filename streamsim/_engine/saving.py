@@ -8,8 +8,9 @@ from .._base import archive
 from .._base.atomic_write import write_atomically
 from .._base.types import State
 from .._learners.base import LEARNERS, Learner, learner_of, model_from_state, model_of
-from .._models.model import model_state
+from .._models.model import PairModel, model_state
 from .._window.rs_window import RSWindow
+from .engine import Engine
 
 CHECKPOINT = "checkpoint.npz"
 
@@ -71,6 +72,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     with archive.opening(file):
         holder = state["engine"]["window"] if "engine" in state else state.get("window", state)
         learner = learner_of(model_from_state(holder["learner"]))
+        if "engine" in state and isinstance(model := model_of(learner), PairModel):
+            model.labelled = Engine.from_state(state["engine"]).learned_pairs
         if "window" not in state:
             return learner
         window = RSWindow(learner, **holder["params"])

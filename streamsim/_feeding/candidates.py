@@ -8,7 +8,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from .._base.types import Array, Ints
 from .._inputs.records import Rows
-from .._kernels.top_k import row_products
+from .._kernels.sparse_rows import row_products
 from .._models.matching.token_weights import TokenWeights
 from .._models.matrices.affine_map import AffineMap, unit_rows
 from .._models.matrices.landmarks import robust_scaling

@@ -1,30 +1,16 @@
 import math
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from .._base import checks
+from .._base.cores import on_all_cores, slices
 from .._base.pickling import Pickled
 from .._base.types import Array, Floats, Ints
 from .._kernels.forest import distance, grow
 from .supervision import index_pairs
 
-T = TypeVar("T")
-
 _MOST_SPLIT_FEATURES = 48  # A split costs the cube of this.
-
-
-def _on_all_cores(work: Callable[[Any], T], tasks: Iterable[Any]) -> list[T]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
-        return list(pool.map(work, tasks))
-
-
-def _slices(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 class HierarchyForest(Pickled):
@@ -80,7 +66,7 @@ class HierarchyForest(Pickled):
         usable = len(self._kept)
         d = min(usable, max(2, math.ceil(usable / 3)), _MOST_SPLIT_FEATURES)
         seeds = np.random.SeedSequence(self.seed).generate_state(self.n_trees).tolist()
-        trees = _on_all_cores(lambda seed: grow.grow(points, must, cannot, d, seed), seeds)
+        trees = on_all_cores(lambda seed: grow.grow(points, must, cannot, d, seed), seeds)
         links, features, planes, orders = zip(*trees, strict=True)
         roots = np.cumsum([0, *map(len, links[:-1])])
         self._trees = roots, np.vstack(links), np.vstack(features), np.vstack(planes)
@@ -91,9 +77,9 @@ class HierarchyForest(Pickled):
     def _descend(self, points: Floats) -> tuple[Ints, Array]:
         turns = np.empty((len(points), self.n_trees), np.int64)
         tops = np.zeros((*turns.shape, distance.TOP), np.float32)
-        _on_all_cores(
+        on_all_cores(
             lambda rows: distance.descend(points[rows], *self._trees, turns[rows], tops[rows]),
-            _slices(len(points), 2048),
+            slices(len(points), 2048),
         )
         return turns, tops
 
@@ -114,9 +100,9 @@ class HierarchyForest(Pickled):
         a = self._points(A)
         b = a if B is None else self._points(B)
         out = np.zeros((len(a), len(b)))
-        _on_all_cores(
+        on_all_cores(
             lambda rows: distance.add_distances(a[rows], b, *self._trees, out[rows]),
-            _slices(len(a), 256),
+            slices(len(a), 256),
         )
         out /= self.n_trees
         return out
@@ -146,7 +132,7 @@ class HierarchyForest(Pickled):
         turns, tops = self._descent if X is None else self._descend(queries)
         trees = distance.Trees(*self._trees, self._orders)
         points, breadth = distance.Points(self._X, *self._descent), max(breadth, n_neighbors + 1)
-        _on_all_cores(
+        on_all_cores(
             lambda rows: distance.search(
                 trees,
                 points,
@@ -155,6 +141,6 @@ class HierarchyForest(Pickled):
                 breadth,
                 (distances[rows], indices[rows]),
             ),
-            _slices(len(queries), 256),
+            slices(len(queries), 256),
         )
         return distances / self.n_trees, indices

@@ -18,6 +18,11 @@ MOST_FIELDS = 256
 MOST_WRITTEN = 16  # More numbers than this are a vector, and say little as words.
 WHOLE = "text"  # The field of an item that is one string.
 
+# Marks up to here are accents, or the vowels that Hebrew and Arabic may leave out. Those of Indic
+# scripts, Thai and Japanese come later, and tell words apart.
+_LAST_OPTIONAL_MARK, _TATWEEL = 0x750, 0x640
+# Letters that Unicode does not take apart, as they are typed where a keyboard lacks them.
+_PLAIN_LETTERS = dict(zip("łøıđðħŧ", "loiddht", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
 _PLAIN = frozenset([int, float])
 _ENTRY = re.compile(r".*\.\d+").fullmatch  # Of a vector.
 _NUMBER = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*").fullmatch
@@ -34,11 +39,11 @@ def split(item: Any) -> tuple[Any, Text]:
         item = {WHOLE: item}
     elif hasattr(item, "to_dict"):
         item = item.to_dict()
-    elif _is_missing(item):
+    elif is_missing(item):
         item = {}
     if not isinstance(item, Mapping):
-        if isinstance(item, list | tuple | np.ndarray) and any(map(_is_missing, item)):
-            return {j: value for j, value in enumerate(item) if not _is_missing(value)}, None
+        if isinstance(item, list | tuple | np.ndarray) and any(map(is_missing, item)):
+            return {j: value for j, value in enumerate(item) if not is_missing(value)}, None
         return item, None
     found: dict[Any, Any] = {}
     text: dict[str, str] = {}
@@ -81,7 +86,7 @@ def text_of(item: Any) -> Text:
     ) or None
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return math.isnan(value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")  # Those of pandas.
@@ -98,7 +103,7 @@ def _sort(
         if isinstance(value, str):
             if value and not value.isspace():
                 text[str(name)] = value
-        elif _is_missing(value):
+        elif is_missing(value):
             continue
         elif type(value) is float:
             found[name] = value
@@ -107,7 +112,7 @@ def _sort(
         elif isinstance(value, list | tuple | set) or np.ndim(value):
             parts = sorted(value, key=str) if isinstance(value, set) else value
             if any(isinstance(part, str) for part in parts):  # As for authors or tags.
-                text[str(name)] = " ".join(str(part) for part in parts if not _is_missing(part))
+                text[str(name)] = " ".join(str(part) for part in parts if not is_missing(part))
             else:
                 _sort(dict(enumerate(parts)), found, text, f"{name}.", depth + 1)
         elif hasattr(value, "isoformat"):
@@ -147,8 +152,10 @@ class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         kind = unicodedata.category(character)
-        if 0x300 <= code < 0x370 or kind == "Cf":
+        if kind == "Cf" or code == _TATWEEL or (kind == "Mn" and code < _LAST_OPTIONAL_MARK):
             folded = ""
+        elif character in _PLAIN_LETTERS:
+            folded = _PLAIN_LETTERS[character]
         elif kind == "Nd":
             folded = str(unicodedata.decimal(character))
         elif character.isspace():

@@ -1,7 +1,5 @@
 """Keeping the k nearest of many candidates."""
 
-import numpy as np
-
 from .._base.types import Array, Floats, Ints
 from .jit import kernel, simd_kernel, threaded_kernel
 
@@ -96,13 +94,3 @@ def scan_groups(
                 group = groups[j] if own[i] < 0 else int(groups[j] != own[i])
                 if -run[offset] < distances[i, group, -1]:
                     offer(distances[i, group], indices[i, group], -run[offset], j)
-
-
-@kernel
-def row_products(starts: Array, columns: Array, values: Array, rows: Array, x: Array) -> Floats:
-    """Some rows of a sparse matrix, times x."""
-    products = np.zeros(len(rows))
-    for i, row in enumerate(rows):
-        for entry in range(starts[row], starts[row + 1]):
-            products[i] += values[entry] * x[columns[entry]]
-    return products

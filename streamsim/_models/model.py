@@ -133,6 +133,7 @@ class PairModel(Model):
 
     sides = 2
     choices: Any = None  # What it remembers of rankings, once it has had one.
+    labelled: Any = None  # The pairs that its state folder kept, if it was loaded from one.
 
     def __init__(self, params: dict[str, Any]) -> None:
         self.params, self.features = params, Features()

@@ -1,1 +1,1 @@
-"""Finding things with a similarity: the nearest items, duplicates, and pairs worth labelling."""
+"""Searching items with a learned similarity."""

@@ -125,7 +125,7 @@ def test_what_cannot_be_searched_is_named(products, state, tmp_path):
     other = write(tmp_path / "o.csv", "id,name\na,x y\nb,y z\n")
     assert "none of the columns" in error("link", left, other, "--state", state)
     assert "no column sku" in error("dedupe", left, "--id", "sku")
-    assert ".csv or .jsonl" in error("dedupe", left, "-o", tmp_path / "out.xlsx")
+    assert ".csv or .jsonl" in error("dedupe", left, "-o", tmp_path / "out.ods")
     assert "would be overwritten" in error("dedupe", left, "-o", left)
     more = table(tmp_path / "m.csv", [{"title": "red pan", "colour": "red"}] * 2)
     assert (

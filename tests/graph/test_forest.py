@@ -70,7 +70,7 @@ def test_a_seed_gives_one_forest_on_any_number_of_cores(stand_in):
     first, other = (
         HierarchyForest(8, seed=seed).fit(X, *links(classes)).distance(X) for seed in (1, 2)
     )
-    stand_in(_forest, "_on_all_cores", lambda work, tasks: list(map(work, tasks)))
+    stand_in(_forest, "on_all_cores", lambda work, tasks: list(map(work, tasks)))
     assert (HierarchyForest(8, seed=1).fit(X, *links(classes)).distance(X) == first).all()
     assert (first != other).any()
 

@@ -49,6 +49,12 @@ def is_aligned(sample: Sequence[Entry], reading: Reading) -> bool:
     return width > 1 and 4 * votes >= 3 * len(sample[:60]) and delimiter not in sample[0][1]
 
 
+def is_one_column(sample: Sequence[Entry]) -> bool:
+    """Whether words that line up are more likely one column of names, under its heading."""
+    heading, *rows = (line.strip() for _, line in sample[:60])
+    return b" " not in heading or not any(re.search(rb"\d|  ", line) for line in rows)
+
+
 def with_tabs(line: bytes) -> bytes:
     return b"\t".join(_WORD.findall(line.removeprefix(b"#")))
 
@@ -83,9 +89,9 @@ def _is_header(row: Sequence[str]) -> bool:
 
 
 def find_header(
-    rows: Sequence[tuple[int, list[str]]], reading: Reading, origin: str
+    rows: Sequence[tuple[int, list[str]]], reading: Reading, origin: str, may_be_one: bool
 ) -> tuple[list[str], int]:
-    """The column names, and the index of the first row of data."""
+    """The column names, and the index of the first row of data. There `may_be_one` column."""
     if reading.columns:
         return list(reading.columns), 0
     if reading.header_line:
@@ -96,6 +102,8 @@ def find_header(
 
     widths = Counter(len(row) for _, row in rows)
     width = max(widths, key=lambda w: (widths[w], w))
+    if may_be_one and width == len(rows[0][1]) == 1:
+        return _names(rows[0][1]), 1
     top = [row for _, row in rows[:_MOST_TITLE_ROWS]]
     found = [i for i, row in enumerate(top) if _is_header(row) and len(row) >= width - 1]
     found = found or [i for i, row in enumerate(top[:1]) if _is_header(row)]
@@ -108,7 +116,7 @@ def find_header(
             "give --header-line or --delimiter"
         )
     # Titles and rows of groups or units name fewer distinct columns than the header does.
-    distinct = {i: len({cell.strip() for cell in top[i]} - {""}) for i in found}
+    distinct = {i: min(width, len({cell.strip() for cell in top[i]} - {""})) for i in found}
     index = next(i for i in found if 4 * distinct[i] >= 3 * max(distinct.values()))
     names = _names(top[index])
     repeated = repeated_names(names)

@@ -27,6 +27,7 @@ from .csv_dialect import (
     find_delimiter,
     find_header,
     is_aligned,
+    is_one_column,
     repeated_names,
     split,
     with_tabs,
@@ -106,9 +107,11 @@ def of_plain_csv(decoder: Decoder) -> Decoder:
 class _Head:
     """What a table's first rows say."""
 
-    def __init__(self, sample: list[Entry], delimiter: str, reading: Reading, origin: str) -> None:
+    def __init__(
+        self, sample: list[Entry], delimiter: str, reading: Reading, origin: str, may_be_one: bool
+    ) -> None:
         rows = [(line, split(raw, delimiter)) for line, raw in sample]
-        self.names, self.start = find_header(rows, reading, origin)
+        self.names, self.start = find_header(rows, reading, origin, may_be_one)
         self.line, self.data = rows[max(self.start - 1, 0)][0], rows[self.start :]
         if repeated := repeated_names(self.names):
             raise InputError(f"{origin}, line {self.line}: two columns are named {min(repeated)!r}")
@@ -167,13 +170,13 @@ def read_lines(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
     if (width := 1 + max(map(sample[0][1].count, b",;\t|"))) > MOST_VALUES:
         raise InputError(f"{origin}, line {sample[0][0]}: {too_wide(width)}")
     delimiter = find_delimiter(sample, decoder.reading)
-    if is_aligned(sample, decoder.reading):
+    if is_aligned(sample, decoder.reading) and not (decoder.is_raw and is_one_column(sample)):
         delimiter = "\t"
         blocks = sifted(blocks, lambda b: Block(reader, b.numbers, list(map(with_tabs, b.raws))))
 
     def suffices(sample: list[Entry]) -> bool:
         try:
-            head = _Head(sample, delimiter, decoder.reading, origin)
+            head = _Head(sample, delimiter, decoder.reading, origin, decoder.is_raw)
         except InputError:
             return False
         has_mark = bool(head.decimal) or delimiter == ","
@@ -186,7 +189,7 @@ def read_lines(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
         return
     guesses = survey.guesses_for(decoder, b"".join(raw for _, raw in sample[:2]))
     reading = replace(decoder.reading, decimal=decoder.reading.decimal or guesses.get("decimal"))
-    head = _Head(sample, delimiter, reading, origin)
+    head = _Head(sample, delimiter, reading, origin, decoder.is_raw)
     names, least, guesses["decimal"] = head.names, head.least, head.decimal
     layout = survey.for_table(
         decoder, origin, head.line, names[:least], head.columns, head.decimal or "."
@@ -204,7 +207,7 @@ def read_lines(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
             return f"wrong length: the row has {len(row)} cells, and the header {least}"
         if row[0].strip().casefold() in _TOTALS and _is_total(row, layout.roles.label):
             return "a row of totals"
-        if row == head.units:
+        if row == head.units and (least > 1 or not decoder.is_raw):
             return "a row of units"
         return decoder.from_row(layout, row)
 
@@ -212,6 +215,8 @@ def read_lines(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
     if fast := decoder.fast(layout):
         reader.many = partial(_many, fast, reader, delimiter, len(names), limit)
     header, first_line = (sample[head.start - 1][1], head.line) if head.start else (None, 0)
+
+    reader.last_line = first_line
 
     def below_header(block: Block) -> Block:
         if block.numbers[0] > first_line and header not in block.raws:

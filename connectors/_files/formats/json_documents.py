@@ -14,6 +14,10 @@ MOST_BYTES = 1 << 30  # A document is loaded whole.
 LOOKS_LIKE_ONE = re.compile(rb'\s*\{.{0,2000}?(?::\s*\[\s*[\[{]|:\s*\{\s*"0"\s*:)', re.DOTALL).match
 
 
+def _is_object(value: Any) -> bool:
+    return isinstance(value, dict)
+
+
 def _is_record(value: Any) -> bool:
     if isinstance(value, list):
         return len(value) in (2, 3) and all(
@@ -23,11 +27,12 @@ def _is_record(value: Any) -> bool:
     return bool(find_sides(names)) or not {"left", *LABEL_NAMES}.isdisjoint(map(bare, names))
 
 
-def records_in(document: Any, origin: str) -> list[Any] | None:
-    """None if it is itself a record."""
+def records_in(document: Any, origin: str, is_table: bool) -> list[Any] | None:
+    """None if it is itself a record. If it `is_table`, any object in it may be one."""
     if not isinstance(document, dict) or not document:
         return None
     values = list(document.values())
+    is_record = _is_object if is_table else _is_record
     if document.keys() == {"distinct", "match"} and all(isinstance(v, list) for v in values):
         raise InputError(
             f"{origin} is dedupe's training file, whose pairs are sorted by label; save them as "
@@ -35,17 +40,17 @@ def records_in(document: Any, origin: str) -> list[Any] | None:
         )
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):  # pandas' "split".
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
-    if all(map(str.isdecimal, document)) and all(map(_is_record, values)):  # Its "index".
+    if all(map(str.isdecimal, document)) and all(map(is_record, values)):  # Its "index".
         return values
     labels = [value for key, value in document.items() if bare(key) in LABEL_NAMES]
-    has_columns = any(isinstance(label, dict | list) for label in labels) or find_sides(
-        list(document)
-    )
+    has_columns = is_table or any(isinstance(label, dict | list) for label in labels)
+    has_columns = has_columns or bool(find_sides(list(document)))
     if has_columns and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
         return [{key: column[row] for key, column in document.items()} for row in values[0]]
-    if labels and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+    lists = [key for key, v in document.items() if isinstance(v, list) and v and is_record(v[0])]
+    are_columns = all(isinstance(v, list) and len(v) == len(values[0]) for v in values)
+    if are_columns and (labels or (is_table and len(lists) < len(values))):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-    lists = [key for key, v in document.items() if isinstance(v, list) and v and _is_record(v[0])]
     if labels or not lists or not {"left", "query", "anchor"}.isdisjoint(document):
         return None
     if len(lists) > 1:

@@ -102,8 +102,10 @@ def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Block
             decoder, survey.sample_of(decoder, values(sample))
         ),
     )
-    if may_be_document and sample and records_in(_value(sample[0][1]), reader.origin) is not None:
-        sample, blocks = yield from first_entries(_unpacked(blocks, reader))
+    is_table = decoder.is_raw and len(sample) == 1
+    first = _value(sample[0][1]) if may_be_document and sample else None
+    if records_in(first, reader.origin, is_table) is not None:
+        sample, blocks = yield from first_entries(_unpacked(blocks, reader, is_table))
     survey.guesses_for(decoder, sample[0][1] if sample else b"")
     own = survey.for_objects(decoder, reader.origin, values(sample))
 
@@ -122,11 +124,11 @@ def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Block
     yield from blocks
 
 
-def _unpacked(documents: Blocks, reader: Reader) -> Blocks:
+def _unpacked(documents: Blocks, reader: Reader, is_table: bool) -> Blocks:
     reader.unit, count = "record", 0
     for block in documents:
         for raw in block.raws:
-            records = records_in(_value(raw), reader.origin)
+            records = records_in(_value(raw), reader.origin, is_table)
             raws = [raw] if records is None else [json.dumps(r).encode() for r in records]
             reader.unfinished = 0
             yield Block(reader, range(count + 1, (count := count + len(raws)) + 1), raws)

@@ -1,0 +1,1 @@
+"""`dedupe`, `link` and `suggest`, on tables from files and from Python alike."""

@@ -1,0 +1,44 @@
+"""Placeholders: what people and programs write where they know nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from .._inputs.mixed_items import folded
+
+_WORDS = """
+    na nan nat nil null none missing unknown unk undefined unspecified unavailable empty
+    notknown notavailable notapplicable notspecified notprovided notgiven notstated nodata novalue
+    noemail nophone noname tbd tba unbekannt keineangabe inconnu inconnue nonrenseigne desconocido
+    desconocida sindatos desconhecido naoinformado sconosciuto onbekend nieznany brakdanych okand
+    ukendt ukjent tuntematon bilinmiyor неизвестно нетданных 不明 未知 不详 미상
+"""
+_DATES = "19000101 01011900 111900 00010101 01010001 18991230 17530101 99991231 31129999 12319999"
+_USUAL = frozenset(folded(f"{_WORDS} {_DATES} 123456789 1234567890 0123456789").split())
+_REPEATED = re.compile(r"0{5,}|9{7,}|1{8,}|x{4,}").fullmatch
+_MIDNIGHT = re.compile(r"[t ]00:00:00[.0z]*$", re.IGNORECASE)
+_MARKS = re.compile(r"[\x00-/:-@\[-`{-\x7f]+")
+
+
+def letters_of(text: str) -> str:
+    """Text with no case, accents, spaces or punctuation. Values are equal if these are."""
+    return _MARKS.sub("", folded(text))
+
+
+def _is_placeholder(text: str, further: Collection[str]) -> bool:
+    letters = letters_of(_MIDNIGHT.sub("", text))
+    return (
+        not letters or letters in _USUAL or bool(_REPEATED(letters)) or text.casefold() in further
+    )
+
+
+def without_placeholders(
+    cells: Sequence[str], further: Collection[str]
+) -> tuple[list[str], Counter[str]]:
+    """The cells with empty text for each placeholder, and how often each of those came."""
+    further = {text.strip().casefold() for text in further}
+    counts = Counter(cells).items()
+    found = Counter(
+        {t: n for t, n in counts if t and len(t) < 100 and _is_placeholder(t.strip(), further)}
+    )
+    return ["" if cell in found else cell for cell in cells], found

@@ -1,0 +1,116 @@
+"""The judge that starts from a study of the table, and lets labels correct that."""
+
+import numpy as np
+from scipy.special import expit
+
+from .._base.types import Floats, Ints
+from .correction import Correction
+from .judge import Judge, candidates
+from .labels import Labels
+from .pairs import are_among, distinct_pairs, keys_of
+from .rivalry import has_clear_winners, rivalled
+from .start import OneToOneStart, Start
+from .study import Compared, Study
+from .surroundings import Surroundings
+
+_LAW = 25.0  # The log-odds of a labelled pair, to its rivals.
+_STANDS_OUT = 0.55  # The lead in cosine over a record's worst candidate that makes even odds.
+_MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learner's time.
+_EQUAL_SAY = 200  # With so many labels from other tables, a model counts as much as the study.
+
+
+class TableJudge(Judge):
+    """A start, a correction if there are labels of both kinds, and rivalry between two tables.
+
+    Labels from other tables don't show what a mismatch looks like in this one. The more there are,
+    the more say has the `learner` that was trained on them.
+    """
+
+    def __init__(
+        self, study: Study, labels: Labels, one_to_one: bool, k: int, learner: Judge | None = None
+    ) -> None:
+        self.study, self.table, self._law = study, study.table, labels.within(study.table)
+        self.pairs = distinct_pairs(candidates(self.table, study.search, k), self._law.pairs)
+        self.compared = own = study.compare(self.pairs)
+        self._surroundings = Surroundings(own, len(self.table.rows))
+        self._competes = one_to_one or has_clear_winners(self.table, own.pairs, own.cosine)
+        self.start = (OneToOneStart if self._competes else Start)(study, own)
+        # Unless it was asked to be one to one, a pair that is likely in itself needs no victory.
+        self._unrivalled = Start(study, own) if self._competes and not one_to_one else None
+        self._least_handicaps = self._handicaps_alone(own)
+
+        alone = self.start.log_odds(own)
+        near = np.argsort(abs(alone + self._handicaps(alone)))[
+            : np.clip(len(alone) // 50, 200, 20_000)
+        ]
+        self._correction = Correction(self.start, self._surroundings, own.only(near))
+        self._learner, foreign = learner, len(labels.pairs) - len(self._law.pairs)
+        self._learner_share = foreign / (foreign + _EQUAL_SAY)
+        if len(set(labels.are_matches.tolist())) == 2:  # One kind alone can't show where they part.
+            alone = self._fitted(labels, alone)
+        self.log_odds = self._rivalled(alone, bound=True)
+
+    def _places(self, pairs: Ints) -> Ints:
+        return np.searchsorted(keys_of(self.pairs), keys_of(pairs))
+
+    def _handicaps_alone(self, compared: Compared) -> Floats:
+        """The least that rivalry costs each pair, however strong its rivals are."""
+        if not self._unrivalled:
+            return np.full(len(compared.pairs), -np.inf if self._competes else 0.0)
+        lead = compared.cosine - self._surroundings.worst[compared.pairs].min(axis=1)
+        own = np.minimum(self._unrivalled.log_odds(compared), 20 * (lead - _STANDS_OUT))
+        found: Floats = np.minimum(0, own - self.start.log_odds(compared))
+        return found
+
+    def _rivalled(self, alone: Floats, bound: bool = False) -> Floats:
+        """The candidates' log-odds given each other's. If `bound`, labelled ones win or lose."""
+        if not self._competes:
+            return alone
+        claims = alone.copy()
+        if bound:
+            claims[self._places(self._law.pairs)] = np.where(self._law.are_matches, _LAW, -_LAW)
+        return np.maximum(rivalled(self.pairs, claims), alone + self._least_handicaps)
+
+    def _handicaps(self, alone: Floats) -> Floats:
+        return self._rivalled(alone) - alone
+
+    def _fitted(self, labels: Labels, alone: Floats) -> Floats:
+        """The candidates' log-odds before rivalry, once the correction is fitted to the labels."""
+        are_inside, handicaps = (
+            are_among(labels.pairs, self._law.pairs),
+            np.zeros(len(labels.pairs)),
+        )
+        self._correction.read(labels, are_inside)
+        for _ in range(2 if self._competes else 1):  # A fit changes what the rivals cost.
+            handicaps[are_inside] = self._handicaps(alone)[self._places(labels.pairs[are_inside])]
+            self._correction.fit(handicaps)
+            alone = self._correction.log_odds(self.compared)
+        return self._reread(self.pairs, alone)
+
+    def _reread(self, pairs: Ints, log_odds: Floats) -> Floats:
+        """Add what was learned about text."""
+        near = np.sort(np.argsort(abs(log_odds))[:_MOST_REREAD])
+        near = near[abs(log_odds[near]) < _FAR]
+        log_odds[near] += self._correction.by_text(pairs[near])
+        if self._learner and self._learner_share:
+            own = self._learner.score(pairs[near]).clip(-_FAR, _FAR)
+            log_odds[near] += self._learner_share * (own - log_odds[near])
+        return log_odds
+
+    def search(self, queries: Ints, targets: Ints, k: int) -> Ints:
+        return self.study.search(queries, targets, k)
+
+    def score(self, pairs: Ints) -> Floats:
+        compared = self.study.compare(pairs)
+        if not self._correction.is_fitted:
+            return self.start.log_odds(compared) + self._handicaps_alone(compared)
+        return self._reread(pairs, self._correction.log_odds(compared)) + self._handicaps_alone(
+            compared
+        )
+
+    def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
+        found: Floats = expit(log_odds / 10)
+        return found
+
+    def doubts(self, places: Ints) -> Floats:
+        return self._correction.doubts(self.compared.only(places))
