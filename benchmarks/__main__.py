@@ -10,6 +10,7 @@ from pathlib import Path
 from . import common
 
 NEED_DATA = [
+    "matching",
     "records",
     "curves",
     "finding",

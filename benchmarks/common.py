@@ -119,17 +119,23 @@ _MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
+
+
+def cpu_measured(*command):
+    """A command's seconds, its CPU seconds, and its peak memory in MB."""
+    output = subprocess.check_output(
+        [sys.executable, "-c", _MEASURE, *map(str, command)], env=os.environ
+    )
+    elapsed, cpu, peak = map(float, output.split())
+    return elapsed, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def measured(*command):
     """A command's seconds, and its peak memory in MB."""
-    output = subprocess.check_output(
-        [sys.executable, "-c", _MEASURE, *map(str, command)], env=os.environ
-    )
-    elapsed, peak = map(float, output.split())
-    return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return cpu_measured(*command)[::2]
 
 
 def in_turn(*commands, rounds=3):

@@ -12,6 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from streamsim import Matcher, TextGCosLA, merge
+from streamsim._feeding import batches
+from streamsim._kernels.learning.pair_loop import COSINE
+from streamsim._learners.base import model_of
 from streamsim._metrics.splits import split_pairs
 from streamsim.connectors import iter_file
 
@@ -65,17 +68,10 @@ def words(text):
     return re.sub(r"[^\w\s]|_", "", text.lower()).split()
 
 
-def words_and_grams(text):
-    for word in words(text):
-        yield f"<{word}>"
-        yield from (f" {word} "[i : i + 3] for i in range(len(word)))
-        if any(map(str.isdigit, word)):
-            yield from (word[i : i + 5] for i in range(len(word) - 4))
-
-
 def best_tf_idf(train):
-    """The tokens of the matcher's own untrained view, which beat plain 3-grams on most sets."""
-    return tf_idf(train, analyzer=words_and_grams, binary=True)
+    """The matcher's own untrained view, which beats scikit-learn's TF-IDF of words or 3-grams."""
+    (counter := TextGCosLA()).learn_many(train, labels(train))
+    return lambda pairs: batches.scores(model_of(counter), pairs)[:, COSINE]
 
 
 def word_logistic(train, valid):

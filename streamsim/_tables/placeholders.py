@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from .._inputs.mixed_items import folded
 
 _WORDS = """
-    na nan nat nil null none missing unknown unk undefined unspecified unavailable empty
+    na nan nil null none missing unknown unk undefined unspecified unavailable empty
     notknown notavailable notapplicable notspecified notprovided notgiven notstated nodata novalue
     noemail nophone noname tbd tba unbekannt keineangabe inconnu inconnue nonrenseigne desconocido
     desconocida sindatos desconhecido naoinformado sconosciuto onbekend nieznany brakdanych okand
@@ -27,9 +27,8 @@ def letters_of(text: str) -> str:
 
 def _is_placeholder(text: str, further: Collection[str]) -> bool:
     letters = letters_of(_MIDNIGHT.sub("", text))
-    return (
-        not letters or letters in _USUAL or bool(_REPEATED(letters)) or text.casefold() in further
-    )
+    is_usual = letters in _USUAL or text == "NaT"  # As pandas writes it. Nat is a name.
+    return not letters or is_usual or bool(_REPEATED(letters)) or text.casefold() in further
 
 
 def without_placeholders(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from .._base.cores import on_all_cores, slices
+from .._base.cores import core_count, slices
 from .._base.types import Array, Ints
 from .._kernels.sparse_rows import pair_products
 from .._models.matching.token_weights import TokenWeights
@@ -62,11 +62,12 @@ def nearest(rows: Any, queries: Ints, targets: Ints, k: int) -> Ints:
     most = int(np.clip(_ALL_POSTINGS / max(1, len(queries)), *_POSTINGS))
 
     def search(span: slice) -> Ints:
-        near = sp_matmul_topn(_rarest(rows[queries[span]], counts, most), postings, k)
+        rarest = _rarest(rows[queries[span]], counts, most)
+        near = sp_matmul_topn(rarest, postings, k, n_threads=core_count())
         found = targets[near.indices[: near.indptr[-1]]]
         return np.column_stack([queries[span].repeat(np.diff(near.indptr)), found])
 
-    return np.vstack([NO_PAIRS, *on_all_cores(search, slices(len(queries), _QUERIES_AT_ONCE))])
+    return np.vstack([NO_PAIRS, *map(search, slices(len(queries), _QUERIES_AT_ONCE))])
 
 
 def _rarest(queries: Any, counts: Array, most: int) -> Any:

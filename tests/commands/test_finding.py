@@ -2,15 +2,12 @@
 
 import csv
 import re
-import runpy
 import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, cli, error, make_blobs, make_products, read_lines, summary, write
-
-PEOPLE = runpy.run_path(str(ROOT / "examples/people.py"))
+from helpers import PEOPLE, ROOT, cli, error, make_blobs, make_products, read_lines, summary, write
 
 
 def rows_of(path):

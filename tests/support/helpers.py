@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 import subprocess
 import sys
 import time
@@ -16,6 +17,8 @@ from streamsim.connectors._cli import main
 ROOT = Path(__file__).parents[2]
 COMMAND = str(Path(sys.executable).with_name("streamsim"))
 NAMES = ["a", "b", "c", "d"]
+PEOPLE = runpy.run_path(str(ROOT / "examples/people.py"))
+people = PEOPLE["people"]
 
 
 def make_pairs(n, p=4, seed=0, decisive=0):
