@@ -17,23 +17,15 @@ def row_products(starts: Array, columns: Array, values: Array, rows: Array, x: A
 
 
 @threaded_kernel
-def pair_products(starts: Array, columns: Array, values: Array, pairs: Ints, work: Array) -> Array:
-    """The dot product of each pair of rows. `work` is a zero for each column, and is left so.
-
-    It is quickest when pairs with the same first row come together.
-    """
-    products, held = np.zeros(len(pairs), np.float32), -1
-    for i in range(len(pairs) + 1):
-        first = pairs[i, 0] if i < len(pairs) else -1
-        if first != held:
-            for entry in range(starts[held], starts[held + 1] if held >= 0 else 0):
-                work[columns[entry]] = 0
-            for entry in range(starts[first], starts[first + 1] if first >= 0 else 0):
-                work[columns[entry]] = values[entry]
-            held = first
-        if first >= 0:
-            total = 0.0
-            for entry in range(starts[pairs[i, 1]], starts[pairs[i, 1] + 1]):
-                total += values[entry] * work[columns[entry]]
-            products[i] = total
+def pair_products(starts: Array, columns: Array, values: Array, pairs: Ints) -> Array:
+    """The dot product of each pair of rows. The columns of each row are in order."""
+    products = np.zeros(len(pairs), np.float32)
+    for n in range(len(pairs)):
+        i, j, total = starts[pairs[n, 0]], starts[pairs[n, 1]], 0.0
+        i_end, j_end = starts[pairs[n, 0] + 1], starts[pairs[n, 1] + 1]
+        while i < i_end and j < j_end:
+            ours, theirs = columns[i], columns[j]
+            total += values[i] * values[j] * (ours == theirs)
+            i, j = i + (ours <= theirs), j + (theirs <= ours)
+        products[n] = total
     return products

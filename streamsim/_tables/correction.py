@@ -1,76 +1,80 @@
-"""Correcting a table's start by its labels."""
+"""Correcting the odds that a table shows by its labels."""
 
 import numpy as np
 
 from .._base.cores import slices
-from .._base.types import Array, Floats, Ints
+from .._base.types import Array, Floats
+from .comparer import Compared
 from .labels import Labels
 from .logistic import Fit, logistic
-from .start import Start
-from .study import Compared
+from .odds import Odds
 from .surroundings import STANDINGS, Surroundings
 from .text_gains import GAINS, TextGains
 
+FAR = 10.0  # Log-odds beyond which a pair's text is not worth a learner's time.
 _AT_ONCE = 200_000  # Pairs.
 # Each feature is scaled by how far labels are trusted to move its weight.
 _INTERCEPT, _SLOPE, _STANDING, _TEXT = 2.0, 0.2, 3.0, 5.0
 
 
+class PairFeatures:
+    """What labels can weigh: each field's comparison, and how a pair stands among its rivals."""
+
+    def __init__(self, odds: Odds, surroundings: Surroundings | None, centre: Floats | float = 0):
+        self.odds, self._surroundings, self.centre = odds, surroundings, centre
+
+    def centre_on(self, candidates: Compared, log_odds: Floats) -> None:
+        """Measure them from those of the candidates that are nearest even odds."""
+        count = np.clip(len(log_odds) // 50, 200, 20_000)
+        doubtful = candidates.only(np.argsort(abs(log_odds))[:count])
+        self.centre += self.of(doubtful)[:, 1:].sum(axis=0) / max(1, len(doubtful.pairs))
+
+    def of(self, compared: Compared) -> Floats:
+        count, around = len(compared.pairs), self._surroundings
+        standings = around.standings(compared) if around else np.zeros((count, STANDINGS))
+        slope = _SLOPE * self.odds.log_odds(compared)
+        x = np.column_stack([slope, self.odds.features(compared), _STANDING * standings])
+        return np.column_stack([np.full(count, _INTERCEPT), x - self.centre])
+
+
 class Correction:
-    """A logistic fit to all the labels, with the start as its offset. Few labels move it little.
+    """Odds, plus a weighted sum of a pair's features and of what the learned text adds."""
 
-    Its features are each field's comparison, how a pair stands among its records' other
-    candidates, and what the learned similarity of text adds.
-    """
-
-    def __init__(self, start: Start, surroundings: Surroundings, doubtful: Compared) -> None:
-        """Features are measured from those of some `doubtful` pairs, which are near even odds."""
-        self._start, self._surroundings, self._doubtful = start, surroundings, doubtful
-        self._centre: Floats | None = None
-        self._fit: Fit | None = None
-
-    @property
-    def is_fitted(self) -> bool:
-        return self._fit is not None
-
-    def _features(self, compared: Compared) -> Floats:
-        def uncentred(own: Compared) -> Floats:
-            slope, standings = _SLOPE * self._start.log_odds(own), self._surroundings.standings(own)
-            return np.column_stack([slope, self._start.features(own), _STANDING * standings])
-
-        if self._centre is None:
-            self._centre = uncentred(self._doubtful).sum(axis=0) / max(1, len(self._doubtful.pairs))
-        x = uncentred(compared) - self._centre
-        return np.column_stack([np.full(len(x), _INTERCEPT), x])
-
-    def read(self, labels: Labels, are_inside: Array) -> None:
-        """Take the labels to be fitted. Only those that `are_inside` the table have neighbours."""
-        study = self._start.study
-        compared, self._text = study.compare(labels.pairs), TextGains(study.table, labels)
-        x = self._features(compared)
-        x[~are_inside, -STANDINGS:] = 0
-        self._x = np.column_stack([x, _TEXT * self._text.of_labels])
-        self._y, self._offset = labels.are_matches, self._start.log_odds(compared)
-
-    def fit(self, handicaps: Floats) -> None:
-        """`handicaps` is what its rivals cost each labelled pair."""
-        self._fit = logistic(self._x, self._y, self._offset + handicaps)
+    def __init__(self, features: PairFeatures, text: TextGains, weights: Floats) -> None:
+        self.features, self.text, self.weights = features, text, weights
 
     def log_odds(self, compared: Compared) -> Floats:
         """All but the part that comes `by_text`, which is slow."""
-        assert self._fit
         parts = (compared.only(span) for span in slices(len(compared.pairs), _AT_ONCE))
-        changes = [self._features(part) @ self._fit.weights[:-GAINS] for part in parts]
-        found: Floats = self._start.log_odds(compared) + np.concatenate([np.empty(0), *changes])
+        changes = [self.features.of(part) @ self.weights[:-GAINS] for part in parts]
+        found: Floats = self.features.odds.log_odds(compared) + np.hstack([[], *changes])
         return found
 
-    def by_text(self, pairs: Ints) -> Floats:
-        assert self._fit
-        return _TEXT * self._text.of(pairs) @ self._fit.weights[-GAINS:]
+    def by_text(self, texts: Array) -> Floats:
+        """Of n × 2 texts."""
+        return _TEXT * self.text.of(texts) @ self.weights[-GAINS:]
 
-    def doubts(self, compared: Compared) -> Floats:
-        """The standard error of each pair's log-odds."""
-        x = self._features(compared)
-        covariance = np.linalg.inv(self._fit.curvature)[:-GAINS, :-GAINS] if self._fit else None
-        found: Floats = np.sqrt((x * (x if covariance is None else x @ covariance)).sum(axis=1))
-        return found
+
+class Lessons:
+    """Labelled pairs, to fit a correction to. The odds are its offset, so few move it little."""
+
+    def __init__(self, features: PairFeatures, texts: Array, labels: Labels, known: Array) -> None:
+        """Only of the labels that are `known` can it be said how they stand among their rivals."""
+        self._features, self._y = features, labels.are_matches
+        compared = features.odds.comparer.compare(labels.pairs)
+        self._text, gains = TextGains.learned(texts, labels)
+        x = features.of(compared)
+        x[~known, -STANDINGS:] = 0
+        self._x, self._offset = np.hstack([x, _TEXT * gains]), features.odds.log_odds(compared)
+
+    def fit(self, handicaps: Floats | float = 0.0) -> tuple[Correction, Fit]:
+        """`handicaps` is what its rivals cost each labelled pair."""
+        fit = logistic(self._x, self._y, self._offset + handicaps)
+        return Correction(self._features, self._text, fit.weights), fit
+
+
+def doubts(features: Floats, fit: Fit | None) -> Floats:
+    """The standard error of the log-odds of pairs with these features."""
+    spread = features @ np.linalg.inv(fit.curvature)[:-GAINS, :-GAINS] if fit else features
+    found: Floats = np.sqrt((features * spread).sum(axis=1))
+    return found

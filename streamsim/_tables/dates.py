@@ -13,6 +13,7 @@ _PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DATE = re.compile(rf"{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})(?:[t ]\d\d?:[-+\d:. apmz]*)?")
 _COMPACT = re.compile(r"(1[89]\d\d|20\d\d)(\d\d)(\d\d)")
 _YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST = (0, 1, 2), (2, 1, 0), (2, 0, 1)
+_USUAL = {False: _DAY_FIRST, True: _MONTH_FIRST}  # By whether the month is first.
 
 
 def _parts(text: str) -> Sequence[str]:
@@ -21,47 +22,44 @@ def _parts(text: str) -> Sequence[str]:
     return found.groups() if found else ()
 
 
-def _date(parts: Sequence[str], order: Sequence[int]) -> date | None:
-    with suppress(IndexError, ValueError):
+def _date(text: str, *orders: Sequence[int]) -> date | None:
+    """In the first order that makes one, after that with the year first."""
+    parts = _parts(text)
+    for order in (_YEAR_FIRST, *orders) if parts else ():
         year, month, day = (parts[place] for place in order)
         if len(year) == 4:
-            return date(int(year), int(_MONTHS.get(month[:3], month)), int(day))
+            with suppress(ValueError):
+                return date(int(year), int(_MONTHS.get(month[:3], month)), int(day))
     return None
 
 
-def _readings(texts: Sequence[str]) -> list[list[date | None]]:
-    """The date in each text, or None. There are two lists if nothing shows where the month is.
-
-    Where 02/05/1998 could be either, the first has the day first.
-    """
-    parts = list(map(_parts, texts))
-    day_first, month_first = (
-        [_date(p, _YEAR_FIRST) or _date(p, usual) for p in parts]
-        for usual in (_DAY_FIRST, _MONTH_FIRST)
-    )
-    lead = month_first.count(None) - day_first.count(None)
-    if not lead and day_first != month_first:
-        return [day_first, month_first]
-    usual, other = (day_first, month_first) if lead >= 0 else (month_first, day_first)
-    return [[own or rare for own, rare in zip(usual, other, strict=True)]]
+def _readings(texts: Sequence[str]) -> list[tuple[bool, list[date | None]]]:
+    """Whether the month is first, with each text's date then. Both, if nothing shows which."""
+    both = [(first, [_date(text, order) for text in texts]) for first, order in _USUAL.items()]
+    fewest = min(dates.count(None) for _, dates in both)
+    return [(first, dates) for first, dates in both if dates.count(None) == fewest]
 
 
-def in_one_spelling(columns: Sequence[Sequence[str]]) -> list[str] | None:
-    """One column of several tables, joined, with its dates as 1998-05-02. None unless most are.
+def months_first(columns: Sequence[Sequence[str]]) -> list[bool]:
+    """For one column of several tables, whether each puts the month first. Empty unless of dates.
 
-    Each table may have its own spelling. Where it could be either, the one is taken under which
-    most dates are shared.
+    Where it could be either, the order is taken under which most dates are shared, and failing
+    that, the day is first.
     """
     some = [text for column in columns for text in column[:300] if text]
     if 2 * sum(map(bool, map(_parts, some))) <= len(some):
-        return None
-    texts = [list(set(column)) for column in columns]
-    options = itertools.product(*map(_readings, texts))
-    best = min(options, key=lambda option: len(set(itertools.chain(*option))))
-    if 2 * sum(own.count(None) for own in best) > sum(map(len, best)) + len(best):
-        return None
-    spelled = [dict(zip(*own, strict=True)) for own in zip(texts, best, strict=True)]
-    return [str(own[t] or t) for own, column in zip(spelled, columns, strict=True) for t in column]
+        return []
+    options = itertools.product(*(_readings(list(set(column))) for column in columns))
+    best = min(options, key=lambda option: len({d for _, dates in option for d in dates}))
+    dates = [own for _, dates in best for own in dates]
+    return [first for first, _ in best if 2 * dates.count(None) <= len(dates) + len(best)]
+
+
+def respelled(cells: Sequence[str], is_month_first: bool) -> list[str]:
+    """With each date as 1998-05-02."""
+    orders = _USUAL[is_month_first], _USUAL[not is_month_first]
+    spellings = {text: str(_date(text, *orders) or text) for text in set(cells)}
+    return list(map(spellings.__getitem__, cells))
 
 
 def day_number(text: str) -> float:

@@ -18,6 +18,11 @@ class Labels(NamedTuple):
     pairs: Ints = NO_PAIRS
     are_matches: Array = np.empty(0, bool)
 
+    @property
+    def are_of_both_kinds(self) -> bool:
+        """One kind alone can't show where matches end."""
+        return len(set(self.are_matches.tolist())) == 2
+
     def only(self, which: Array) -> "Labels":
         return Labels(self.pairs[which], self.are_matches[which])
 

@@ -1,67 +1,59 @@
-"""The odds that two records match, as far as their table shows with no labels."""
-
-from typing import Any
+"""Fitting the odds of a match to a table, with no labels."""
 
 import numpy as np
 from scipy.special import expit
 
-from .._base.types import Array, Floats
+from .._base.types import Array, Floats, Ints
+from .comparer import Compared
 from .field_weights import FieldWeights
-from .fields import EQUAL, MISSING
 from .logistic import logistic
+from .odds import CROWD, USUAL_LINE, Odds, Terms
 from .pairs import best_of_each, ranks
 from .rivalry import rivalled
-from .study import Compared, Study
+from .study import Study
 
 _ROUNDS = 3  # Of expectation and maximisation. More drift from "the same" towards "related".
 _TRANSITIVE = 0.88  # How often two matches of one record must match each other.
 _SHIFTS, _MARGIN = np.arange(0, 5.1, 0.5), 1.5  # The margin is added to any shift that is needed.
-_COPIES = 4.0  # The least log-odds of a record with its copy.
-_CROWD = 5  # With so many rough copies, a record is taken to match them.
-_SMALL = 200  # Records.
-_USUAL_LINE = -10, 20  # From a cosine to log-odds, in a table of which nothing is known.
 _TRIANGLES = 20_000
 _NEAR_MISSES_COUNT_AS = 2000  # Labels.
 _BOLDNESS = 0.5  # Nats. Without it, each round of learning from near misses links fewer.
 
 
-class Start:
-    """Log-odds that mix each field's evidence with the whole record's cosine.
-
-    Fields are seldom independent, so their evidence alone would be too sure. This one is for
-    records that may have any number of matches.
-    """
+class Start(Odds):
+    """Odds that are fitted to a table whose records may have any number of matches."""
 
     cosine_share = 0.5
 
     def __init__(self, study: Study, candidates: Compared) -> None:
-        self.study, self._candidates = study, candidates
-        self._line = np.array([-8.0, 40.0])  # From the cosine to log-odds.
-        self._shift, self.is_doubtful = 0.0, False
+        super().__init__(study, Terms(study.table.size, self.cosine_share))
+        self.study, self._candidates, self.is_doubtful = study, candidates, False
         matches = self._first_guess()
         rough = candidates.pairs[study.are_copies(candidates, roughly=True)]
-        self._is_crowded = np.bincount(rough.ravel(), minlength=len(study.table.rows)) >= _CROWD
+        self._is_crowded = np.bincount(rough.ravel(), minlength=len(study)) >= CROWD
         for _ in range(_ROUNDS):
             matches = self._improved(matches)
         self.matches = matches
+
+    def _in_crowd(self, pairs: Ints) -> Array | bool:
+        found: Array = self._is_crowded[pairs[:, 0]] | self._is_crowded[pairs[:, 1]]
+        return found
 
     def _first_guess(self) -> Floats:
         """Pairs that are each other's nearest, and are near."""
         pairs, cosine, _ = self._candidates
         best = best_of_each(pairs, cosine, self.study.table.size, 0.0)
-        guess: Floats = (cosine >= best[pairs].max(axis=1)) * expit(
-            _USUAL_LINE[0] + _USUAL_LINE[1] * cosine
-        )
+        are_nearest = cosine >= best[pairs].max(axis=1)
+        guess: Floats = are_nearest * expit(USUAL_LINE[0] + USUAL_LINE[1] * cosine)
         return guess
 
     def _weigh_fields(self, matches: Floats) -> None:
-        study, all_pairs = self.study, self.study.table.all_pairs
-        each = zip(study.fields, self._candidates.fields, study.chance.fields, strict=True)
-        self._weights = [
-            FieldWeights(field, own.level, matches, drawn.level, all_pairs)
-            for field, own, drawn in each
+        all_pairs = self.study.table.all_pairs
+        each = zip(self._candidates.fields, self.study.chance.fields, strict=True)
+        self.terms.weights = [
+            FieldWeights.of(own.level, matches, drawn.level, all_pairs) for own, drawn in each
         ]
-        self._base = np.log((matches.sum() + 0.1) / all_pairs)
+        self.terms.base = float(np.log((matches.sum() + 0.1) / all_pairs))
 
     def _improved(self, matches: Floats) -> Floats:
         self._weigh_fields(matches)
@@ -70,12 +62,12 @@ class Start:
         sizes = np.bincount(bins, minlength=101)
         shares = np.bincount(bins[: len(matches)], matches, len(sizes)) / np.maximum(sizes, 1)
         x = np.vander(np.arange(len(sizes)) / 5, 2, increasing=True)
-        prior = np.array([-8.0, 1.0])
-        self._line = (prior + logistic(x, shares, x @ prior, sizes).weights) * [1, 20]
-        self._shift = 0.0
+        prior, terms = np.array([-8.0, 1.0]), self.terms
+        line = (prior + logistic(x, shares, x @ prior, sizes).weights) * [1, 20]
+        (terms.intercept, terms.slope), terms.shift = line.tolist(), 0.0
         log_odds = self.log_odds(self._candidates)
-        self._shift = self._transitive_shift(log_odds)
-        found: Floats = expit(log_odds - self._shift)
+        terms.shift = self._transitive_shift(log_odds)
+        found: Floats = expit(log_odds - terms.shift)
         return found
 
     def _transitive_shift(self, log_odds: Floats) -> float:
@@ -101,33 +93,6 @@ class Start:
                 return float(shift and shift + _MARGIN)
         self.is_doubtful = True
         return 0.0
-
-    def evidence(self, compared: Compared) -> Array:
-        """Pairs × fields."""
-        each = zip(self._weights, compared.fields, strict=True)
-        return np.column_stack([own.evidence(field.level, compared.pairs) for own, field in each])
-
-    def log_odds(self, compared: Compared) -> Floats:
-        by_cosine = self._line[0] + self._line[1] * compared.cosine
-        by_fields = self._base + self.evidence(compared).sum(axis=1)
-        share = self.cosine_share
-        found: Floats = share * by_cosine + (1 - share) * by_fields - self._shift
-        # A small table shows too little of itself, so a high cosine counts as it usually does.
-        usual = _USUAL_LINE[0] + _USUAL_LINE[1] * compared.cosine
-        found += np.maximum(0, usual - found) / (1 + (self.study.table.size / _SMALL) ** 2)
-        # Many copies of one record make its values look common, and so hide that they are copies.
-        in_crowd: Any = self._is_crowded[compared.pairs].any(axis=1)
-        unsure = np.flatnonzero((found < _COPIES) & (in_crowd | (compared.cosine > 0.1)))
-        own, in_crowd = compared.only(unsure), in_crowd[unsure]
-        found[unsure[self.study.are_copies(own, roughly=in_crowd)]] = _COPIES
-        return found
-
-    def features(self, compared: Compared) -> Array:
-        """What a fit may correct it by, each scaled by how far it is trusted to."""
-        columns = [5 * compared.cosine, *(0.25 * self.evidence(compared).T)]
-        for level, cosine, edit in compared.fields:
-            columns += [1.5 * own for own in (cosine, edit, level == MISSING, level == EQUAL)]
-        return np.array(columns, np.float32).T
 
 
 class OneToOneStart(Start):
@@ -161,7 +126,7 @@ class OneToOneStart(Start):
 
     def _first_guess(self) -> Floats:
         pairs, cosine, _ = self._candidates
-        guess: Floats = expit(rivalled(pairs, self._line[0] + self._line[1] * cosine))
+        guess: Floats = expit(rivalled(pairs, self.terms.intercept + self.terms.slope * cosine))
         return guess
 
     def _improved(self, matches: Floats) -> Floats:

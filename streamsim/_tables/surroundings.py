@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from .._base.types import Floats
+from .._kernels.sparse_rows import pair_products
+from .comparer import Compared
 from .pairs import best_of_each
-from .study import Compared
-from .token_vectors import products, shortened
+from .sparse_search import at_unit_length
 
 STANDINGS = 4
 
@@ -26,11 +27,14 @@ class Surroundings:
     def _neighbours(self) -> Any:
         (pairs, cosine, _), count = self._candidates, len(self.best)
         graph = sparse.csr_matrix((cosine**2, tuple(pairs.T)), (count, count), np.float32)
-        return shortened(graph + graph.T + sparse.identity(count, np.float32, "csr"))
+        rows = at_unit_length(graph + graph.T + sparse.identity(count, np.float32, "csr"))
+        rows.sort_indices()
+        return rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data
 
     def standings(self, compared: Compared) -> Floats:
         """How far behind each record's best it is, how crowded they are, and what they share."""
         pairs, cosine, _ = compared
         behind = cosine[:, None] - np.sort(self.best[pairs])
-        shared = products(self._neighbours, pairs)
+        starts, columns, values = self._neighbours
+        shared = pair_products(starts, columns, values, np.ascontiguousarray(pairs))
         return np.column_stack([behind, self.worst[pairs].sum(axis=1), shared])

@@ -1,21 +1,25 @@
 """The judge that starts from a study of the table, and lets labels correct that."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import expit
 
 from .._base.types import Floats, Ints
-from .correction import Correction
+from .comparer import Compared
+from .correction import FAR, Correction, Lessons, PairFeatures, doubts
 from .judge import Judge, candidates
 from .labels import Labels
+from .logistic import Fit
 from .pairs import are_among, distinct_pairs, keys_of
 from .rivalry import has_clear_winners, rivalled
 from .start import OneToOneStart, Start
-from .study import Compared, Study
+from .study import Study
 from .surroundings import Surroundings
 
 _LAW = 25.0  # The log-odds of a labelled pair, to its rivals.
 _STANDS_OUT = 0.55  # The lead in cosine over a record's worst candidate that makes even odds.
-_MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learner's time.
+_MOST_REREAD = 20_000  # Pairs whose text a learner reads.
 _EQUAL_SAY = 200  # With so many labels from other tables, a model counts as much as the study.
 
 
@@ -39,16 +43,19 @@ class TableJudge(Judge):
         self._unrivalled = Start(study, own) if self._competes and not one_to_one else None
         self._least_handicaps = self._handicaps_alone(own)
 
-        alone = self.start.log_odds(own)
-        near = np.argsort(abs(alone + self._handicaps(alone)))[
-            : np.clip(len(alone) // 50, 200, 20_000)
-        ]
-        self._correction = Correction(self.start, self._surroundings, own.only(near))
+        self._correction: Correction | None = None
+        self._fit: Fit | None = None
         self._learner, foreign = learner, len(labels.pairs) - len(self._law.pairs)
         self._learner_share = foreign / (foreign + _EQUAL_SAY)
-        if len(set(labels.are_matches.tolist())) == 2:  # One kind alone can't show where they part.
-            alone = self._fitted(labels, alone)
+        self._uncorrected = self.start.log_odds(own)
+        alone = self._fitted(labels) if labels.are_of_both_kinds else self._uncorrected
         self.log_odds = self._rivalled(alone, bound=True)
+
+    @cached_property
+    def _features(self) -> PairFeatures:
+        features, alone = PairFeatures(self.start, self._surroundings), self._uncorrected
+        features.centre_on(self.compared, alone + self._handicaps(alone))
+        return features
 
     def _places(self, pairs: Ints) -> Ints:
         return np.searchsorted(keys_of(self.pairs), keys_of(pairs))
@@ -74,26 +81,25 @@ class TableJudge(Judge):
     def _handicaps(self, alone: Floats) -> Floats:
         return self._rivalled(alone) - alone
 
-    def _fitted(self, labels: Labels, alone: Floats) -> Floats:
-        """The candidates' log-odds before rivalry, once the correction is fitted to the labels."""
-        are_inside, handicaps = (
-            are_among(labels.pairs, self._law.pairs),
-            np.zeros(len(labels.pairs)),
-        )
-        self._correction.read(labels, are_inside)
+    def _fitted(self, labels: Labels) -> Floats:
+        """The candidates' log-odds before rivalry, once a correction is fitted to the labels."""
+        are_inside = are_among(labels.pairs, self._law.pairs)
+        lessons = Lessons(self._features, self.table.rows.texts, labels, are_inside)
+        alone, handicaps = self._uncorrected, np.zeros(len(labels.pairs))
         for _ in range(2 if self._competes else 1):  # A fit changes what the rivals cost.
             handicaps[are_inside] = self._handicaps(alone)[self._places(labels.pairs[are_inside])]
-            self._correction.fit(handicaps)
-            alone = self._correction.log_odds(self.compared)
-        return self._reread(self.pairs, alone)
+            correction, self._fit = lessons.fit(handicaps)
+            alone = correction.log_odds(self.compared)
+        self._correction = correction
+        return self._reread(correction, self.pairs, alone)
 
-    def _reread(self, pairs: Ints, log_odds: Floats) -> Floats:
+    def _reread(self, correction: Correction, pairs: Ints, log_odds: Floats) -> Floats:
         """Add what was learned about text."""
         near = np.sort(np.argsort(abs(log_odds))[:_MOST_REREAD])
-        near = near[abs(log_odds[near]) < _FAR]
-        log_odds[near] += self._correction.by_text(pairs[near])
+        near = near[abs(log_odds[near]) < FAR]
+        log_odds[near] += correction.by_text(self.table.rows.texts[pairs[near]])
         if self._learner and self._learner_share:
-            own = self._learner.score(pairs[near]).clip(-_FAR, _FAR)
+            own = self._learner.score(pairs[near]).clip(-FAR, FAR)
             log_odds[near] += self._learner_share * (own - log_odds[near])
         return log_odds
 
@@ -102,15 +108,15 @@ class TableJudge(Judge):
 
     def score(self, pairs: Ints) -> Floats:
         compared = self.study.compare(pairs)
-        if not self._correction.is_fitted:
-            return self.start.log_odds(compared) + self._handicaps_alone(compared)
-        return self._reread(pairs, self._correction.log_odds(compared)) + self._handicaps_alone(
-            compared
-        )
+        if correction := self._correction:
+            log_odds = self._reread(correction, pairs, correction.log_odds(compared))
+        else:
+            log_odds = self.start.log_odds(compared)
+        return log_odds + self._handicaps_alone(compared)
 
     def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
         found: Floats = expit(log_odds / 10)
         return found
 
     def doubts(self, places: Ints) -> Floats:
-        return self._correction.doubts(self.compared.only(places))
+        return doubts(self._features.of(self.compared.only(places)), self._fit)

@@ -1,54 +1,61 @@
 """What the learned similarity of text adds to TF-IDF, once it has learned a table's labels."""
 
 import copy
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from .._base.cores import on_all_cores, slices
-from .._base.types import Floats, Ints
+from .._base.types import Array, Floats, Ints
 from .._kernels.text.pair_loop import LEARNED, LONE_WORDS, TF_IDF
 from .._models.matching.blend import NO_LABELS
 from .._models.matching.token_weights import TokenWeights
 from .labels import Labels
-from .table import Table
 
 GAINS = 2
 _FOLDS = 5
 _MOST_COUNTED = 30_000  # Records that show how rare each token is.
 
 
+@dataclass
 class TextGains:
     """Two figures for a pair: what gCosLA added to TF-IDF, and what its lone words added to that.
 
-    `of_labels` are those of the labelled pairs, each from a learner that has not seen its label.
-    All are measured from the mean of those.
+    They are measured from their `mean` over the labelled pairs.
     """
 
-    def __init__(self, table: Table, labels: Labels) -> None:
-        self._texts, untaught = table.rows.texts, TokenWeights(lone_words=True)
-        untaught.count(self._texts[:: 1 + len(self._texts) // _MOST_COUNTED])
+    tokens: TokenWeights
+    mean: Floats
+
+    @classmethod
+    def learned(cls, texts: Array, labels: Labels) -> tuple[Self, Floats]:
+        """With the figures of each labelled pair, from a learner that has not seen its label."""
+        untaught = TokenWeights(lone_words=True)
+        untaught.count(texts[:: 1 + len(texts) // _MOST_COUNTED])
         order = np.random.default_rng(0).permutation(len(labels.pairs))  # Some come sorted.
+        gains = np.empty((len(order), GAINS))
 
         def taught(places: Ints) -> TokenWeights:
             tokens = copy.deepcopy(untaught)
-            tokens.run(self._texts[labels.pairs[places]], labels.are_matches[places])
+            tokens.run(texts[labels.pairs[places]], labels.are_matches[places])
             return tokens
 
         def hold_out(places: Ints) -> None:
             rest = order[~np.isin(order, places)]
-            self.of_labels[places] = self._gains(taught(rest), labels.pairs[places])
+            gains[places] = _gains(taught(rest), texts[labels.pairs[places]])
 
-        self._tokens, self.of_labels = taught(order), np.empty((len(order), GAINS))
         on_all_cores(hold_out, np.array_split(order, _FOLDS))
-        self._mean = self.of_labels.mean(axis=0)
-        self.of_labels -= self._mean
+        return cls(taught(order), gains.mean(axis=0)), gains - gains.mean(axis=0)
 
-    def _gains(self, tokens: TokenWeights, pairs: Ints) -> Floats:
-        views = tokens.run(self._texts[pairs], NO_LABELS)
-        return np.nan_to_num(np.diff(views[:, [TF_IDF, LEARNED, LONE_WORDS]]))
-
-    def of(self, pairs: Ints) -> Floats:
+    def of(self, pairs: Array) -> Floats:
+        """Of n × 2 texts."""
         spans = slices(len(pairs), 1000)
-        parts = on_all_cores(lambda span: self._gains(self._tokens, pairs[span]), spans)
-        gains: Floats = np.vstack([np.empty((0, GAINS)), *parts]) - self._mean
+        parts = on_all_cores(lambda span: _gains(self.tokens, pairs[span]), spans)
+        gains: Floats = np.vstack([np.empty((0, GAINS)), *parts]) - self.mean
         return gains
+
+
+def _gains(tokens: TokenWeights, pairs: Array) -> Floats:
+    views = tokens.run(pairs, NO_LABELS)
+    return np.nan_to_num(np.diff(views[:, [TF_IDF, LEARNED, LONE_WORDS]]))

@@ -1,81 +1,105 @@
-"""TF-IDF among a table's own values, to compare them by and to search them by."""
+"""TF-IDF among a table's own values, to compare them by."""
 
+import functools
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
-from .._base.cores import core_count, slices
+from .._base.growing import Growing
 from .._base.types import Array, Ints
 from .._kernels.sparse_rows import pair_products
+from .._kernels.text.tables import TOKEN_SLOTS
 from .._models.matching.token_weights import TokenWeights
-from .pairs import NO_PAIRS
-
-# The rows that one query may touch, at least and at most, and that all of them may between those.
-# So the cost of a query does not grow with the table.
-_POSTINGS, _ALL_POSTINGS = (3000, 30_000), 1.5e8
-_QUERIES_AT_ONCE = 4000
 
 
-def tokens_in(texts: Sequence[str]) -> Any:
-    """A sparse row for each text, with an entry for each of its words and their parts."""
+@dataclass
+class Lookup:
+    """A figure for each of some sorted keys, and a last one for any other key."""
+
+    keys: Array
+    figures: Array
+
+    def of(self, keys: Array) -> Array:
+        if not len(self.keys):
+            return self.figures.repeat(len(keys))
+        places = self.keys[:-1].searchsorted(keys)
+        found: Array = self.figures[np.where(self.keys[places] == keys, places, -1)]
+        return found
+
+
+class Tokens(NamedTuple):
+    """Rows of tokens. Each token is a number, and a row has each of its own once, in order."""
+
+    starts: Ints
+    slots: Array
+
+    @property
+    def sizes(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    def rarity(self, copies: Array | None = None) -> Lookup:
+        """The weight of each token, by how few rows have it. A row may stand for many `copies`."""
+        counts = np.bincount(self.slots, None if copies is None else copies.repeat(self.sizes))
+        used, total = np.flatnonzero(counts), len(self.sizes) if copies is None else copies.sum()
+        weights = np.log((total + 1) / (np.append(counts[used], 0) + 1)) + 1
+        return Lookup(used.astype(np.int32), weights.astype(np.float32))
+
+
+@functools.cache
+def _untaught() -> TokenWeights:
+    return TokenWeights(lone_words=False)
+
+
+def tokens_in(texts: Sequence[str]) -> Tokens:
+    """A row for each text, with its words and their parts."""
     items = np.array([{"": text} if text else None for text in texts], object)
-    return sparse.csr_matrix(TokenWeights(lone_words=False).vectors(items, learned=False))
+    rows = _untaught().vectors(items, learned=False)
+    rows.sort_indices()
+    return Tokens(rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False))
 
 
-def tf_idf(tokens: Any, copies: Array | None = None) -> Any:
-    """Weigh each entry by how few rows have its token. A row may stand for several `copies`."""
-    each = None if copies is None else np.repeat(copies, np.diff(tokens.indptr))
-    counts = np.bincount(tokens.indices, each, tokens.shape[1])
-    total = tokens.shape[0] if copies is None else copies.sum()
-    rarity = (np.log((total + 1) / (counts + 1)) + 1).astype(np.float32)
-    used = np.cumsum(counts > 0, dtype=np.int32)  # Tokens that no row has get no column.
-    entries = rarity[tokens.indices], used[tokens.indices] - 1, tokens.indptr
-    return sparse.csr_matrix(entries, (tokens.shape[0], max(1, used[-1])))
+def united(count: int, parts: Sequence[tuple[Tokens, Ints]]) -> Tokens:
+    """So many rows, each with the tokens that it has in any part. A part says which are whose."""
+    keys = [np.empty(0, np.int64)]
+    for tokens, rows in parts:
+        sizes = tokens.sizes[rows]
+        entries = np.arange(sizes.sum()) + (tokens.starts[rows + 1] - sizes.cumsum()).repeat(sizes)
+        keys.append(np.arange(count).repeat(sizes) * TOKEN_SLOTS + tokens.slots[entries])
+    each = np.sort(np.concatenate(keys))
+    each = each[np.diff(each, prepend=-1) > 0]
+    starts = each.searchsorted(np.arange(count + 1) * TOKEN_SLOTS)
+    return Tokens(starts, (each % TOKEN_SLOTS).astype(np.int32))
 
 
-def lengths(rows: Any) -> Array:
-    squares = sparse.csr_matrix((rows.data**2, rows.indices, rows.indptr), rows.shape)
-    found: Array = np.sqrt(squares @ np.ones(rows.shape[1], np.float32))
-    return found
+class TokenVectors:
+    """Rows of tokens, weighed by a fixed rarity."""
 
+    def __init__(self, rarity: Lookup) -> None:
+        self._rarity = rarity
+        self._starts, self._slots, self._weights = map(Growing, (np.int64, np.int32, np.float32))
+        self._starts.extend(np.zeros(1, np.int64))
 
-def shortened(rows: Any, to: Array | float = 1.0) -> Any:
-    """Rows at length 1, or at other lengths, in place."""
-    rows.data *= np.repeat(to / np.maximum(lengths(rows), 1e-30), np.diff(rows.indptr))
-    return rows
+    def __len__(self) -> int:
+        return len(self._starts) - 1
 
+    def add(self, tokens: Tokens, lengths: Array | float = 1.0) -> None:
+        weights, sizes = self._rarity.of(tokens.slots), tokens.sizes
+        squares = np.bincount(np.arange(len(sizes)).repeat(sizes), weights**2, len(sizes))
+        self._starts.extend(tokens.starts[1:] + len(self._slots))
+        self._slots.extend(tokens.slots)
+        self._weights.extend(weights * (lengths / np.sqrt(squares + 1e-30)).repeat(sizes))
 
-def products(rows: Any, pairs: Ints) -> Array:
-    """The dot product of each pair of rows."""
-    work = np.zeros(rows.shape[1], np.float32)
-    starts, columns = (own.astype(np.int32, copy=False) for own in (rows.indptr, rows.indices))
-    return pair_products(starts, columns, rows.data, np.ascontiguousarray(pairs, np.int64), work)
+    def products(self, pairs: Ints) -> Array:
+        """The dot product of each pair of rows."""
+        parts = self._starts.values, self._slots.values, self._weights.values
+        return pair_products(*parts, np.ascontiguousarray(pairs, np.int64))
 
-
-def nearest(rows: Any, queries: Ints, targets: Ints, k: int) -> Ints:
-    """Pairs of each query with the k targets that share the most of its rarer tokens."""
-    postings = rows[targets].T.tocsr()
-    counts = np.diff(postings.indptr)
-    most = int(np.clip(_ALL_POSTINGS / max(1, len(queries)), *_POSTINGS))
-
-    def search(span: slice) -> Ints:
-        rarest = _rarest(rows[queries[span]], counts, most)
-        near = sp_matmul_topn(rarest, postings, k, n_threads=core_count())
-        found = targets[near.indices[: near.indptr[-1]]]
-        return np.column_stack([queries[span].repeat(np.diff(near.indptr)), found])
-
-    return np.vstack([NO_PAIRS, *map(search, slices(len(queries), _QUERIES_AT_ONCE))])
-
-
-def _rarest(queries: Any, counts: Array, most: int) -> Any:
-    """Each row's rarest tokens, until they have led to the `most` targets allowed."""
-    owners = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
-    costs = counts[queries.indices]
-    order = np.argsort(owners << 32 | costs, kind="stable")
-    before = np.append(0, np.cumsum(costs[order]))
-    queries.data[order[before[:-1] - before[queries.indptr[owners]] >= most]] = 0
-    queries.eliminate_zeros()
-    return queries
+    def matrix(self) -> Any:
+        """A sparse matrix, with a column for each token that some row has."""
+        slots = self._slots.values
+        columns = np.cumsum(np.bincount(slots, minlength=1) > 0, dtype=np.int32)
+        entries = self._weights.values, columns[slots] - 1, self._starts.values
+        return sparse.csr_matrix(entries, (len(self), max(1, columns[-1])))
