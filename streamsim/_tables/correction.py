@@ -6,7 +6,7 @@ from .._base.cores import slices
 from .._base.types import Array, Floats
 from .comparer import Compared
 from .labels import Labels
-from .logistic import Fit, logistic
+from .logistic import Fit, forgiving_logistic
 from .odds import Odds
 from .surroundings import STANDINGS, Surroundings
 from .text_gains import GAINS, TextGains
@@ -69,7 +69,7 @@ class Lessons:
 
     def fit(self, handicaps: Floats | float = 0.0) -> tuple[Correction, Fit]:
         """`handicaps` is what its rivals cost each labelled pair."""
-        fit = logistic(self._x, self._y, self._offset + handicaps)
+        fit = forgiving_logistic(self._x, self._y, self._offset + handicaps)
         return Correction(self._features, self._text, fit.weights), fit
 
 

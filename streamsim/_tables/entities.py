@@ -7,13 +7,13 @@ from scipy.special import expit, logit
 from .._base.types import Array, Floats, Ints
 from .._kernels.joining import join
 from .._window.nodes import distinct
-from .judge import CANDIDATES, Judge
+from .judge import CANDIDATES, Scorer
 from .labels import Labels
 from .links import Links
 from .pairs import are_among, best_of_each, distinct_pairs
 
 _STEPS = 0.99, 0.9, 0.7  # Surer links are followed first, and groups compared again after each.
-_AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
+AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
 # A pair's score is its probability, less this much for each of up to 6 nats that it lies below -3.
 # So a plain contradiction outweighs the easy agreement of records that hold little.
 _CONTRADICTION = 0.2
@@ -23,13 +23,19 @@ _CROWDED = 5  # So many members may fill each other's candidates, and hide the r
 _MOST_SEARCHES, _SETTLED = 4, 0.002  # Searches for the rest end when so small a share moves.
 
 
+def agreement(log_odds: Floats) -> Floats:
+    """Each pair's score, for the mean that decides whether two groups join."""
+    scores = expit(log_odds) - _CONTRADICTION * (-3 - log_odds).clip(0, 6)
+    return np.where(log_odds == -np.inf, _NEVER, scores)
+
+
 class Entities:
     """A table's records in groups. Two groups join only if their members agree on average.
 
     So one wrong link, or one record that resembles two people, does not join them.
     """
 
-    def __init__(self, judge: Judge, labels: Labels, threshold: float) -> None:
+    def __init__(self, judge: Scorer, labels: Labels, threshold: float) -> None:
         self._judge, self._threshold = judge, threshold
         self._random = np.random.default_rng(0)
         self._group = np.arange(judge.table.size)  # One member names each group.
@@ -64,13 +70,12 @@ class Entities:
         self._add(self._members_of(witnesses))
         sure = np.flatnonzero(self.log_odds > logit(least))
         links = self.pairs[sure[np.argsort(-self.log_odds[sure], kind="stable")]]
-        self._join(links, _AGREEMENT * self._threshold)
+        self._join(links, AGREEMENT * self._threshold)
 
     def _join(self, links: Ints, cut: float) -> None:
         apart = ~self._are_inside()
         (a, b), log_odds, count = self.pairs[apart].T, self.log_odds[apart], len(self._group)
-        scores = expit(log_odds) - _CONTRADICTION * (-3 - log_odds).clip(0, 6)
-        scores[log_odds == -np.inf] = _NEVER
+        scores = agreement(log_odds)
         both = np.append(scores, scores), (np.append(a, b), np.append(b, a))
         graph = sparse.csr_matrix(both, (count, count))
         join(self._group, links, graph.indptr, graph.indices, graph.data, cut)

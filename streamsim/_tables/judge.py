@@ -12,7 +12,7 @@ from .table import Table
 CANDIDATES = 10  # For each record, by each search.
 
 
-class Judge(Protocol):
+class Scorer(Protocol):
     """Finds a table's candidate pairs, and gives the log-odds that any pair is a match."""
 
     table: Table
@@ -24,6 +24,10 @@ class Judge(Protocol):
 
     def score(self, pairs: Ints) -> Floats:
         """The log-odds of further pairs."""
+
+
+class Judge(Scorer, Protocol):
+    """A scorer with what `link` and `suggest` need besides."""
 
     def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
         """Figures up to 1 that rise with the log-odds."""

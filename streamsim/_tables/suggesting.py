@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from .._base.types import Array, Ints
@@ -10,6 +12,7 @@ from .judge import Judge
 
 _MOST_CONSIDERED = 20_000
 _STAKE, _VARIETY = 0.1, 0.25
+_SURE, _LEAST_GROUP = 4.0, 4  # Log-odds, and records.
 
 
 def suggested(
@@ -18,7 +21,7 @@ def suggested(
     """Candidates that may lie at even odds, given the judge's own doubt, in random order.
 
     Records with many matches come first, since more pairs hang on them. Only pairs that `are_new`
-    are asked, and a record comes twice only if there are too few others.
+    are asked. A record, or two groups of records, come twice only if there are too few others.
     """
     places = np.argsort(abs(judge.log_odds))[: _MOST_CONSIDERED + 20 * count]
     places = places[are_new(judge.pairs[places])]
@@ -27,11 +30,21 @@ def suggested(
     distance = abs(judge.log_odds[places] / judge.doubts(places) + random.normal(size=len(places)))
     matches = np.bincount(judge.pairs.ravel(), expit(judge.log_odds).repeat(2))
     distance -= _STAKE * np.log1p(matches[pairs]).sum(axis=1)
+    groups = _sure_groups(judge)[pairs]
+    distance += groups[:, 0] == groups[:, 1]  # Other links hold these together already.
     order = np.argsort(distance + random.exponential(_VARIETY, len(places))).tolist()
-    used, chosen = set[int](), list[int]()
+    used, chosen = set[object](), list[int]()
     for place in order:
-        if len(chosen) < count and used.isdisjoint(pair := pairs[place].tolist()):
-            used.update(pair)
+        about = [*pairs[place].tolist(), frozenset(groups[place].tolist())]
+        if len(chosen) < count and used.isdisjoint(about):
+            used.update(about)
             chosen.append(place)
     found: Ints = pairs[random.permutation([*dict.fromkeys(chosen + order)][:count]).astype(int)]
     return found
+
+
+def _sure_groups(judge: Judge) -> Ints:
+    """A number for each record, which it shares only if sure links join it to several others."""
+    (a, b), count = judge.pairs[judge.log_odds > _SURE].T, judge.table.size
+    groups = connected_components(sparse.coo_matrix((np.ones(len(a)), (a, b)), (count, count)))[1]
+    return np.where(np.bincount(groups)[groups] >= _LEAST_GROUP, groups, count + np.arange(count))
