@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._learners.matcher import Matcher
     from ._learners.merge import merge
     from ._learners.text import TextGCosLA
+    from ._resolving.resolver import Resolver
     from ._search.index import Index
     from ._window.rs_window import RSWindow
 
@@ -35,6 +36,7 @@ __all__ = [
     "Matcher",
     "RSGraph",
     "RSWindow",
+    "Resolver",
     "TextGCosLA",
     "dedupe",
     "link",

@@ -28,7 +28,7 @@ table_options = shared.together(
     click.option(
         "--rename", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a column."
     ),
-    click.option("--missing", multiple=True, help="A further value that means not known."),
+    shared.missing_option,
     click.option("--truth", metavar="COLUMN", help="True entities, to measure or to label by."),
     shared.config_option,
     shared.json_option,
@@ -46,16 +46,13 @@ full_option = click.option("--full", is_flag=True, help="Write the records' own 
 def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None:
     from .._commands.finding import TableCommand
     from .._matching.inputs import TableOptions
+    from .._views.summary import counts_line
 
     own = TableOptions(**take(options, fields(TableOptions)))
     reading, output = take(options, fields(Reading)), options.pop("output")
     command = TableCommand(files, options.pop("state"), output, reading, own)
     summary = getattr(command, task)(**options)
-    words = (
-        f"{name} {n:.3f}" if isinstance(n, float) else f"{n:,} {name.replace('_', ' ')}"
-        for name, n in summary.items()
-    )
-    click.echo(json.dumps(summary) if as_json else ", ".join(words), err=not output)
+    click.echo(json.dumps(summary) if as_json else counts_line(summary), err=not output)
 
 
 @click.command()
@@ -85,12 +82,14 @@ def link(**options: Any) -> None:
 
 
 @click.command()
-@click.argument("table")
+@click.argument("table", required=False)
 @click.argument("right", required=False)
 @click.option("-n", "count", type=click.IntRange(1), default=100, help="Pairs.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs.")
 @own_ids
 @table_options
-def suggest(table: str, right: str | None, **options: Any) -> None:
-    """List the pairs most worth labelling, in a file that replay reads."""
-    _run("suggest", [table, right] if right else [table], **options)
+def suggest(table: str | None, right: str | None, **options: Any) -> None:
+    """List the pairs most worth labelling: in one table, in two, or in a state of resolve."""
+    if not (table or options["state"]):
+        raise click.UsageError("name a table, or the --state of resolve")
+    _run("suggest", list(filter(None, [table, right])), **options)

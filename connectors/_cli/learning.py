@@ -73,20 +73,9 @@ def replay(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @shared.kafka_options()
-@click.option("--topic", multiple=True, required=True, help="A topic to read. Repeat it for more.")
-@click.option(
-    "--partition",
-    multiple=True,
-    type=click.IntRange(0),
-    help="Read only this partition. Repeat it for more.",
-)
-@click.option("--stop-at-end", is_flag=True, help="Stop after the records that are there now.")
-@click.option(
-    "--accept-gaps", is_flag=True, help="Go on when records were deleted before they were read."
-)
+@shared.subscription_options()
 @click.option("--output-topic", help="Publish the score of each unlabelled record here.")
 @click.option("--snapshot-topic", help="Announce each snapshot and its model here.")
-@click.option("--rejected-topic", help="Publish rejected records here too.")
 @shared.threshold_option
 @click.option(
     "--journal/--no-journal",
@@ -106,31 +95,20 @@ def replay(as_json: bool, **options: Any) -> None:
     "--group", help="Commit offsets to this group; with --state-topic, share the work in it."
 )
 @click.option("--state-topic", help="Keep one model for each partition in this compacted topic.")
-@click.option(
-    "--metrics-port", type=click.IntRange(1, 65535), help="Serve /metrics and /health on this port."
-)
-@click.option("--metrics-host", default="127.0.0.1", help="The address that they are served on.")
 @job_options
 def consume(
     as_json: bool, journal: bool | None, journal_bytes: int, state_topic: str | None, **options: Any
 ) -> None:
     """Learn from Kafka topics, each record exactly once."""
     from .._commands.consume import ConsumeOptions, consume, consume_in_group
-    from .._kafka.clients import Clients
-    from .._kafka.sinks import Topics
 
-    consuming = ConsumeOptions(
-        _job(options),
-        Clients(options.pop("bootstrap"), options.pop("kafka")),
-        list(dict.fromkeys(name for names in options.pop("topic") for name in names.split(","))),
-        Topics(*(options.pop(f"{kind}_topic") for kind in Topics._fields)),
-        options.pop("partition"),
-        **options,
-    )
+    kafka = shared.subscription(options)
+    assert kafka
+    consuming = ConsumeOptions(_job(options), kafka, **options)
     if not state_topic:
         _conclude(consume(consuming, journal, journal_bytes), as_json)
         return
-    if not consuming.group or journal or consuming.partitions:
+    if not kafka.group or journal or kafka.partitions:
         raise InputError(
             "--state-topic needs --group, and goes with neither --journal nor --partition"
         )

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -12,6 +12,9 @@ from streamsim._base.settings import Setting, flag
 
 from .._base.policy import Policy
 from .._records.options import TABLES, Reading
+
+if TYPE_CHECKING:
+    from .._kafka.subscription import Subscription
 
 Decorator: TypeAlias = Callable[[Any], Any]
 
@@ -137,6 +140,9 @@ skip_option = click.option(
     metavar="RANGE",
     help="Leave out [[TOPIC:]PARTITION:]FIRST..LAST, or TIME..TIME. It is remembered.",
 )
+missing_option = click.option(
+    "--missing", multiple=True, help="A further value that means not known."
+)
 threshold_option = click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
@@ -162,3 +168,49 @@ def kafka_options(required: bool = True) -> Decorator:
             "STREAMSIM_KAFKA_NAME or STREAMSIM_KAFKA_NAME_FILE.",
         ),
     )
+
+
+def subscription_options(required: bool = True) -> Decorator:
+    """What a daemon reads, and how it is watched."""
+    return together(
+        click.option(
+            "--topic", multiple=True, required=required, help="A topic to read. Repeat it for more."
+        ),
+        click.option(
+            "--partition",
+            multiple=True,
+            type=click.IntRange(0),
+            help="Read only this partition. Repeat it for more.",
+        ),
+        click.option(
+            "--stop-at-end", is_flag=True, help="Stop after the records that are there now."
+        ),
+        click.option(
+            "--accept-gaps",
+            is_flag=True,
+            help="Go on when records were deleted before they were read.",
+        ),
+        click.option("--rejected-topic", help="Publish rejected records here too."),
+        click.option(
+            "--metrics-port",
+            type=click.IntRange(1, 65535),
+            help="Serve /metrics and /health on this port.",
+        ),
+        click.option(
+            "--metrics-host", default="127.0.0.1", help="The address that they are served on."
+        ),
+    )
+
+
+def subscription(options: dict[str, Any]) -> "Subscription | None":
+    """Remove a daemon's options for Kafka, and return them if they name a broker."""
+    from .._kafka.clients import Clients
+    from .._kafka.sinks import Topics
+    from .._kafka.subscription import Subscription
+
+    bootstrap, settings = options.pop("bootstrap"), options.pop("kafka")
+    topics = list(dict.fromkeys(name for own in options.pop("topic") for name in own.split(",")))
+    outputs = Topics(*(options.pop(f"{kind}_topic", None) for kind in Topics._fields))
+    names = "partition", "group", "stop_at_end", "accept_gaps", "metrics_host", "metrics_port"
+    rest = [options.pop(name) for name in names]
+    return Subscription(Clients(bootstrap, settings), topics, outputs, *rest) if bootstrap else None

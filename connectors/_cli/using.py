@@ -37,11 +37,16 @@ def score(**options: Any) -> None:
 @shared.json_option
 def inspect(state: Path, as_json: bool) -> None:
     """Show what was learned, how well, and from where."""
-    from .._state.folder import read_session
-    from .._views.summary import detail_lines, details
+    from .._state.folder import has_store, read_session
+    from .._views import summary
 
-    found = details(read_session(state), state)
-    click.echo(json.dumps(found) if as_json else "\n".join(detail_lines(found)))
+    if has_store(state):
+        from .._views.resolver_summary import resolver_details, resolver_lines
+
+        lines = resolver_lines(found := resolver_details(state))
+    else:
+        lines = summary.detail_lines(found := summary.details(read_session(state), state))
+    click.echo(json.dumps(found) if as_json else "\n".join(lines))
 
 
 @click.command()

@@ -1,8 +1,8 @@
 """`streamsim consume`."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,18 +10,14 @@ from .._base.batch import Sink
 from .._base.errors import InputError
 from .._base.signals import stop_signals
 from .._files.item_table import Catalogue
-from .._kafka.clients import Clients, Topic
 from .._kafka.group_source import GroupSource
-from .._kafka.health import Health
-from .._kafka.metrics_server import Sessions, monitoring
+from .._kafka.metrics_server import session_figures
 from .._kafka.offsets import partitions_of
-from .._kafka.ordered_source import OrderedSource
 from .._kafka.publisher import Publisher
-from .._kafka.sinks import Outputs, Topics
-from .._kafka.source import TopicSource
+from .._kafka.sinks import Outputs
 from .._kafka.state_topic import Shard, StateTopic, Stored
+from .._kafka.subscription import Subscription
 from .._records.decoder import Decoder
-from .._records.deserializers import deserializer_for
 from .._records.options import Reading
 from .._running.loop import drive
 from .._running.runs import Learning
@@ -36,34 +32,10 @@ class ConsumeOptions:
     """The options of `consume`, and what a lone daemon and a group's worker both do with them."""
 
     job: Job
-    clients: Clients
-    topics: Sequence[str]
-    outputs: Topics
-    partitions: Sequence[int]
-    group: str | None
-    stop_at_end: bool
-    accept_gaps: bool
+    kafka: Subscription
     threshold: float
     items_wait: float
-    metrics_host: str
-    metrics_port: int | None
-    health: Health = field(default_factory=Health)
     _catalogues: dict[Reading, Catalogue] = field(default_factory=dict)
-
-    def check_topics(self) -> dict[str, Topic]:
-        """Return those that are read."""
-        names = [name for name in self.outputs if name]
-        if loop := set(names) & set(self.topics):
-            raise InputError(
-                f"{min(loop)} cannot be both read and written: the daemon would feed itself"
-            )
-        found = self.clients.check([*self.topics, *names])
-        return {name: found[name] for name in self.topics}
-
-    def monitoring(self, sessions: Sessions) -> AbstractContextManager[None]:
-        if self.metrics_port is None:
-            return nullcontext()
-        return monitoring(self.metrics_host, self.metrics_port, self.health, sessions)
 
     def session(self, saved: Session | None) -> Session:
         session = self.job.session(saved)
@@ -76,38 +48,23 @@ class ConsumeOptions:
             self._catalogues[reading] = Catalogue(
                 reading, session.text_use(), self.items_wait, stop
             )
-        decoder = session.decoder(catalogue=self._catalogues.get(reading))
-        decoder.origin = ", ".join(self.topics)
-        decoder.deserializer = deserializer_for(reading)
-        return decoder
+        return session.decoder(catalogue=self._catalogues.get(reading))
 
 
 def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -> Session:
-    job = options.job
+    job, kafka = options.job, options.kafka
     if journal and not job.state:
         raise InputError("--journal needs --state")
     with stop_signals() as stop, job.folder() as folder, ExitStack() as stack:
         session = options.session(folder.saved if folder else None)
-        stack.enter_context(options.monitoring(lambda: {"": session}))
-        source = (OrderedSource if session.reading.join_on else TopicSource)(
-            options.clients,
-            options.topics,
-            options.decoder(session, stop),
-            session.topics,
-            options.partitions,
-            options.stop_at_end,
-            options.accept_gaps,
-            options.group,
-            options.health,
+        stack.enter_context(kafka.monitoring(lambda: session_figures({"": session})))
+        decoder, is_joined = options.decoder(session, stop), bool(session.reading.join_on)
+        source, publisher = stack.enter_context(
+            kafka.opened(decoder, session.topics, stop, in_time_order=is_joined)
         )
-        stack.enter_context(closing(source))
-        options.check_topics()
-        source.connect()
-
-        publisher = stack.enter_context(closing(Publisher(options.clients, options.health, stop)))
         model = {"state": folder and str(folder.path.absolute())}
         sinks: list[Sink] = [
-            Outputs(publisher, options.outputs, model, folder.snapshot_path if folder else None)
+            Outputs(publisher, kafka.outputs, model, folder.snapshot_path if folder else None)
         ]
         if folder and (folder.marks["journal"] if journal is None else journal):
             sinks.append(Journal(folder.journal, folder.marks, session, journal_bytes))
@@ -124,14 +81,14 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
 
 def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str, Any]:
     """Run a worker. Return the figures of the partitions that it held."""
-    job, clients = options.job, options.clients
-    if state_topic_name in (*options.topics, *options.outputs):
+    job, kafka, clients = options.job, options.kafka, options.kafka.clients
+    if state_topic_name in (*kafka.topics, *kafka.outputs):
         raise InputError(f"the state topic {state_topic_name} must be used for nothing else")
     if clients.settings.get("acks", -1) not in (-1, "all"):
         raise InputError(
             "a worker checkpoints in transactions, which need the Kafka setting acks=all"
         )
-    if job.reading.get("join_on") and len(options.topics) > 1:
+    if job.reading.get("join_on") and len(kafka.topics) > 1:
         raise InputError(
             "in a group each partition of each topic has its own model, so a pair and its label on "
             "two topics would never meet; send both to one topic, keyed by --join-on's field, or "
@@ -152,7 +109,7 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
         if any(session.engine.learned for session in source.sessions().values()):
             return True
         return any(
-            s.learned for shard, s in state_topic.read_all().items() if shard.group == options.group
+            s.learned for shard, s in state_topic.read_all().items() if shard.group == kafka.group
         )
 
     def take_over(
@@ -163,28 +120,27 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
             (path := job.state / f"{shard.topic}-{shard.partition}").mkdir(exist_ok=True)
             folder = StateFolder(path)
         files = folder.snapshot_path if folder else None
-        outputs = Outputs(publisher, options.outputs, shard._asdict(), files)
-        return job.run(session, folder, [outputs], [store], has_worked), options.decoder(
-            session, stop
-        )
+        outputs = Outputs(publisher, kafka.outputs, shard._asdict(), files)
+        decoder = kafka.prepare(options.decoder(session, stop), stop)
+        return job.run(session, folder, [outputs], [store], has_worked), decoder
 
     with stop_signals() as stop, job.folder(), ExitStack() as stack:
-        publisher = stack.enter_context(closing(Publisher(clients, options.health, stop)))
+        publisher = stack.enter_context(closing(Publisher(clients, kafka.health, stop)))
         state_topic = StateTopic(clients, state_topic_name)
         source = GroupSource(
             clients,
-            options.topics,
-            str(options.group),
+            kafka.topics,
+            str(kafka.group),
             state_topic,
             take_over,
-            options.stop_at_end,
-            options.accept_gaps,
-            options.health,
+            kafka.stop_at_end,
+            kafka.accept_gaps,
+            kafka.health,
             stop,
         )
         stack.enter_context(closing(source))
-        stack.enter_context(options.monitoring(source.sessions))
-        partitions = partitions_of(options.check_topics())
+        stack.enter_context(kafka.monitoring(lambda: session_figures(source.sessions())))
+        partitions = partitions_of(kafka.check_topics())
         clients.at_start(lambda: state_topic.open(create_with=len(partitions)))
         drive(source, source.runs, stop)
     shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]

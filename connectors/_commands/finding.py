@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from streamsim._tables.labels import Labels
+
 from .._base.errors import InputError
 from .._base.progress import progress
-from .._files.sheets import read_sheet
+from .._files.sheets import Sheet, columns_of, read_sheet
 from .._matching.inputs import Inputs, TableOptions
 from .._matching.tasks import STEPS, Matching
 from .._running.session import Session
@@ -66,7 +70,8 @@ class TableCommand:
         return summary
 
     def suggest(self, count: int, seed: int) -> dict[str, Any]:
-        state = self.state
+        if (state := self.state) and not self.files:
+            return self._suggest_for_resolver(state, count, seed)
         with self._matching(state if state and state.exists() else None) as matching:
             columns, summary = matching.suggest(count, seed)
         write_tables({self.output: columns})
@@ -74,4 +79,30 @@ class TableCommand:
         log.info(
             "Mark each label yes or no, then: streamsim replay %s %s", self.output or "FILE", flags
         )
+        return summary
+
+    def _suggest_for_resolver(self, state: Path, count: int, seed: int) -> dict[str, Any]:
+        """Its records are taken as a table, with its labels."""
+        from .._state.resolver_store import store_to_read
+
+        check_outputs([self.output], [])
+        with store_to_read(state) as store:
+            records, labels = list(store.records()), store.labels()
+            missing = store.progress().options.missing
+        cells = columns_of([fields for _, fields, _ in records])
+        sheet = Sheet(str(state), cells, [name for name, _, _ in records])
+        session = Session.start(None, {"learner": "matcher"}, self.reading)
+        with progress(STEPS, " steps") as on_done:
+            inputs = Inputs([sheet], self.options, session, [])
+            rows = {name: row for row, name in enumerate(inputs.table.ids)}
+            labels = [(pair, label) for pair, label in labels if rows.keys() >= set(pair)]
+            pairs = np.array([sorted(rows[name] for name in pair) for pair, _ in labels], np.int64)
+            known = Labels(
+                pairs.reshape(-1, 2), np.array([own.is_match for _, own in labels], bool)
+            )
+            matching = Matching(inputs, session.engine, missing, on_done, known)
+            columns, summary = matching.suggest(count, seed)
+        write_tables({self.output: columns})
+        hint = "Mark each label yes or no, then: streamsim resolve %s --state %s"
+        log.info(hint, self.output or "FILE", state)
         return summary

@@ -65,6 +65,9 @@ class Block:
     def content(self, index: int) -> Any:
         return self.raws[index]
 
+    def key(self, index: int) -> None:
+        """Only a message has one."""
+
     def only(self, indices: Sequence[int]) -> "Block":
         return Block.of(self.reader, ((self.numbers[i], self.raws[i]) for i in indices))
 

@@ -4,7 +4,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 from prometheus_client import CollectorRegistry, ProcessCollector, make_wsgi_app
@@ -18,12 +18,48 @@ from .._base.errors import InputError
 from .._running.session import Session
 from .health import Health
 
-Sessions = Callable[[], Mapping[str, Session]]  # By the value of the `model` label.
+
+class Figure(NamedTuple):
+    kind: Any
+    name: str
+    help: str
+    value: float
+    labels: Mapping[str, str] = {}
 
 
-class _Figures(Collector):
-    def __init__(self, health: Health, sessions: Sessions) -> None:
-        self._health, self._sessions = health, sessions
+Figures = Callable[[], Iterable[Figure]]
+_WHOLE_LIFE = "Over the state's whole life"
+
+
+def session_figures(sessions: Mapping[str, Session]) -> Iterator[Figure]:
+    """They come by the value of the `model` label."""
+    for model, session in sessions.items():
+        own, engine = {"model": model} if model else {}, session.engine
+        for name, count in (engine.counts() | {"skipped": session.skipped}).items():
+            if name.startswith("waiting"):
+                yield Figure(GaugeMetricFamily, name, "To be joined", count, own)
+            else:
+                yield Figure(CounterMetricFamily, name, _WHOLE_LIFE, count, own)
+        for name, value in engine.metrics.latest().items():
+            if value is not None:
+                help = "Over the last 1,000 labels"
+                yield Figure(GaugeMetricFamily, f"recent_{name}", help, value, own)
+        for kind in KINDS:
+            is_on, labels = engine.is_ringing(kind), own | {"kind": kind}
+            yield Figure(GaugeMetricFamily, "alarm", "1 while a warning holds", is_on, labels)
+
+
+def resolver_figures(summary: Mapping[str, int]) -> Iterator[Figure]:
+    for name, count in summary.items():
+        if name in ("merges", "splits", "rejected"):
+            yield Figure(CounterMetricFamily, name, _WHOLE_LIFE, count)
+        else:
+            yield Figure(GaugeMetricFamily, name, "At the last commit", count)
+
+
+class _Collector(Collector):
+    def __init__(self, health: Health, figures: Figures) -> None:
+        self._health, self._figures = health, figures
 
     def collect(self) -> Iterable[Metric]:
         yield GaugeMetricFamily(
@@ -36,37 +72,9 @@ class _Figures(Collector):
             lag.add_metric([topic, str(partition)], behind)
         yield lag
         families: dict[str, Any] = {}
-
-        def add(kind: Any, name: str, help: str, value: float, /, **labels: str) -> None:
+        for kind, name, help, value, labels in self._figures():
             family = families.setdefault(name, kind(f"streamsim_{name}", help, labels=list(labels)))
             family.add_metric(list(labels.values()), value)
-
-        for model, session in self._sessions().items():
-            own = {"model": model} if model else {}
-            engine = session.engine
-            for name, count in (engine.counts() | {"skipped": session.skipped}).items():
-                if name.startswith("waiting"):
-                    add(GaugeMetricFamily, name, "To be joined", count, **own)
-                else:
-                    add(CounterMetricFamily, name, "Over the state's whole life", count, **own)
-            for name, value in engine.metrics.latest().items():
-                if value is not None:
-                    add(
-                        GaugeMetricFamily,
-                        f"recent_{name}",
-                        "Over the last 1,000 labels",
-                        value,
-                        **own,
-                    )
-            for kind in KINDS:
-                add(
-                    GaugeMetricFamily,
-                    "alarm",
-                    "1 while a warning holds",
-                    engine.is_ringing(kind),
-                    **own,
-                    kind=kind,
-                )
         yield from families.values()
 
 
@@ -78,9 +86,9 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 @contextmanager
-def monitoring(host: str, port: int, health: Health, sessions: Sessions) -> Iterator[None]:
+def monitoring(host: str, port: int, health: Health, figures: Figures) -> Iterator[None]:
     registry = CollectorRegistry()
-    registry.register(_Figures(health, sessions))
+    registry.register(_Collector(health, figures))
     ProcessCollector(registry=registry)
     metrics = make_wsgi_app(registry)
 

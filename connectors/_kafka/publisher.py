@@ -30,7 +30,7 @@ class Publisher:
     def send(
         self,
         topic: str,
-        value: bytes,
+        value: bytes | None,
         key: bytes | None = None,
         partition: int | None = None,
         short: Callable[[], bytes] | None = None,

@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamsim._engine.outcome import Outcome
 from streamsim._window.snapshot import Snapshot
@@ -12,6 +12,9 @@ from streamsim._window.snapshot import Snapshot
 from .._base.batch import Batch
 from .._running.reports import rejections, scores
 from .publisher import Publisher
+
+if TYPE_CHECKING:
+    from streamsim._resolving.resolution import Change
 
 _MOST_LISTED = 100  # Clusters, or events, in an announcement: about 20 kB in all.
 _MOST_KEY = 1 << 16
@@ -46,6 +49,14 @@ class Outputs:
                 self._announcement(snapshot),
                 name.encode("utf-8", "replace"),
             )
+
+    def tell(self, changes: Sequence["Change"]) -> None:
+        """A resolver's changes. A removed record's is a tombstone."""
+        for change in changes if self.topics.output else ():
+            value = json.dumps(change._asdict()).encode() if change.entity else None
+            key = str(change.id).encode("utf-8", "replace")
+            self.publisher.send(str(self.topics.output), value, key)
+        self.flush()
 
     def _announcement(self, snapshot: Snapshot) -> dict[str, Any]:
         """A summary of bounded size. The graph itself would outgrow any message."""

@@ -39,6 +39,9 @@ class Messages(list[Message]):
     def content(self, index: int) -> bytes | None:
         return self[index].value
 
+    def key(self, index: int) -> bytes | None:
+        return self[index].key
+
     def only(self, indices: Sequence[int]) -> "Messages":
         return Messages(self[index] for index in indices)
 

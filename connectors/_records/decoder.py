@@ -205,7 +205,7 @@ class Decoder:
             }
         if not isinstance(value, dict):
             raise ValueError(f"a record is an object or [left, right, label], not {brief(value)}")
-        found = {path: _follow(value, path) for path in self._paths if path not in value}
+        found = {path: follow(value, path) for path in self._paths if path not in value}
         found = {path: inner for path, inner in found.items() if inner is not None}
         roots = {path.split(".")[0] for path in found} - {"left", "right"}
         return {key: inner for key, inner in value.items() if key not in roots} | found
@@ -255,7 +255,7 @@ class Decoder:
         return Layout(columns, self.reading, expect, sample, decimal, bool(self.text.keeps), kinds)
 
 
-def _follow(value: Any, path: str) -> Any:
+def follow(value: Any, path: str) -> Any:
     for key in path.split("."):
         if isinstance(value, list) and key.isdigit() and int(key) < len(value):
             value = value[int(key)]

@@ -15,6 +15,7 @@ from .connect_types import typed
 from .options import Reading
 
 MOST_NESTING = 64
+UNAVAILABLE = "__debezium_unavailable_value"  # Stands for a long value that did not change.
 TOMBSTONE = "a tombstone: the value is null"
 
 _decode = msgspec.json.Decoder().decode
@@ -91,6 +92,11 @@ _RECORDED = {
     *("payload", "payload_base64", "value", "key_schema_id", "value_schema_id", "items", "refused"),
     "encoding",
 }
+
+
+def is_deleted(row: dict[str, Any]) -> bool:
+    """Whether a row is a deletion, as Debezium writes one once its events are flattened."""
+    return row.get("__deleted") in ("true", True)
 
 
 def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:

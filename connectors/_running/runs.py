@@ -18,7 +18,7 @@ from .session import Session
 log = logging.getLogger("streamsim")
 
 _MOST_REJECTED = 0.5
-_ENOUGH_TO_JUDGE = 1000  # Records.
+ENOUGH_TO_JUDGE = 1000  # Records.
 _BATCH_SECONDS = 0.25  # Stops and checkpoints are heard between batches.
 _SNAPSHOT_PATIENCE = 3.0  # Seconds, on a stop. A slower snapshot is left for the next run.
 
@@ -121,12 +121,12 @@ class Learning(Run):
         self._unsaved += len(batch.raws)
         result = super().apply(batch)
         self._watch_rejections(len(result[0].raws), result[1])
-        if self.seen >= _ENOUGH_TO_JUDGE and self._mostly_rejected():
+        if self.seen >= ENOUGH_TO_JUDGE and self._mostly_rejected():
             raise self._too_many(self._STOPPED)
         return result
 
     def _watch_rejections(self, count: int, outcome: Outcome) -> None:
-        weight, engine = 1 - math.exp(-count / _ENOUGH_TO_JUDGE), self.session.engine
+        weight, engine = 1 - math.exp(-count / ENOUGH_TO_JUDGE), self.session.engine
         self._recent_rejections += weight * (
             len(outcome.rejected) / max(1, count) - self._recent_rejections
         )
@@ -147,7 +147,7 @@ class Learning(Run):
     def room(self) -> int:
         """A batch ends where a checkpoint is due, and where the rejections are first judged."""
         every = self._policy.checkpoint_every
-        judged = _ENOUGH_TO_JUDGE - self.seen if self.seen < _ENOUGH_TO_JUDGE else every
+        judged = ENOUGH_TO_JUDGE - self.seen if self.seen < ENOUGH_TO_JUDGE else every
         return min(super().room(), every - self._unsaved % every, judged)
 
     def finish(self) -> None:

@@ -1,6 +1,5 @@
 """The state folder."""
 
-import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +8,12 @@ from typing import Any
 
 from streamsim._base.atomic_write import TEMPORARY, write_atomically
 from streamsim._engine.outcome import Outcome
-from streamsim._engine.saving import CHECKPOINT
+from streamsim._engine.saving import CHECKPOINT, STORE
 from streamsim._window.snapshot import Snapshot, snapshot_bytes, snapshot_from_bytes
 
 from .._base.batch import Batch
 from .._base.errors import InputError
 from .._base.policy import Policy
-from .._running.reports import rejections
 from .._running.session import Session
 from .history import History
 from .rejected_log import RejectedLog
@@ -26,9 +24,21 @@ _CLOCKS_DIFFER = 86_400  # Seconds, at most.
 def read_session(folder: Path) -> Session:
     """The last checkpoint. It is replaced atomically, so reading it needs no lock."""
     file = folder if folder.is_file() else folder / CHECKPOINT
+    check_kind(folder, of_resolver=False)
     if not file.exists():
         raise InputError(f"{folder} is not a state folder: it has no {CHECKPOINT}")
     return Session.from_bytes(file.read_bytes(), file)[0]
+
+
+def has_store(folder: Path) -> bool:
+    return (folder / STORE).exists()
+
+
+def check_kind(folder: Path, of_resolver: bool) -> None:
+    if of_resolver and (folder / CHECKPOINT).exists():
+        raise InputError(f"{folder} holds a learner of pairs; `resolve` needs a folder of its own")
+    if not of_resolver and has_store(folder):
+        raise InputError(f"{folder} holds the records of `resolve`, which this command cannot use")
 
 
 def snapshot_files(folder: Path) -> dict[int, Path]:
@@ -41,7 +51,7 @@ def read_snapshot(path: Path) -> Snapshot:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator["StateFolder"]:
+def locked(path: Path, of_resolver: bool = False) -> Iterator["StateFolder"]:
     """Hold a folder against other writers. Nothing in it changes until `begin`."""
     import filelock  # Slow to import, and only writers need it.
 
@@ -57,6 +67,7 @@ def locked(path: Path) -> Iterator["StateFolder"]:
         raise InputError(f"{path} is locked: it is in use by another streamsim process") from None
     folder = None
     try:
+        check_kind(path, of_resolver)
         folder = StateFolder(path)
         yield folder
     finally:
@@ -98,8 +109,7 @@ class StateFolder:
         self._start = None if self.saved else session.to_bytes(marks=self.marks)
 
     def write(self, batch: Batch, outcome: Outcome) -> None:
-        lines = (json.dumps(entry) + "\n" for entry in rejections(batch, outcome))
-        self._rejected.append(list(map(str.encode, lines)))
+        self._rejected.write(batch, outcome)
         for snapshot in outcome.snapshots if self._keep_snapshots else ():
             (self.path / "snapshots").mkdir(exist_ok=True)
             write_atomically(self.snapshot_path(snapshot), snapshot_bytes(snapshot))

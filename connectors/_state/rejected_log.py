@@ -1,8 +1,13 @@
 """rejected.jsonl, and the numbered files that it is rotated to."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+from streamsim._engine.outcome import Outcome
+
+from .._base.batch import Batch
+from .._running.reports import rejections
 from .append_log import LogFile
 
 _FILES = 4
@@ -28,7 +33,8 @@ class RejectedLog:
         middles = (path.name.split(".")[1] for path in self._folder.glob("rejected.*.jsonl"))
         return sorted(int(middle) for middle in middles if middle.isdecimal())
 
-    def append(self, lines: list[bytes]) -> None:
+    def write(self, batch: Batch, outcome: Outcome) -> None:
+        lines = [(json.dumps(entry) + "\n").encode() for entry in rejections(batch, outcome)]
         start, length = 0, self._file.length
         for index, line in enumerate(lines):
             if length and length + len(line) > self._most:

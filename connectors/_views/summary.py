@@ -37,6 +37,39 @@ def _compared(summary: dict[str, Any], figure: str) -> str:
     return f"{learned} learned, {plain} {baseline(summary)}"
 
 
+def counts_line(summary: dict[str, Any]) -> str:
+    """That of a table's or a resolver's summary."""
+    return ", ".join(
+        f"{name} {n:.3f}" if isinstance(n, float) else f"{n:,} {name.replace('_', ' ')}"
+        for name, n in summary.items()
+    )
+
+
+def positions(reader: Any) -> dict[str, Any]:
+    """How far a session or a resolver has read."""
+    return {
+        "files": {name: mark.count + bool(mark.unfinished) for name, mark in reader.files.items()},
+        "topics": {name: topic["offsets"] for name, topic in reader.topics.items()},
+    }
+
+
+def position_lines(found: dict[str, Any]) -> list[str]:
+    return [
+        *(f"{' '.join(name.splitlines())}: {n:,} records" for name, n in found["files"].items()),
+        *(
+            f"{name} partition {partition}: next offset {offset:,}"
+            for name, offsets in found["topics"].items()
+            for partition, offset in offsets.items()
+        ),
+    ]
+
+
+def section_lines(sections: dict[str, list[str]]) -> Iterator[str]:
+    for title, rows in sections.items():
+        if rows:
+            yield from ("", title, *(f"  {printable(row)}" for row in rows))
+
+
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     counts = ("learned", "scored", "rejected", "skipped", "waiting", "expired", "snapshots")
     yield ", ".join(f"{summary[name]:,} {name}" for name in counts if name in summary)
@@ -73,8 +106,7 @@ def details(session: Session, folder: Path) -> dict[str, Any]:
         "features": dict(heaviest(engine.model)),
         "views": dict(largest_shares(engine.model)),
         "recent": engine.metrics.latest(),
-        "files": {name: mark.count + bool(mark.unfinished) for name, mark in session.files.items()},
-        "topics": {name: topic["offsets"] for name, topic in session.topics.items()},
+        **positions(session),
         "skips": session.skips,
         "checkpoints": [
             {"learned": m.learned, "time": moment(m.milliseconds / 1000) if m.learned else None}
@@ -115,22 +147,9 @@ def detail_lines(found: dict[str, Any]) -> Iterator[str]:
         "Clusters in the last snapshot": [
             f"{n}: {size:,} items" for n, size in found["clusters"].items()
         ],
-        "Read so far": [
-            *(
-                f"{' '.join(name.splitlines())}: {count:,} records"
-                for name, count in found["files"].items()
-            ),
-            *(
-                f"{name} partition {partition}: next offset {offset:,}"
-                for name, offsets in found["topics"].items()
-                for partition, offset in offsets.items()
-            ),
-            *(f"skipping {skip}" for skip in found["skips"]),
-        ],
+        "Read so far": [*position_lines(found), *(f"skipping {s}" for s in found["skips"])],
         "Checkpoints to roll back to": [
             f"{c['learned']:>12,}  {c['time'] or 'the start'}" for c in found["checkpoints"]
         ],
     }
-    for title, rows in sections.items():
-        if rows:
-            yield from ("", title, *(f"  {printable(row)}" for row in rows))
+    yield from section_lines(sections)

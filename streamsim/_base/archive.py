@@ -9,14 +9,17 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from .errors import FormatError
 from .types import Array, State
 
 VERSION = 3
+
+T = TypeVar("T")
 
 
 def _json(value: Any) -> str:
@@ -77,6 +80,26 @@ def from_bytes(data: bytes, origin: object) -> State:
                 branch = branch[parent]
             branch[key] = array
     return state
+
+
+def packed(value: Any) -> bytes:
+    """Dataclasses, lists and arrays, nested in any way."""
+    arrays: dict[str, Array] = {}
+
+    def set_aside(array: Array) -> State:
+        arrays[name := str(len(arrays))] = array
+        return {"__array__": name}
+
+    return to_bytes({"value": msgspec.json.encode(value, enc_hook=set_aside).decode()} | arrays)
+
+
+def unpacked(data: bytes, kind: type[T], origin: object = "a part of the store") -> T:
+    state = from_bytes(data, origin)
+    with opening(origin):
+        plain = json.loads(
+            state["value"], object_hook=lambda o: state.get(o.get("__array__", ""), o)
+        )
+        return msgspec.convert(plain, kind)
 
 
 def read_archive(data: bytes, origin: object) -> tuple[State, dict[str, Array]]:

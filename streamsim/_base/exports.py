@@ -24,6 +24,7 @@ _MODULES = {
     "PairPipeline": "_compat.both_sides",
     "RSGraph": "_graph.rs_graph",
     "RSWindow": "_window.rs_window",
+    "Resolver": "_resolving.resolver",
     "Snapshot": "_window.snapshot",
     "TextGCosLA": "_learners.text",
     "dedupe": "connectors._matching.frames",

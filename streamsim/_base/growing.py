@@ -1,6 +1,6 @@
 """An array that rows are added to."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,13 @@ class Growing:
     def __init__(self, dtype: Any, *width: int) -> None:
         self._room = self.values = np.empty((0, *width), dtype)
 
+    @classmethod
+    def of(cls, rows: Array) -> Self:
+        """It takes the array over."""
+        growing = cls(rows.dtype)
+        growing._room = growing.values = rows
+        return growing
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -23,3 +30,8 @@ class Growing:
             self._room[:start] = self.values
         self._room[start:end] = rows
         self.values = self._room[:end]
+
+    def drop(self, row: int) -> None:
+        """The last row takes its place."""
+        self.values[row] = self.values[-1]
+        self.values = self.values[:-1]

@@ -6,17 +6,21 @@ from typing import Any
 
 from .._base import archive
 from .._base.atomic_write import write_atomically
+from .._base.pickling import blank
 from .._base.types import State
+from .._inputs.names import from_saved
 from .._learners.base import LEARNERS, Learner, learner_of, model_from_state, model_of
 from .._models.model import PairModel, model_state
+from .._search.index import Index
 from .._window.rs_window import RSWindow
 from .engine import Engine
 
-CHECKPOINT = "checkpoint.npz"
+CHECKPOINT, STORE = "checkpoint.npz", "resolver.sqlite"  # A state folder has one or the other.
+_SQLITE = b"SQLite format 3\0"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Save a learner or an `RSWindow` to one file, atomically and without pickle.
+    """Save a learner, an `RSWindow`, an `Index` or a `Resolver` to one file, atomically.
 
     Examples
     --------
@@ -29,13 +33,20 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     0.2
 
     """
+    is_resolver = type(model).__name__ == "Resolver"  # It is slow to import.
+    data = model.__getstate__()["store"] if is_resolver else archive.to_bytes(_state(model))
+    write_atomically(Path(path), data)
+
+
+def _state(model: Any) -> State:
+    if type(model) is Index:
+        items = model.__getstate__()
+        return _state(items.pop("model")) | {"index": items}
     if type(model) is RSWindow:
         window = model.__getstate__()
         saved = _learner_state(model.learner) | window["__window__"]
-        state = {"window": saved | {"snapshots": window["__trail__"]}}
-    else:
-        state = _learner_state(model)
-    write_atomically(Path(path), archive.to_bytes(state))
+        return {"window": saved | {"snapshots": window["__trail__"]}}
+    return _learner_state(model)
 
 
 def _learner_state(learner: Any) -> State:
@@ -52,9 +63,9 @@ def _learner_state(learner: Any) -> State:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open what `save` wrote, or the learner in a state folder. No code from the file is run.
+    """Open what `save` wrote, or what a state folder holds. No code from the file is run.
 
-    A folder needs no lock, so it can be read while `streamsim replay` or `consume` writes to it.
+    A folder needs no lock, so it can be read while a command writes to it.
     A damaged file, or one in a newer format, raises `ValueError`.
 
     Examples
@@ -67,16 +78,35 @@ def load(path: str | os.PathLike[str]) -> Any:
     1.0
 
     """
-    file = Path(path, CHECKPOINT) if Path(path).is_dir() else Path(path)
+    file = Path(path)
+    if file.is_dir():
+        file /= STORE if (file / STORE).exists() else CHECKPOINT
+    with file.open("rb") as opened:
+        is_store = opened.read(len(_SQLITE)) == _SQLITE
+    if is_store:
+        return _with_state("Resolver", {"store": file})
     state = archive.from_bytes(file.read_bytes(), file)
     with archive.opening(file):
-        holder = state["engine"]["window"] if "engine" in state else state.get("window", state)
-        learner = learner_of(model_from_state(holder["learner"]))
-        if "engine" in state and isinstance(model := model_of(learner), PairModel):
-            model.labelled = Engine.from_state(state["engine"]).learned_pairs
-        if "window" not in state:
-            return learner
-        window = RSWindow(learner, **holder["params"])
-        parts = {"__window__": holder, "__trail__": holder["snapshots"]}
-        window.__setstate__(window.__getstate__() | parts)
-        return window
+        model = _model_in(state)
+        if not (items := state.get("index")):
+            return model
+        names = {part: list(map(from_saved, items[part])) for part in ("ids", "features")}
+        return _with_state(Index, items | names | {"model": model})
+
+
+def _with_state(kind: str | type, state: State) -> Any:
+    (made := blank(kind)).__setstate__(state)
+    return made
+
+
+def _model_in(state: State) -> Any:
+    holder = state["engine"]["window"] if "engine" in state else state.get("window", state)
+    learner = learner_of(model_from_state(holder["learner"]))
+    if "engine" in state and isinstance(model := model_of(learner), PairModel):
+        model.labelled = Engine.from_state(state["engine"]).learned_pairs
+    if "window" not in state:
+        return learner
+    window = RSWindow(learner, **holder["params"])
+    parts = {"__window__": holder, "__trail__": holder["snapshots"]}
+    window.__setstate__(window.__getstate__() | parts)
+    return window

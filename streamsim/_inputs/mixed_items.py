@@ -24,11 +24,11 @@ _LAST_OPTIONAL_MARK, _TATWEEL = 0x750, 0x640
 # Letters that Unicode does not take apart, as they are typed where a keyboard lacks them.
 _PLAIN_LETTERS = dict(zip("łøıđðħŧ", "loiddht", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
 _PLAIN = frozenset([int, float])
-_ENTRY = re.compile(r".*\.\d+").fullmatch  # Of a vector.
+is_vector_entry = re.compile(r".*\.\d+").fullmatch
 _NUMBER = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*").fullmatch
 
 
-def split(item: Any) -> tuple[Any, Text]:
+def split(item: Any, warns: bool = True) -> tuple[Any, Text]:
     """An item's numbers, as a dict or a vector, and its text. What is missing is left out.
 
     Beside text, a few numbers are also written out as text, which is how years and postcodes match.
@@ -50,9 +50,9 @@ def split(item: Any) -> tuple[Any, Text]:
     _sort(item, found, text, "", 0)
     if not text:
         return found, None
-    if len(text) >= 3 and all(map(_NUMBER, text.values())):
+    if warns and len(text) >= 3 and all(map(_NUMBER, text.values())):
         warn("an item's numbers are all strings, so they are compared as text; convert them first")
-    single = [name for name in found if isinstance(name, str) and not _ENTRY(name)]
+    single = [name for name in found if isinstance(name, str) and not is_vector_entry(name)]
     if len(single) <= MOST_WRITTEN:
         text |= {name: as_written(name, found[name]) for name in single}
     return found, _within_limits(text)

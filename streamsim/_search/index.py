@@ -1,4 +1,3 @@
-import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -6,42 +5,18 @@ from typing import Any
 import numpy as np
 
 from .._base import checks
+from .._base.growing import Growing
 from .._base.pickling import Pickled
-from .._base.types import Floats, Item, State
+from .._base.types import Floats, Ints, Item, State
 from .._feeding.batches import guarded_scores, item_rows
-from .._feeding.candidates import ByTokens, Finder
 from .._inputs.features import Features
-from .._inputs.records import Rows, rows_from_state, rows_state
+from .._inputs.records import Rows, rows_from_state, rows_state, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import Learner, model_of
 from .._models.model import Model
-from .finders import finder_for
+from .finders import LiveFinder, LivePoints, LiveTokens, embedding_of, goes_by_text
 
 _MOST_LAG = 2000  # Records. Less while the model is young, and changes fast.
-
-
-class _Segment:
-    """A fixed part of an index's items. They don't change, but may be taken out."""
-
-    def __init__(self, ids: list[Hashable], rows: Rows) -> None:
-        self.ids, self.rows = ids, rows
-        self.places = {name: place for place, name in enumerate(ids)}
-        self.finder: Finder | None = None
-        self._seen = 0  # By the model, when the finder was made.
-
-    @property
-    def gaps(self) -> int:
-        return len(self.ids) - len(self.places)
-
-    def candidates(self, model: Model, query: Rows, k: int) -> list[int]:
-        if not self.places:
-            return []
-        lag = 0 if isinstance(self.finder, ByTokens) else abs(model.seen - self._seen)
-        if self.finder is None or lag > min(_MOST_LAG, model.seen // 5):
-            self.finder, self._seen, lag = finder_for(model, self.rows), model.seen, 0
-        wanted = 3 * k + 30 if lag or query.texts[0] else k
-        found = self.finder.nearest(query, min(len(self.ids), wanted + self.gaps))[0].tolist()
-        return [i for i in found if i >= 0 and self.ids[i] in self.places][:wanted]
 
 
 class Index(Pickled):
@@ -66,23 +41,35 @@ class Index(Pickled):
     """
 
     def __init__(self, model: Any) -> None:
+        self._ids, self._places = list[Hashable](), dict[Hashable, int]()
+        self._values, self._texts, self._worded = Growing(float, 0), Growing(object), 0
+        self._known = self._features = Features()  # The model's, and those with any more.
+        self._finder: LiveFinder | None = None
+        self._seen = 0  # By the model, when the finder was made.
+        self._learner: Any = None
+        self.model = model
+
+    @property
+    def model(self) -> Any:
+        """The learner. Set it to a newer one, and the items stay."""
+        return self._learner
+
+    @model.setter
+    def model(self, model: Any) -> None:
         if not issubclass(type(getattr(model, "learner", model)), Learner):
             raise TypeError(
                 f'Index takes a learner, not {model}; for scaling, give it scale="standard"'
             )
-        self.model = model
-        self._known, self._features = (
-            Features(),
-            Features(),
-        )  # The model's, and those with any more.
-        # Changes go to the short segment, so that each doesn't cost a pass over all the items.
-        self._long, self._short = (_Segment([], Rows.numeric(np.empty((0, 0)))) for _ in range(2))
+        if self._ids and model_of(model).reads_text != model_of(self._learner).reads_text:
+            raise ValueError("only one of the two models reads text, so this needs a new index")
+        self._learner = model
+        self._forget_points()
 
     def __len__(self) -> int:
-        return len(self._long.places) + len(self._short.places)
+        return len(self._ids)
 
     def __contains__(self, name: Hashable) -> bool:
-        return name in self._long.places or name in self._short.places
+        return name in self._places
 
     def add(self, ids: Iterable[Hashable], items: Any) -> None:
         """Add items, given as for `embed`. One whose id is already here replaces the old one."""
@@ -92,10 +79,21 @@ class Index(Pickled):
             raise ValueError(f"there are {len(names)} ids but {len(rows)} items")
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"id {checks.brief(repeated[0])} is given twice")
-        self._features, new = features, _Segment(names, rows)
         self.remove([name for name in names if name in self])
-        self._short = self._joined(self._short, new)
-        self._tidy()
+        self._extend(names, features, rows)
+
+    def _extend(self, names: list[Hashable], features: Features, rows: Rows) -> None:
+        if features.width > self._features.width:
+            self._values = Growing.of(widen(self._values.values, features.width))
+            self._forget_points()
+        self._features = features
+        self._places |= {name: place for place, name in enumerate(names, len(self))}
+        self._ids += names
+        self._values.extend(widen(rows.values, features.width))
+        self._texts.extend(rows.texts)
+        self._worded += int(np.count_nonzero(rows.texts))
+        if self._finder:
+            self._finder.extend(rows)
 
     def remove(self, ids: Iterable[Hashable]) -> None:
         """Take items out. An unknown id raises `KeyError`, and then none is taken."""
@@ -103,8 +101,14 @@ class Index(Pickled):
         if unknown := [name for name in names if name not in self]:
             raise KeyError(f"the index has no item {checks.brief(unknown[0])}")
         for name in names:
-            del (self._short if name in self._short.places else self._long).places[name]
-        self._tidy()
+            place, last = self._places.pop(name), self._ids.pop()
+            if last != name:
+                self._ids[place], self._places[last] = last, place
+            if self._finder:
+                self._finder.drop(place, self._rows()[-1:])
+            self._worded -= bool(self._texts.values[place])
+            self._values.drop(place)
+            self._texts.drop(place)
 
     def search(self, item: Item | str, k: int = 10) -> list[tuple[Hashable, float, float | None]]:
         """Up to k of `(id, similarity, probability)`, best first.
@@ -115,45 +119,49 @@ class Index(Pickled):
         checks.whole("k", k, 1)
         model = self._model()
         features, query = item_rows(model, [item], self._features)
-        found = [(s, s.candidates(model, query, k)) for s in (self._long, self._short)]
-        if not (ids := [segment.ids[place] for segment, places in found for place in places]):
+        if not len(places := self._candidates(model, query, k)):
             return []
-        rows = Rows.stacked([query, *(segment.rows[places] for segment, places in found)])
+        rows = Rows.stacked([query, self._rows()[places]])
         similarities, probabilities = _scored(model, features, rows)
         best = np.argsort(-similarities, kind="stable")[:k].tolist()
-        return [(ids[i], float(similarities[i]), probabilities[i]) for i in best]
+        return [(self._ids[places[i]], float(similarities[i]), probabilities[i]) for i in best]
+
+    def _rows(self) -> Rows:
+        return Rows(self._values.values, self._texts.values)
+
+    def _forget_points(self) -> None:
+        """They are made again for the next search. Tokens don't depend on the model."""
+        self._finder = self._finder if isinstance(self._finder, LiveTokens) else None
+
+    def _candidates(self, model: Model, query: Rows, k: int) -> Ints:
+        if not self._ids:
+            return np.empty(0, np.int64)
+        lag = abs(model.seen - self._seen)
+        if goes_by_text(model, self._worded > 0):
+            if not isinstance(self._finder, LiveTokens):
+                self._finder = LiveTokens(self._rows())
+        elif not isinstance(self._finder, LivePoints) or lag > min(_MOST_LAG, model.seen // 5):
+            self._finder = LivePoints(embedding_of(model), self._rows())
+            self._seen, lag = model.seen, 0
+        return self._finder.candidates(query, 3 * k + 30 if lag or query.texts[0] else k)
 
     def _model(self) -> Model:
-        """The model, with the items put in the order of its features if it has gained some."""
+        """The model, with the items put in the order of its features if those have changed."""
         model: Model = model_of(self.model)
         if model.features is not self._known:
-            names, self._known = self._features.names, model.features
-            for segment in self._long, self._short:
-                values = segment.rows.widened(len(names)).values
-                self._features, segment.rows.values = model.features.arranged(names, values)
-                segment.finder = None
+            self._known = model.features
+            self._features, values = self._known.arranged(self._features.names, self._values.values)
+            self._values = Growing.of(np.ascontiguousarray(values))
+            self._forget_points()
         return model
 
-    def _joined(self, *segments: _Segment) -> _Segment:
-        rows = Rows.stacked([segment.rows[list(segment.places.values())] for segment in segments])
-        return _Segment(
-            [name for s in segments for name in s.places], rows.widened(self._features.width)
-        )
-
-    def _tidy(self) -> None:
-        if len(self._short.ids) + self._long.gaps > 2 * math.sqrt(len(self._long.places)):
-            self._long = self._joined(self._long, self._short)
-            self._short = _Segment([], self._short.rows[:0])
-
     def __getstate__(self) -> State:
-        whole = self._joined(self._long, self._short)
-        names = {"model": self.model, "ids": whole.ids, "features": self._features.names}
-        return names | rows_state(whole.rows)
+        names = {"model": self.model, "ids": list(self._ids), "features": self._features.names}
+        return names | rows_state(self._rows())
 
     def __setstate__(self, state: State) -> None:
         Index.__init__(self, state["model"])
-        self._features = Features(state["features"])
-        self._long = _Segment(state["ids"], rows_from_state(state))
+        self._extend(list(state["ids"]), Features(state["features"]), rows_from_state(state))
 
 
 def _as_list(ids: Any) -> list[Hashable]:

@@ -9,11 +9,12 @@ import numpy as np
 from .._base.cores import on_all_cores
 from .._base.growing import Growing
 from .._base.types import Array, Floats, Ints
+from .._inputs.tokens import Tokens, united
 from .fields import EQUAL, MISSING, Comparison, Field, VectorField, VectorNorms
 from .placeholders import without_placeholders
 from .table import Table
 from .text_field import Cells, TextField, TextNorms
-from .token_vectors import Lookup, Tokens, TokenVectors, united
+from .token_vectors import Lookup, TokenVectors
 
 # A record with less text than this share of a typical one's can't reach a cosine of 1.
 _NEARLY_EMPTY = 0.7

@@ -10,7 +10,7 @@ from .._window.nodes import distinct
 from .judge import CANDIDATES, Scorer
 from .labels import Labels
 from .links import Links
-from .pairs import are_among, best_of_each, distinct_pairs
+from .pairs import NO_PAIRS, are_among, best_of_each, distinct_pairs
 
 _STEPS = 0.99, 0.9, 0.7  # Surer links are followed first, and groups compared again after each.
 AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
@@ -35,16 +35,33 @@ class Entities:
     So one wrong link, or one record that resembles two people, does not join them.
     """
 
-    def __init__(self, judge: Scorer, labels: Labels, threshold: float) -> None:
+    def __init__(
+        self, judge: Scorer, labels: Labels, threshold: float, together: Ints = NO_PAIRS
+    ) -> None:
+        """Pairs that are `together` are one group from the start."""
         self._judge, self._threshold = judge, threshold
         self._random = np.random.default_rng(0)
-        self._group = np.arange(judge.table.size)  # One member names each group.
         law = labels.within(judge.table)
         unlabelled = ~are_among(judge.pairs, law.pairs)
         self.pairs = np.vstack([law.pairs, judge.pairs[unlabelled]])
         bound = np.where(law.are_matches, np.inf, -np.inf)
         self.log_odds = np.append(bound, judge.log_odds[unlabelled])
-        self._join(law.pairs[law.are_matches], cut=-np.inf)
+        # A "yes" joins two whole entities. Where that would overrule a "no", it comes first instead.
+        yes, no = law.pairs[law.are_matches], law.pairs[~law.are_matches]
+        come_first = np.zeros(len(yes), bool)
+        while True:
+            self._form(np.vstack([together, yes[come_first]]))
+            self._join(yes, cut=-np.inf)
+            ours, theirs = self._group[no].T
+            if not (ours == theirs).any():
+                break
+            come_first |= np.isin(self._group[yes[:, 0]], ours[ours == theirs])
+        self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
+
+    def _form(self, together: Ints) -> None:
+        threshold = self._threshold
+        self._group = np.arange(self._judge.table.size)  # One member names each group.
+        self._join(together, cut=-np.inf)
         for least in (*(step for step in _STEPS if step > threshold), threshold):
             self._follow(least)
         for _ in range(_MOST_SEARCHES):
@@ -53,7 +70,6 @@ class Entities:
             self._follow(threshold)
             if (before != self._group).mean() < _SETTLED:
                 break
-        self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
 
     def _add(self, pairs: Ints) -> None:
         new = distinct_pairs(pairs, without=self.pairs)
@@ -63,6 +79,8 @@ class Entities:
     def _follow(self, least: float) -> None:
         """Join groups along the links that are above a probability."""
         linked = distinct_pairs(self._group[self.pairs[self.log_odds > logit(least)]])
+        if not len(linked):
+            return
         sizes = np.bincount(self._group)
         witnesses = linked.repeat(
             np.minimum(_WITNESSES, 2 * sizes[linked].prod(axis=1) - 2), axis=0
@@ -73,6 +91,8 @@ class Entities:
         self._join(links, AGREEMENT * self._threshold)
 
     def _join(self, links: Ints, cut: float) -> None:
+        if not len(links):
+            return
         apart = ~self._are_inside()
         (a, b), log_odds, count = self.pairs[apart].T, self.log_odds[apart], len(self._group)
         scores = agreement(log_odds)

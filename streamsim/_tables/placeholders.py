@@ -17,16 +17,18 @@ _DATES = "19000101 01011900 111900 00010101 01010001 18991230 17530101 99991231 
 _USUAL = frozenset(folded(f"{_WORDS} {_DATES} 123456789 1234567890 0123456789").split())
 _REPEATED = re.compile(r"0{5,}|9{7,}|1{8,}|x{4,}").fullmatch
 _MIDNIGHT = re.compile(r"[t ]00:00:00[.0z]*$", re.IGNORECASE)
-_MARKS = re.compile(r"[\x00-/:-@\[-`{-\x7f]+")
+_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def letters_of(text: str) -> str:
     """Text with no case, accents, spaces or punctuation. Values are equal if these are."""
-    return _MARKS.sub("", folded(text))
+    if text.isascii():
+        return text.encode().translate(None, _MARKS).lower().decode()
+    return folded(text).encode().translate(None, _MARKS).decode()
 
 
 def _is_placeholder(text: str, further: Collection[str]) -> bool:
-    letters = letters_of(_MIDNIGHT.sub("", text))
+    letters = letters_of(_MIDNIGHT.sub("", text) if ":" in text else text)
     is_usual = letters in _USUAL or text == "NaT"  # As pandas writes it. Nat is a name.
     return not letters or is_usual or bool(_REPEATED(letters)) or text.casefold() in further
 
@@ -40,4 +42,4 @@ def without_placeholders(
     found = Counter(
         {t: n for t, n in counts if t and len(t) < 100 and _is_placeholder(t.strip(), further)}
     )
-    return ["" if cell in found else cell for cell in cells], found
+    return ["" if cell in found else cell for cell in cells] if found else list(cells), found

@@ -20,6 +20,7 @@ from .placeholders import without_placeholders
 from .sparse_search import at_unit_length, nearest
 from .table import Table
 from .text_field import Cells, TextNorms
+from .token_vectors import rarity_among
 
 _CHANCE_PAIRS = 60_000
 _MOST_FOR_VECTORS = 100_000  # Records. Searching vectors takes time by the square of their number.
@@ -44,7 +45,7 @@ class Study(Comparer):
         records = Prepared.of(len(table.rows), columns, list(vectors.values()))
         tokens = float(min(np.median(records.whole.sizes[r]) for r in (table.left, table.right)))
         of_vectors = [VectorNorms.of(*column) for column in vectors.items()]
-        norms = Norms(list(missing), texts, of_vectors, records.whole.rarity(), tokens)
+        norms = Norms(list(missing), texts, of_vectors, rarity_among(records.whole), tokens)
         norms.information = float(np.median(records.information(norms)))
         super().__init__(norms)
         self._add(records)

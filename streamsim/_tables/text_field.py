@@ -1,7 +1,6 @@
 """A field of text, numbers or dates. The last two are compared by their gap as well."""
 
 import math
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,15 +11,16 @@ from rapidfuzz import distance, process
 
 from .._base.growing import Growing
 from .._base.types import Floats, Ints
+from .._inputs.tokens import Tokens, tokens_in
 from .._window.nodes import distinct
 from .dates import day_number, respelled
 from .fields import EQUAL, MISSING, Comparison, Field, Frequencies, digest
 from .placeholders import letters_of
-from .token_vectors import Lookup, Tokens, TokenVectors, tokens_in
+from .token_vectors import Lookup, TokenVectors, rarity_among
 
 _COMPARED, _EDITED = 1000, 60  # The characters that a cosine looks at, and an edit distance.
 _MOSTLY, _LEAST_QUANTITIES = 0.8, 20  # The share and count of values that make a column numbers.
-_NOT_DIGITS = re.compile(r"\D+")
+_NOT_DIGITS = bytes(code for code in range(256) if code not in b"0123456789")
 _BANDS = [(count, shift) for count in (16, 64, 256, 1024) for shift in (0, 0.5)]
 _CELL = np.dtype(
     [("value", "i8"), ("place", "f8"), ("digits", "i4"), ("spelling", "i4"), ("surprise", "f4")],
@@ -29,6 +29,8 @@ _CELL = np.dtype(
 
 
 def _number(text: str) -> float:
+    if text[:1].isalpha():  # It is quicker to see than to fail.
+        return math.nan
     try:
         return number if math.isfinite(number := float(text)) else math.nan
     except ValueError:
@@ -60,7 +62,7 @@ class Cells:
         ]
         self.each["place"] = places if months_first else np.sign(places) * np.log1p(abs(places))
         self.each["digits"] = [
-            zlib.crc32(_NOT_DIGITS.sub("", text).encode()) >> 1 for text in texts
+            zlib.crc32(own.encode().translate(None, _NOT_DIGITS)) >> 1 for own in plain
         ]
         self.present = self.each["value"][self.spelling] != 0
 
@@ -81,7 +83,7 @@ class TextNorms:
         enough = max(_MOSTLY * cells.present.sum(), _LEAST_QUANTITIES)
         gaps = np.sort(gaps[(gaps == gaps) & (np.isfinite(rows["place"]).sum() > enough)])
         frequencies = Frequencies.among(rows["value"][cells.present])
-        return cls(name, months_first, frequencies, cells.tokens.rarity(copies), gaps)
+        return cls(name, months_first, frequencies, rarity_among(cells.tokens, copies), gaps)
 
 
 class TextField(Field):
@@ -107,7 +109,7 @@ class TextField(Field):
         room = 1 + max(_BANDS)[0]
         bands = [(rank * n + shift).astype(int) + room * j for j, (n, shift) in enumerate(_BANDS)]
         tokens = Tokens(np.cumsum([0, *known * len(bands)]), np.column_stack(bands).ravel())
-        (vectors := TokenVectors(tokens.rarity())).add(tokens)
+        (vectors := TokenVectors(rarity_among(tokens))).add(tokens)
         return vectors.matrix()
 
     def compare(self, pairs: Ints) -> Comparison:

@@ -1,18 +1,15 @@
 """TF-IDF among a table's own values, to compare them by."""
 
-import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._base.growing import Growing
 from .._base.types import Array, Ints
+from .._inputs.tokens import Tokens
 from .._kernels.sparse_rows import pair_products
-from .._kernels.text.tables import TOKEN_SLOTS
-from .._models.matching.token_weights import TokenWeights
 
 
 @dataclass
@@ -30,48 +27,12 @@ class Lookup:
         return found
 
 
-class Tokens(NamedTuple):
-    """Rows of tokens. Each token is a number, and a row has each of its own once, in order."""
-
-    starts: Ints
-    slots: Array
-
-    @property
-    def sizes(self) -> Ints:
-        return self.starts[1:] - self.starts[:-1]
-
-    def rarity(self, copies: Array | None = None) -> Lookup:
-        """The weight of each token, by how few rows have it. A row may stand for many `copies`."""
-        counts = np.bincount(self.slots, None if copies is None else copies.repeat(self.sizes))
-        used, total = np.flatnonzero(counts), len(self.sizes) if copies is None else copies.sum()
-        weights = np.log((total + 1) / (np.append(counts[used], 0) + 1)) + 1
-        return Lookup(used.astype(np.int32), weights.astype(np.float32))
-
-
-@functools.cache
-def _untaught() -> TokenWeights:
-    return TokenWeights(lone_words=False)
-
-
-def tokens_in(texts: Sequence[str]) -> Tokens:
-    """A row for each text, with its words and their parts."""
-    items = np.array([{"": text} if text else None for text in texts], object)
-    rows = _untaught().vectors(items, learned=False)
-    rows.sort_indices()
-    return Tokens(rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False))
-
-
-def united(count: int, parts: Sequence[tuple[Tokens, Ints]]) -> Tokens:
-    """So many rows, each with the tokens that it has in any part. A part says which are whose."""
-    keys = [np.empty(0, np.int64)]
-    for tokens, rows in parts:
-        sizes = tokens.sizes[rows]
-        entries = np.arange(sizes.sum()) + (tokens.starts[rows + 1] - sizes.cumsum()).repeat(sizes)
-        keys.append(np.arange(count).repeat(sizes) * TOKEN_SLOTS + tokens.slots[entries])
-    each = np.sort(np.concatenate(keys))
-    each = each[np.diff(each, prepend=-1) > 0]
-    starts = each.searchsorted(np.arange(count + 1) * TOKEN_SLOTS)
-    return Tokens(starts, (each % TOKEN_SLOTS).astype(np.int32))
+def rarity_among(tokens: Tokens, copies: Array | None = None) -> Lookup:
+    """The weight of each token, by how few rows have it. A row may stand for many `copies`."""
+    counts = np.bincount(tokens.slots, None if copies is None else copies.repeat(tokens.sizes))
+    used, total = np.flatnonzero(counts), len(tokens.sizes) if copies is None else copies.sum()
+    weights = np.log((total + 1) / (np.append(counts[used], 0) + 1)) + 1
+    return Lookup(used.astype(np.int32), weights.astype(np.float32))
 
 
 class TokenVectors:

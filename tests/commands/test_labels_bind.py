@@ -170,3 +170,9 @@ def test_a_well_trained_state_is_taken_at_its_word(source, tmp_path, state):
     assert len(by_model & linked.keys()) >= len(by_model) - 1 > 20
     scores = [model.predict_proba_one((left[a], right[b]))[True] for a, b in linked]
     assert list(linked.values()) == pytest.approx(scores, abs=1e-6)
+
+
+def test_a_yes_joins_two_whole_entities():
+    rows = [ROWS[n] | {"id": f"{n} {copy}"} for n in (0, 1) for copy in "abc"] + ROWS[2:]
+    found = quietly(dedupe, rows, labels=labels([("0 a", "1 a", True)]))
+    assert [row["entity"] for row in found[:6]] == [1] * 6

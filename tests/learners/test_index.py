@@ -17,8 +17,10 @@ from streamsim import (
     Matcher,
     RSWindow,
     TextGCosLA,
+    load,
+    save,
 )
-from streamsim._search import finders
+from streamsim._search import index as module
 
 LEFT, RIGHT, LABELS = make_pairs(1500)
 ITEMS = make_pairs(400, seed=1)[0]
@@ -32,8 +34,8 @@ def brute_force(model, query, items, k):
     "model", [GCosLA(), FactoredGCosLA(scale="standard"), KernelGCosLA(16), Matcher()], ids=str
 )
 def test_it_follows_a_model_without_embedding_for_each_query(model, stand_in):
-    model, made, make = model.clone(), [], finders.ByPoints
-    stand_in(finders, "ByPoints", lambda *given: made.append(1) or make(*given))
+    model, made, make = model.clone(), [], module.embedding_of
+    stand_in(module, "embedding_of", lambda given: made.append(1) or make(given))
     index = Index(model)
     index.add(range(400), ITEMS)
     for start in range(0, 1500, 10):
@@ -115,3 +117,38 @@ def test_a_learner_of_items_and_bad_calls():
     with pytest.raises(KeyError, match="no item 99"):
         index.remove([1, 99])
     assert len(index) == 90
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.none() | st.integers(0, 59)), max_size=40))
+def test_changed_text_is_found_as_in_a_new_index(steps):
+    model, held, items = TextGCosLA(), {}, [record["right"] for record in make_products(60)]
+    index = Index(model)
+    for name, number in steps:
+        if number is None:
+            index.remove([name] * (name in held))
+            held.pop(name, None)
+        else:
+            index.add([name], [held.setdefault(name, items[number])])
+        (fresh := Index(model)).add(held, list(held.values()))
+        assert sorted(index.search(items[0], 20)) == sorted(fresh.search(items[0], 20))
+
+
+@pytest.mark.parametrize("kind", ["numbers", "text"])
+def test_it_is_saved_and_takes_a_newer_model(kind, tmp_path):
+    if kind == "text":
+        newer, items = (
+            taught(Matcher(), make_products(200)),
+            [r["right"] for r in make_products(50)],
+        )
+    else:
+        newer, items = taught(GCosLA(), (LEFT, RIGHT), LABELS), ITEMS[:50]
+    ids, old, fresh = [("shop", n) for n in range(50)], Index(newer.clone()), Index(newer)
+    for index in old, fresh:
+        index.add(ids, items)
+    assert old.search(items[0]) != fresh.search(items[0])
+    old.model = newer
+    save(old, tmp_path / "index.npz")
+    for index in old, load(tmp_path / "index.npz"):
+        assert index.search(items[0]) == fresh.search(items[0])
+    with pytest.raises(ValueError, match="only one of the two models reads text"):
+        old.model = GCosLA() if kind == "text" else Matcher()

@@ -69,7 +69,7 @@ def read_lines(path):
 
 def cli(*arguments, status=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    assert status in (result.exit_code, None), result.output
     return result
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.types import Array, Ints
-from ..jit import kernel
+from ..jit import ZERO, kernel
 
 WORD, THREE, FIVE = range(3)  # Kinds of token. A word's grams follow it.
 DIGITS, LETTERS, MIXED = range(3)  # Shapes of word.
@@ -85,3 +85,14 @@ def tokenise(
             count += 1
         first, digits, is_open = size, 0, False
     return count, size
+
+
+@kernel
+def hashed_tokens(texts: Texts, room: int, slots: int) -> Ints:
+    """Every token of every field, as one of so many `slots` after those of the fields before."""
+    tokens, letters = np.empty(room, TOKEN), np.empty(room, np.uint32)
+    found, total = np.empty(2 * len(texts.characters), np.int64), 0
+    for field in range(len(texts.starts) - 1):
+        for t in range(tokenise(texts, field, tokens, ZERO, letters, ZERO)[0]):
+            found[total], total = field * slots + mix(tokens[t].hash, ZERO) % slots, total + 1
+    return found[:total]

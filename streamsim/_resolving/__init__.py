@@ -1,0 +1,1 @@
+"""Keeping the entities of records that come, change and go."""

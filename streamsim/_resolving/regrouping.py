@@ -1,0 +1,91 @@
+"""Forming some entities afresh, as `dedupe` would."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from .._base.types import Floats, Ints
+from .._inputs.features import Features
+from .._inputs.records import Rows
+from .._tables.entities import Entities
+from .._tables.judge import Scorer
+from .._tables.labels import Labels, consistent
+from .._tables.pairs import NO_PAIRS, are_among, keys_of
+from .._tables.table import Table
+from .label_book import LabelBook
+from .membership import Membership
+from .shelf import Shelf
+
+
+@dataclass
+class _Neighbourhood(Scorer):
+    """Some stored records as a table, with the candidates that they already have."""
+
+    table: Table
+    pairs: Ints
+    log_odds: Floats
+    places: Ints
+    score_places: Callable[[Ints], Floats]
+
+    def search(self, queries: Ints, targets: Ints, k: int) -> Ints:
+        return NO_PAIRS
+
+    def score(self, pairs: Ints) -> Floats:
+        return self.score_places(self.places[pairs])
+
+
+@dataclass
+class Regrouper:
+    shelf: Shelf
+    membership: Membership
+    book: LabelBook
+    score: Callable[..., Floats]
+    threshold: float
+
+    def regroup(self, entities: Iterable[int], changed: int | None = None) -> None:
+        """These entities may split. Others may gain records or merge, but stay whole.
+
+        A `changed` record takes part even if it has no entity yet, and loses any tie for an id.
+        """
+        members, entity_at = self.membership.members, self.membership.entity
+        inner = sorted({place for entity in entities for place in members[entity]} - {changed})
+        inner += [] if changed is None else [changed]
+        pairs = self.shelf.candidate_pairs(inner)
+        log_odds = self.score(pairs, are_candidates=True)
+        linked = set(pairs[log_odds > logit(self.threshold), 1].tolist()).difference(inner)
+        outer = [sorted(members[entity]) for entity in sorted({entity_at[p] for p in linked})]
+        places = np.array([*inner, *(place for own in outer for place in own)], np.int64)
+        if not len(places):
+            return
+        rows = {place: row for row, place in enumerate(places.tolist())}
+        names = np.array([str(self.shelf.records[place].id) for place in rows], object)
+        table = Table(names, Features(), Rows.numeric(np.empty((len(names), 0))))
+
+        pairs = np.sort(
+            np.array([rows.get(p, -1) for p in pairs.ravel().tolist()], int).reshape(-1, 2)
+        )
+        once = np.unique(keys_of(pairs), return_index=True)[1]
+        once = once[pairs[once, 0] >= 0]
+        near = _Neighbourhood(table, pairs[once], log_odds[once], places, self.score)
+        whole = [(rows[own[0]], rows[place]) for own in outer for place in own[1:]]
+        together = np.array(whole, np.int64).reshape(-1, 2)
+        found = Entities(near, self._law(table, rows), self.threshold, together)
+
+        groups: dict[int, list[int]] = {}
+        for place, number in zip(rows, found.numbers.tolist(), strict=True):
+            groups.setdefault(number, []).append(place)
+        sureness = dict(zip(rows, found.confidence().tolist(), strict=True))
+        self.membership.regroup(groups.values(), sureness)
+
+    def _law(self, table: Table, rows: dict[int, int]) -> Labels:
+        """The labels among a table's records. Those that later ones contradict go for good."""
+        named = self.book.among(set(table.ids.tolist()))
+        pairs = [sorted(rows[self.shelf.places[name]] for name in pair) for pair in named]
+        answers = np.array([self.book.labels[pair].is_match for pair in named], bool)
+        given = Labels(np.array(pairs, np.int64).reshape(-1, 2), answers)
+        kept = consistent(given, table, one_to_one=False)
+        for place in np.flatnonzero(~are_among(given.pairs, kept.pairs)):
+            self.book.drop(named[place])
+        return kept

@@ -1,0 +1,220 @@
+"""The state of a resolver, and what each record, removal and label does to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from .._base.types import Floats, Ints
+from .arrivals import Arrivals
+from .fields import Fields, Id, packed
+from .judge import StreamJudge
+from .label_book import Label, LabelBook, pair_of
+from .membership import Membership
+from .regrouping import Regrouper
+from .shelf import Shelf, Stored, keys_of
+from .upkeep import Schedule, study
+
+_LARGE = 1000  # Records. So large an entity is not formed afresh each time that it loses one.
+_AT_ONCE = 2000  # Records.
+
+
+class Change(NamedTuple):
+    """A record's new entity, which is None once the record is removed."""
+
+    id: Id
+    entity: int | None
+    probability: float | None = None  # That it belongs there.
+
+
+@dataclass
+class Options:
+    threshold: float = 0.5
+    ignore: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+
+class Resolution:
+    """Each operation returns its changes. Those depend only on the operations so far, in order."""
+
+    def __init__(
+        self, options: Options, shelf: Shelf, membership: Membership, schedule: Schedule
+    ) -> None:
+        self.options, self.shelf, self.membership = options, shelf, membership
+        self.schedule, self.book = schedule, LabelBook(shelf.places)
+        self.judge: StreamJudge | None = None
+        self.unsaved = set[int]()  # Places.
+        self._query: Fields = {}
+
+    @classmethod
+    def empty(cls, options: Options, first_entity: int = 1) -> "Resolution":
+        return cls(options, Shelf(), Membership(first_entity), Schedule())
+
+    def summary(self) -> dict[str, int]:
+        groups, waiting = self.membership, len(self.book.waiting)
+        return {
+            "records": len(self.shelf),
+            "entities": len(groups.members),
+            "largest_entity": groups.largest,
+            "merges": groups.merges,
+            "splits": groups.splits,
+            "labels": len(self.book.labels) - waiting,
+            "waiting_labels": waiting,
+        }
+
+    def judge_by(self, findings: bytes | None) -> None:
+        """The place just after those in use is that of a query."""
+
+        def fields_at(place: int) -> Fields:
+            return self.shelf.fields(place) if place < self.shelf.size else self._query
+
+        self.judge = StreamJudge(findings, fields_at) if findings else None
+
+    def _score(self, pairs: Ints, are_candidates: bool = False) -> Floats:
+        if self.judge and len(self.judge.comparer) > 10_000 + 1.5 * len(self.shelf):
+            self.judge_by(self.judge.saved)  # Much of what it holds has changed or gone.
+        return self.judge.score(pairs, are_candidates) if self.judge else np.full(len(pairs), -99.0)
+
+    def _regroup(self, entities: set[int], changed: int | None = None) -> None:
+        parts = self.shelf, self.membership, self.book
+        Regrouper(*parts, self._score, self.options.threshold).regroup(entities, changed)
+
+    def add(self, records: Sequence[tuple[Id, Fields]]) -> Iterator[Change]:
+        """Records that are new are scored together, with the result of taking them singly."""
+        run: dict[str, tuple[Id, Fields]] = {}
+        for name, fields in records:
+            key = str(name)
+            is_known = key in run or key in self.shelf.places or self.book.pairs_of(key)
+            if is_known:
+                yield from self._add_new(run)
+                yield from self._replace(name, fields)
+                continue
+            run[key] = name, fields
+            if self.judge and not self.judge.knows(fields):
+                self.schedule.hasten(len(run), len(self.shelf) + len(run))
+            if len(run) >= min(self.schedule.room(), _AT_ONCE):
+                yield from self._add_new(run)
+        yield from self._add_new(run)
+
+    def _add_new(self, run: dict[str, tuple[Id, Fields]]) -> Iterator[Change]:
+        """It empties the run."""
+        if not run:
+            return
+        places, near = [], []
+        for (name, fields), keys in zip(
+            run.values(), keys_of([f for _, f in run.values()]), strict=True
+        ):
+            near.append(self.shelf.search(keys))
+            places.append(self.shelf.free_place())
+            self.shelf.put(places[-1], Stored(name, packed(fields), near[-1].tobytes()), keys)
+        run.clear()
+        sizes = list(map(len, near))
+        pairs = np.column_stack([np.repeat(places, sizes), np.concatenate(near)])
+        log_odds = self._score(pairs, are_candidates=True)
+        arrivals = Arrivals(pairs, log_odds, self._score, self.options.threshold)
+        for place in places[:-1]:
+            arrivals.place(place, self.membership, self._are_parted)
+            yield from self._changes()
+        arrivals.place(places[-1], self.membership, self._are_parted)
+        self.schedule.changes += len(places)
+        yield from self._finished()
+
+    def _are_parted(self, one: int, other: int) -> bool:
+        """Whether a label keeps two entities apart."""
+        small, large = sorted(map(self.membership.members.__getitem__, (one, other)), key=len)
+        names = (str(self.shelf.records[place].id) for place in small)
+        partners = (name for own in names for pair in self.book.pairs_of(own) for name in pair)
+        return any(self.shelf.places.get(name) in large for name in partners)
+
+    def _replace(self, name: Id, fields: Fields) -> list[Change]:
+        """Store a record that is here already, or that labels have waited for."""
+        place, text = self.shelf.places.get(str(name)), packed(fields)
+        if place is None:
+            place = self.shelf.free_place()
+            self.schedule.labels += len(self.book.pairs_of(str(name)))
+        elif self.shelf.records[place].fields == text:
+            return []
+        else:
+            self._take_out(place, frees=False)
+        (keys,) = keys_of([fields])
+        self.shelf.put(place, Stored(name, text, self.shelf.search(keys).tobytes()), keys)
+        self.book.came_or_went(str(name))
+        self._regroup(self._entities_of(self.book.pairs_of(str(name)), str(name)), place)
+        self.schedule.changes += 1
+        return self._finished()
+
+    def _entities_of(self, pairs: list[tuple[str, str]], *others: str) -> set[int]:
+        names = [*others, *(name for pair in pairs for name in pair)]
+        places = (self.shelf.places.get(name, -1) for name in names)
+        return {self.membership.entity[p] for p in places if p in self.membership.entity}
+
+    def _take_out(self, place: int, frees: bool) -> None:
+        """Members of its entity that had it for a candidate look for others."""
+        shelf, members = self.shelf, self.membership.members[self.membership.entity[place]]
+        pairs = shelf.candidate_pairs(sorted(members))
+        shelf.take_out(place, frees)
+        if self.judge:
+            self.judge.forget(place)
+        bereft = pairs[pairs[:, 1] == place, 0].tolist()
+        for other, keys in zip(bereft, keys_of(list(map(shelf.fields, bereft))), strict=True):
+            found = np.append(shelf.search(keys, more=1), np.array([place] * (not frees), "<i4"))
+            shelf.records[other] = shelf.records[other]._replace(candidates=found.tobytes())
+        self.unsaved.update([place, *bereft])
+
+    def remove(self, name: Id) -> list[Change]:
+        if (place := self.shelf.places.get(key := str(name))) is None:
+            return []
+        gone, entity = Change(self.shelf.records[place].id, None), self.membership.entity[place]
+        self._take_out(place, frees=True)
+        self.membership.take_out(place)
+        self.book.came_or_went(key)
+        size = len(self.membership.members.get(entity, ()))
+        if size > 1 and (size < _LARGE or self.book.pairs_of(key)):
+            self._regroup({entity})
+        self.schedule.changes += 1
+        return [gone, *self._finished()]
+
+    def label(self, left: Id, right: Id, is_match: bool) -> list[Change]:
+        pair = pair_of(left, right)
+        self.schedule.label_number += 1
+        self.book.put(pair, Label(self.schedule.label_number, is_match))
+        if pair in self.book.waiting:
+            return []
+        if (len(entities := self._entities_of([pair])) == 1) != is_match:
+            self._regroup(entities)
+        self.schedule.labels += 1
+        return self._finished(is_label=True)
+
+    def match(self, fields: Fields, k: int) -> list[tuple[int, float]]:
+        """Each entity's probability is that of its best member."""
+        (keys,), self._query = keys_of([fields]), fields
+        near, query = self.shelf.search(keys, more=min(5 * k, 500)), self.shelf.size
+        log_odds = self._score(np.column_stack([np.full(len(near), query), near]), True)
+        if self.judge:
+            self.judge.forget(query)
+        best: dict[int, float] = {}
+        for i in np.argsort(-log_odds, kind="stable"):
+            best.setdefault(self.membership.entity[near[i]], float(expit(log_odds[i])))
+        return list(best.items())[:k]
+
+    def _finished(self, is_label: bool = False) -> list[Change]:
+        """An operation's changes, with those of any study or second look that is now due."""
+        shelf, groups = self.shelf, self.membership
+        if self.schedule.is_time_to_study():
+            self.judge_by(study(shelf, groups, self.book, self.schedule, self.options.missing))
+        for span in self.schedule.second_looks(shelf.size, len(shelf), is_label):
+            entities = {groups.entity[place] for place in span if place in groups.entity}
+            self._regroup({e for e in entities if min(groups.members[e]) >= span.start})
+        return self._changes()
+
+    def _changes(self) -> list[Change]:
+        groups, records = self.membership, self.shelf.records
+        moves, groups.moves = groups.moves, {}
+        self.unsaved.update(moves)
+        return [
+            Change(records[place].id, groups.entity[place], round(probability, 4))
+            for place, (before, probability) in moves.items()
+            if before != groups.entity[place]
+        ]

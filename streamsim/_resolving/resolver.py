@@ -1,0 +1,114 @@
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from typing import Any
+
+from .._base import checks
+from .._base.pickling import Pickled
+from .._base.types import State
+from .fields import Id, checked_id, fields_of
+from .resolution import Change, Options, Resolution
+from .store import Store
+
+Changes = list[tuple[Id, int | None]]
+
+
+class Resolver(Pickled):
+    """The entities of records that come, change and go, under ids that last.
+
+    It scores records as `dedupe` does, and needs no labels. An entity's id is a number that is
+    never used again. In a merge the larger entity keeps its id, and in a split the larger part.
+
+    `add`, `remove` and `label` each return `(id, entity)` for every record whose entity is new or
+    has changed. Those may include earlier records, which it looks at again as it learns more.
+
+    Parameters
+    ----------
+    threshold
+        The probability above which two records are linked.
+    ignore
+        Fields that are neither compared nor kept.
+    missing
+        Further values that mean "not known".
+
+    Examples
+    --------
+    >>> from streamsim import Resolver
+    >>> resolver = Resolver()
+    >>> resolver.add("c3", {"name": "Ann Lee", "town": "Leeds"})
+    [('c3', 1)]
+    >>> resolver.add("c9", {"name": "Tom Okafor", "town": "Hull"})
+    [('c9', 2)]
+    >>> resolver.add("c17", {"name": "LEE, Ann", "town": "Leeds"})
+    [('c17', 1)]
+    >>> resolver.label("c17", "c3", False)
+    [('c17', 3)]
+
+    """
+
+    def __init__(
+        self, threshold: float = 0.5, *, ignore: Sequence[str] = (), missing: Sequence[str] = ()
+    ) -> None:
+        checks.number("threshold", threshold, 0, 1)
+        lists = (
+            [own] if isinstance(own, str) else list(map(str, own)) for own in (ignore, missing)
+        )
+        self._resolution = Resolution.empty(Options(float(threshold), *lists))
+
+    def __len__(self) -> int:
+        return len(self._resolution.shelf)
+
+    def __contains__(self, id: Id) -> bool:
+        return str(id) in self._resolution.shelf.places
+
+    def add(self, id: Id, record: Any) -> Changes:
+        """Add a record, or replace the one with its id. The ids 7 and "7" are the same.
+
+        A record is a dict of text, numbers and vectors, or a string. Its field `id` is left out.
+        """
+        return _told(self._resolution.add([(checked_id(id), self._fields(record))]))
+
+    def remove(self, id: Id) -> Changes:
+        """Remove a record, whose entity is then given as None. An unknown id changes nothing."""
+        return _told(self._resolution.remove(checked_id(id)))
+
+    def label(self, left_id: Id, right_id: Id, is_match: bool) -> Changes:
+        """Say that two records are the same thing, or are not. That holds, and it teaches.
+
+        A label waits for a record that is not here yet. Where labels contradict, the later wins.
+        """
+        if is_match not in (True, False):
+            raise ValueError(f"a label is True or False, not {checks.brief(is_match)}")
+        ids = checked_id(left_id), checked_id(right_id)
+        return _told(self._resolution.label(*ids, bool(is_match)))
+
+    def entity(self, id: Id) -> int:
+        """A record's entity."""
+        if id not in self:
+            raise KeyError(f"the resolver has no record {checks.brief(id)}")
+        return self._resolution.membership.entity[self._resolution.shelf.places[str(id)]]
+
+    def members(self, entity: int) -> list[Id]:
+        """The ids of an entity's records. One that has been merged away or emptied has none."""
+        places = sorted(self._resolution.membership.members.get(entity, ()))
+        return [self._resolution.shelf.records[place].id for place in places]
+
+    def match(self, record: Any, k: int = 3) -> list[tuple[int, float]]:
+        """Up to k of `(entity, probability)` for a record, best first. Nothing is stored."""
+        checks.whole("k", k, 1)
+        return self._resolution.match(self._fields(record), k)
+
+    def _fields(self, record: Any) -> State:
+        return fields_of(record, self._resolution.options.ignore)
+
+    def __getstate__(self) -> State:
+        with closing(Store.for_writing(None)) as store:
+            return {"store": store.bytes_of(self._resolution)}
+
+    def __setstate__(self, state: State) -> None:
+        """The store is its bytes, or its path."""
+        with closing(Store.for_reading(state["store"])) as store:
+            self._resolution = store.resolution()
+
+
+def _told(changes: Iterable[Change]) -> Changes:
+    return [(change.id, change.entity) for change in changes]

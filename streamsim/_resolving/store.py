@@ -1,0 +1,189 @@
+"""A resolver's saved form: an SQLite database."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from .._base import archive
+from .._base.cores import slices
+from .fields import Fields, Id
+from .label_book import Label, Pair
+from .membership import Membership
+from .resolution import Options, Resolution
+from .shelf import Shelf, Stored, keys_of
+from .upkeep import Schedule
+
+_TABLES = f"""
+    PRAGMA secure_delete = ON;
+    PRAGMA user_version = {archive.VERSION};
+    CREATE TABLE IF NOT EXISTS records (
+        place INTEGER PRIMARY KEY, id TEXT, fields TEXT, entity INTEGER, candidates BLOB,
+        checksum INTEGER
+    );
+    CREATE TABLE IF NOT EXISTS labels (
+        ids TEXT PRIMARY KEY, number INTEGER, is_match INTEGER, checksum INTEGER
+    );
+    CREATE TABLE IF NOT EXISTS parts (name TEXT PRIMARY KEY, data BLOB);
+"""
+
+
+@dataclass
+class Progress:
+    """All of a resolver but its records, labels and findings."""
+
+    options: Options
+    schedule: Schedule
+    places: int
+    next_entity: int
+    summary: dict[str, int]
+    notes: dict[str, Any]  # Those of whatever feeds it, such as how far it has read.
+
+
+def _checked(*row: Any) -> tuple[Any, ...]:
+    return *row, zlib.crc32(ascii(row).encode())
+
+
+class Store:
+    """Each commit is one transaction, and writes only what has changed."""
+
+    def __init__(self, database: sqlite3.Connection, origin: object) -> None:
+        self._database, self._origin, self._findings = database, origin, b""
+        with archive.opening(origin):
+            archive.check_version(database.execute("PRAGMA user_version").fetchone()[0], origin)
+
+    @classmethod
+    def for_writing(cls, path: Path | None) -> Self:
+        """With no path, it is in memory."""
+        with _writing(path):
+            store = cls(sqlite3.connect(path or ":memory:"), path)
+            store._database.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
+        return store
+
+    @classmethod
+    def for_reading(cls, source: Path | bytes) -> Self:
+        """It shows the last commit before now, whatever is written meanwhile."""
+        origin = source if isinstance(source, Path) else "the resolver"
+        with archive.opening(origin):
+            if isinstance(source, Path):
+                database = sqlite3.connect(f"{source.absolute().as_uri()}?mode=rw", uri=True)
+            else:
+                (database := sqlite3.connect(":memory:")).deserialize(source)
+            database.executescript("PRAGMA trusted_schema = OFF; PRAGMA query_only = ON; BEGIN")
+        return cls(database, origin)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _part(self, name: str) -> bytes:
+        with archive.opening(self._origin):
+            row = self._database.execute("SELECT data FROM parts WHERE name = ?", [name]).fetchone()
+        return bytes(row[0]) if row else b""
+
+    def is_empty(self) -> bool:
+        return not self._part("progress")
+
+    def progress(self) -> Progress:
+        return archive.unpacked(self._part("progress"), Progress, self._origin)
+
+    def _rows(self, table: str, count: int) -> Iterator[list[Any]]:
+        with archive.opening(self._origin):
+            for *row, checksum in self._database.execute(f"SELECT * FROM {table} ORDER BY 1"):
+                if _checked(*row)[-1] != checksum:
+                    raise ValueError(f"the checksum of one of its {table} does not match")
+                count -= 1
+                yield row
+            if count:
+                raise ValueError(f"it has the wrong number of {table}")
+
+    def _records(self) -> Iterator[tuple[int, Stored, int]]:
+        for place, name, fields, entity, near in self._rows(
+            "records", self.progress().summary["records"]
+        ):
+            yield place, Stored(json.loads(name), fields, near), entity
+
+    def records(self) -> Iterator[tuple[Id, Fields, int]]:
+        """Each with its entity."""
+        return ((own.id, json.loads(own.fields), entity) for _, own, entity in self._records())
+
+    def labels(self) -> list[tuple[Pair, Label]]:
+        """Oldest first."""
+        counts = self.progress().summary
+        rows = self._rows("labels", counts["labels"] + counts["waiting_labels"])
+        labels = [(tuple(json.loads(ids)), Label(number, bool(y))) for ids, number, y in rows]
+        return sorted(labels, key=lambda entry: entry[1])
+
+    def resolution(self) -> Resolution:
+        """The search among the records is built again, which takes time by their number."""
+        progress, rows = self.progress(), list(self._records())
+        counts, shelf = progress.summary, Shelf(progress.places)
+        groups = Membership(progress.next_entity, counts["merges"], counts["splits"])
+        for span in slices(len(rows), 2000):
+            each = keys_of([json.loads(record.fields) for _, record, _ in rows[span]])
+            for (place, record, entity), keys in zip(rows[span], each, strict=True):
+                shelf.put(place, record, keys)
+                groups.put(place, entity)
+        resolution = Resolution(progress.options, shelf, groups, progress.schedule)
+        for pair, label in self.labels():
+            resolution.book.put(pair, label)
+        resolution.book.unsaved.clear()
+        self._findings = self._part("findings")
+        resolution.judge_by(self._findings)
+        return resolution
+
+    def commit(self, resolution: Resolution, notes: dict[str, Any]) -> None:
+        self._write(resolution, resolution.unsaved, resolution.book.unsaved, notes)
+        if not resolution.unsaved <= resolution.shelf.records.keys():
+            with _writing(self._origin):  # The log of earlier commits still has what was removed.
+                self._database.executescript(
+                    "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)"
+                )
+        resolution.unsaved.clear()
+        resolution.book.unsaved.clear()
+
+    def _write(
+        self, resolution: Resolution, places: set[int], pairs: set[Pair], notes: dict[str, Any]
+    ) -> None:
+        shelf, groups, labels = resolution.shelf, resolution.membership, resolution.book.labels
+        counts = shelf.size, groups.next_entity, resolution.summary()
+        progress = Progress(resolution.options, resolution.schedule, *counts, notes)
+        parts = {"progress": archive.packed(progress)}
+        if (findings := resolution.judge.saved if resolution.judge else b"") is not self._findings:
+            parts["findings"] = findings
+        kept = ((place, shelf.records[place]) for place in sorted(places) if place in shelf.records)
+        statements: dict[str, Any] = {
+            "DELETE FROM records WHERE place = ?": ([p] for p in places if p not in shelf.records),
+            "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)": (
+                _checked(
+                    place, json.dumps(own.id), own.fields, groups.entity[place], own.candidates
+                )
+                for place, own in kept
+            ),
+            "DELETE FROM labels WHERE ids = ?": ([json.dumps(p)] for p in pairs if p not in labels),
+            "REPLACE INTO labels VALUES (?, ?, ?, ?)": (
+                _checked(json.dumps(pair), labels[pair].number, int(labels[pair].is_match))
+                for pair in sorted(pairs & labels.keys())
+            ),
+            "REPLACE INTO parts VALUES (?, ?)": parts.items(),
+        }
+        with _writing(self._origin), self._database:
+            for statement, rows in statements.items():
+                self._database.executemany(statement, rows)
+        self._findings = findings
+
+    def bytes_of(self, resolution: Resolution) -> bytes:
+        """Fill an empty store, and return its file."""
+        self._write(resolution, set(resolution.shelf.records), set(resolution.book.labels), {})
+        return self._database.serialize()
+
+
+@contextmanager
+def _writing(origin: object) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise OSError(f"cannot write {origin}: {error}") from error

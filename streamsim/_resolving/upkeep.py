@@ -1,0 +1,96 @@
+"""When a resolver studies its records again, and which of them it studies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._tables.labels import Labels
+from .._tables.pairs import distinct_pairs
+from .judge import studied
+from .label_book import LabelBook
+from .membership import Membership
+from .shelf import Shelf
+
+_SAMPLE = 10_000  # The most records that are studied. So few are all looked at again at once.
+_MOST_OF_AN_ENTITY, _MOST_LABELS = 500, 2000
+_SPAN, _EVERY = 256, 128  # Beyond that, so many get a second look after each so many changes,
+_SPANS_FOR_A_LABEL = 10  # and so many spans after each label.
+
+
+@dataclass
+class Schedule:
+    """Counts of what has happened, and of when the next study is due. The clock plays no part."""
+
+    changes: int = 0  # Records added, changed or removed.
+    labels: int = 0  # Those that have come into force.
+    label_number: int = 0
+    next_changes: int = 1
+    next_labels: int = 10
+    looked_at: int | None = None  # The places that have had a second look, while some have not.
+
+    def room(self) -> int:
+        """The changes until anything is due."""
+        until_study = self.next_changes - self.changes
+        until_look = _EVERY - self.changes % _EVERY
+        return until_study if self.looked_at is None else min(until_study, until_look)
+
+    def hasten(self, ahead: int, stored: int) -> None:
+        """Bring the study forward, for a record of a new kind that is so many changes ahead."""
+        self.next_changes = min(self.next_changes, self.changes + ahead + stored // 50)
+
+    def is_time_to_study(self) -> bool:
+        return self.changes >= self.next_changes or self.labels >= self.next_labels
+
+    def note_study(self, stored: int) -> None:
+        if self.changes >= self.next_changes:
+            self.next_changes = self.changes + (2 * stored if stored > _SAMPLE else 1 + stored // 2)
+        if self.labels >= self.next_labels:
+            self.next_labels = self.labels + max(10 if self.labels < 50 else 25, self.labels // 10)
+        self.looked_at = 0
+
+    def second_looks(self, places: int, stored: int, is_label: bool) -> Iterator[range]:
+        """The places whose entities are now to be formed afresh."""
+        size = places if stored <= _SAMPLE else _SPAN
+        is_due = stored <= _SAMPLE or self.changes % _EVERY == 0
+        for _ in range(_SPANS_FOR_A_LABEL if is_label else is_due):
+            if (start := self.looked_at) is not None:
+                self.looked_at = start + size if start + size < places else None
+                yield range(start, start + size)
+
+
+def _sample(shelf: Shelf, groups: Membership, seed: int) -> list[int]:
+    """Whole entities, each as likely as any other. Single records would seldom meet their match."""
+    if len(shelf) <= _SAMPLE:
+        return sorted(shelf.records)
+    random, chosen = np.random.default_rng(seed), dict[int, list[int]]()
+    places, count = random.choice(shelf.size, min(shelf.size, 20 * _SAMPLE), replace=False), 0
+    for place, chance in zip(places.tolist(), random.random(len(places)).tolist(), strict=True):
+        entity = groups.entity.get(place)
+        if entity and entity not in chosen and chance * len(groups.members[entity]) < 1:
+            chosen[entity] = sorted(groups.members[entity])[:_MOST_OF_AN_ENTITY]
+            if (count := count + len(chosen[entity])) >= _SAMPLE:
+                break
+    return (
+        sorted(place for own in chosen.values() for place in own) or sorted(shelf.records)[:_SAMPLE]
+    )
+
+
+def study(
+    shelf: Shelf, groups: Membership, book: LabelBook, schedule: Schedule, missing: Sequence[str]
+) -> bytes | None:
+    """What the stored records and their latest labels show."""
+    schedule.note_study(len(shelf))
+    sample = _sample(shelf, groups, schedule.changes)
+    rows = {place: row for row, place in enumerate(sample)}
+    pairs = shelf.candidate_pairs(sample).ravel().tolist()
+    candidates = np.array([rows.get(place, -1) for place in pairs], np.int64).reshape(-1, 2)
+    named = book.in_order(book.labels.keys() - book.waiting)[-_MOST_LABELS:]
+    labelled = [rows.setdefault(shelf.places[name], len(rows)) for pair in named for name in pair]
+    answers = np.array([book.labels[pair].is_match for pair in named], bool)
+    labels = Labels(np.array(labelled, np.int64).reshape(-1, 2), answers)
+    records = list(map(shelf.fields, rows))
+    inside = distinct_pairs(candidates[candidates[:, 1] >= 0])
+    return studied(
+        records[: len(sample)], inside, len(shelf), records[len(sample) :], labels, missing
+    )
