@@ -64,7 +64,7 @@ def studied(
     if labels.are_of_both_kinds:
         features = PairFeatures(start, None)
         features.centre_on(compared, start.log_odds(compared))
-        lessons = Lessons(features, table.rows.texts, labels, np.ones(len(labels.pairs), bool))
+        lessons = Lessons(features, study, labels, np.ones(len(labels.pairs), bool))
         text = (correction := lessons.fit()[0]).text
         taught = Taught(
             np.array(features.centre), correction.weights, text.tokens.state(), text.mean

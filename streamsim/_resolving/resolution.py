@@ -125,7 +125,8 @@ class Resolution:
         """Whether a label keeps two entities apart."""
         small, large = sorted(map(self.membership.members.__getitem__, (one, other)), key=len)
         names = (str(self.shelf.records[place].id) for place in small)
-        partners = (name for own in names for pair in self.book.pairs_of(own) for name in pair)
+        pairs = (pair for name in names for pair in self.book.pairs_of(name))
+        partners = (name for pair in pairs if not self.book.labels[pair].is_match for name in pair)
         return any(self.shelf.places.get(name) in large for name in partners)
 
     def _replace(self, name: Id, fields: Fields) -> list[Change]:
@@ -182,7 +183,10 @@ class Resolution:
         self.book.put(pair, Label(self.schedule.label_number, is_match))
         if pair in self.book.waiting:
             return []
-        if (len(entities := self._entities_of([pair])) == 1) != is_match:
+        entities = self._entities_of([pair])
+        if is_match and len(entities) == 2 and not self._are_parted(*entities):
+            self.membership.merge(entities, 1.0)
+        elif (len(entities) == 1) != is_match:
             self._regroup(entities)
         self.schedule.labels += 1
         return self._finished(is_label=True)

@@ -101,9 +101,16 @@ class Comparer:
         each: Any = on_all_cores if len(pairs) >= _WORTH_THREADS else map
         fields = list(each(lambda field: field.compare(pairs), self.fields))
         cosine = self._whole.products(pairs)
-        if vectors := fields[len(self._texts) :]:  # Where a pair has them, they are half of it.
+        if vectors := fields[len(self._texts) :]:
+            # Where a pair has them, they are half of the whole, or more if the text says less.
+            texts, told = (
+                sum(own.frequencies.information for own in kind) + 1e-3
+                for kind in (self.norms.texts, self.norms.vectors)
+            )
+            weight = max(1, told / texts)
             has = np.mean([own.level != MISSING for own in vectors], axis=0)
-            cosine = (cosine + np.mean([own.edit for own in vectors], axis=0)) / (1 + has)
+            theirs = np.mean([own.edit for own in vectors], axis=0)
+            cosine = (cosine + weight * theirs) / (1 + weight * has)
         return Compared(pairs, cosine, fields)
 
     def are_copies(self, compared: Compared, roughly: Array | bool) -> Array:

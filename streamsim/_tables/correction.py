@@ -8,13 +8,14 @@ from .comparer import Compared
 from .labels import Labels
 from .logistic import Fit, forgiving_logistic
 from .odds import Odds
+from .study import Study
 from .surroundings import STANDINGS, Surroundings
 from .text_gains import GAINS, TextGains
 
 FAR = 10.0  # Log-odds beyond which a pair's text is not worth a learner's time.
-_AT_ONCE = 200_000  # Pairs.
+_AT_ONCE, _STRANGERS = 200_000, 1000  # Pairs.
 # Each feature is scaled by how far labels are trusted to move its weight.
-_INTERCEPT, _SLOPE, _STANDING, _TEXT = 2.0, 0.2, 3.0, 5.0
+_INTERCEPT, _DOUBTFUL_INTERCEPT, _SLOPE, _STANDING, _TEXT = 2.0, 6.0, 0.2, 3.0, 5.0
 
 
 class PairFeatures:
@@ -34,7 +35,8 @@ class PairFeatures:
         standings = around.standings(compared) if around else np.zeros((count, STANDINGS))
         slope = _SLOPE * self.odds.log_odds(compared)
         x = np.column_stack([slope, self.odds.features(compared), _STANDING * standings])
-        return np.column_stack([np.full(count, _INTERCEPT), x - self.centre])
+        intercept = _DOUBTFUL_INTERCEPT if self.odds.terms.is_doubtful else _INTERCEPT
+        return np.column_stack([np.full(count, intercept), x - self.centre])
 
 
 class Correction:
@@ -58,18 +60,27 @@ class Correction:
 class Lessons:
     """Labelled pairs, to fit a correction to. The odds are its offset, so few move it little."""
 
-    def __init__(self, features: PairFeatures, texts: Array, labels: Labels, known: Array) -> None:
-        """Only of the labels that are `known` can it be said how they stand among their rivals."""
-        self._features, self._y = features, labels.are_matches
-        compared = features.odds.comparer.compare(labels.pairs)
-        self._text, gains = TextGains.learned(texts, labels)
-        x = features.of(compared)
+    def __init__(self, features: PairFeatures, study: Study, labels: Labels, known: Array) -> None:
+        """Only of the labels that are `known` can it be said how they stand among their rivals.
+
+        The less alike half of some random pairs count as mismatches, so no labels link everything.
+        """
+        self._features, odds = features, features.odds
+        self._text, gains = TextGains.learned(study.table.rows.texts, labels)
+        compared, drawn = study.compare(labels.pairs), study.chance
+        drawn = drawn.only(slice(0, None, 1 + len(drawn.pairs) // _STRANGERS))
+        strangers = drawn.only(drawn.cosine.argsort()[: len(drawn.pairs) // 2])
+        x, count = features.of(compared), len(strangers.pairs)
         x[~known, -STANDINGS:] = 0
-        self._x, self._offset = np.hstack([x, _TEXT * gains]), features.odds.log_odds(compared)
+        self._x = np.block([[x, _TEXT * gains], [features.of(strangers), np.zeros((count, GAINS))]])
+        self._y = np.append(labels.are_matches, np.zeros(count, bool))
+        self._offsets = odds.log_odds(compared), odds.log_odds(strangers)
 
     def fit(self, handicaps: Floats | float = 0.0) -> tuple[Correction, Fit]:
         """`handicaps` is what its rivals cost each labelled pair."""
-        fit = forgiving_logistic(self._x, self._y, self._offset + handicaps)
+        labelled, strangers = self._offsets
+        offset = np.append(labelled + handicaps, strangers)
+        fit = forgiving_logistic(self._x, self._y, offset, len(labelled))
         return Correction(self._features, self._text, fit.weights), fit
 
 

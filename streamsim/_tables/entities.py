@@ -12,7 +12,8 @@ from .labels import Labels
 from .links import Links
 from .pairs import NO_PAIRS, are_among, best_of_each, distinct_pairs
 
-_STEPS = 0.99, 0.9, 0.7  # Surer links are followed first, and groups compared again after each.
+# Surer links are followed first, and groups are compared again after each step.
+_SURE, _STEPS = 0.98, (0.9, 0.7)
 AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
 # A pair's score is its probability, less this much for each of up to 6 nats that it lies below -3.
 # So a plain contradiction outweighs the easy agreement of records that hold little.
@@ -46,22 +47,7 @@ class Entities:
         self.pairs = np.vstack([law.pairs, judge.pairs[unlabelled]])
         bound = np.where(law.are_matches, np.inf, -np.inf)
         self.log_odds = np.append(bound, judge.log_odds[unlabelled])
-        # A "yes" joins two whole entities. Where that would overrule a "no", it comes first instead.
-        yes, no = law.pairs[law.are_matches], law.pairs[~law.are_matches]
-        come_first = np.zeros(len(yes), bool)
-        while True:
-            self._form(np.vstack([together, yes[come_first]]))
-            self._join(yes, cut=-np.inf)
-            ours, theirs = self._group[no].T
-            if not (ours == theirs).any():
-                break
-            come_first |= np.isin(self._group[yes[:, 0]], ours[ours == theirs])
-        self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
-
-    def _form(self, together: Ints) -> None:
-        threshold = self._threshold
-        self._group = np.arange(self._judge.table.size)  # One member names each group.
-        self._join(together, cut=-np.inf)
+        self._bind(law, together)
         for least in (*(step for step in _STEPS if step > threshold), threshold):
             self._follow(least)
         for _ in range(_MOST_SEARCHES):
@@ -70,6 +56,24 @@ class Entities:
             self._follow(threshold)
             if (before != self._group).mean() < _SETTLED:
                 break
+        self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
+
+    def _bind(self, law: Labels, together: Ints) -> None:
+        """Follow the surest links, and then each "yes", which so brings its records' copies along.
+
+        Where that would overrule a "no", the "yes" comes first instead.
+        """
+        yes, no = law.pairs[law.are_matches], law.pairs[~law.are_matches]
+        come_first = np.zeros(len(yes), bool)
+        while True:
+            self._group = np.arange(self._judge.table.size)  # One member names each group.
+            self._join(np.vstack([together, yes[come_first]]), cut=-np.inf)
+            self._follow(max(_SURE, self._threshold))
+            self._join(yes, cut=-np.inf)
+            ours, theirs = self._group[no].T
+            if not (ours == theirs).any():
+                return
+            come_first |= np.isin(self._group[yes[:, 0]], ours[ours == theirs])
 
     def _add(self, pairs: Ints) -> None:
         new = distinct_pairs(pairs, without=self.pairs)

@@ -47,7 +47,11 @@ def _cause_for_doubt(judge: Judge) -> str | None:
         return "there are so few records"
     if judge.study.norms.information < 0.7 * math.log(judge.table.size):
         return "the fields say too little to tell so many records apart"
-    return "records are alike by degrees, with no clear groups" if judge.start.is_doubtful else None
+    return (
+        "records are alike by degrees, with no clear groups"
+        if judge.start.terms.is_doubtful
+        else None
+    )
 
 
 def warn_if_swallowed(entities: Entities, judge: Judge, threshold: float) -> None:

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from .._base.types import Array, Floats
 
-_SLIPS, _SLIPS_AS_IF_SEEN_IN = 0.05, 30  # The share of labels taken to be wrong, and in how many.
+_SLIPS, _AS_IF_SEEN_IN = 0.05, 30  # The share of labels taken to be wrong, and in how many.
 
 
 class Fit(NamedTuple):
@@ -33,20 +33,18 @@ def logistic(x: Array, y: Array, offset: Array, counts: Array | float = 1.0) -> 
     return Fit(weights, curvature)
 
 
-def forgiving_logistic(x: Array, y: Array, offset: Array) -> Fit:
-    """The same, for labels of which some are slips.
+def forgiving_logistic(x: Array, y: Array, offset: Array, count: int) -> Fit:
+    """The same, where some of the first `count` labels may be slips.
 
-    A label counts by the chance that it is no slip, as a fit to all the other labels would see it.
+    Each of those counts by the chance that it is no slip, as a fit to all the others would see it.
     """
     fit, trust, slips = logistic(x, y, offset), np.ones(len(y)), _SLIPS
     for _ in range(4):
         z = offset + x @ fit.weights
         p, leverage = expit(z), trust * (x * np.linalg.solve(fit.curvature, x.T).T).sum(axis=1)
         without_it = z - leverage * (y - p) / (1 - leverage * p * (1 - p))
-        meant = (1 - 2 * slips) * expit(np.where(y, without_it, -without_it))
-        trust = meant / (meant + slips)
-        slips = ((1 - trust).sum() / 2 + _SLIPS * _SLIPS_AS_IF_SEEN_IN) / (
-            len(y) + _SLIPS_AS_IF_SEEN_IN
-        )
+        meant = (1 - 2 * slips) * expit(np.where(y, without_it, -without_it)[:count])
+        trust[:count] = meant / (meant + slips)
+        slips = ((1 - trust).sum() / 2 + _SLIPS * _AS_IF_SEEN_IN) / (count + _AS_IF_SEEN_IN)
         fit = logistic(x, y, offset, trust)
     return fit

@@ -26,6 +26,7 @@ class Terms:
     base: float = 0.0  # The log-odds of a random pair, to which each field's evidence is added.
     weights: list[FieldWeights] = field(default_factory=list)
     shift: float = 0.0  # What is taken off it all.
+    is_doubtful: bool = False  # Records were alike by degrees, so the shift may be far off.
 
 
 class Odds:

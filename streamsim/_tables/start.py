@@ -27,7 +27,7 @@ class Start(Odds):
 
     def __init__(self, study: Study, candidates: Compared) -> None:
         super().__init__(study, Terms(study.table.size, self.cosine_share))
-        self.study, self._candidates, self.is_doubtful = study, candidates, False
+        self.study, self._candidates = study, candidates
         matches = self._first_guess()
         rough = candidates.pairs[study.are_copies(candidates, roughly=True)]
         self._is_crowded = np.bincount(rough.ravel(), minlength=len(study)) >= CROWD
@@ -84,14 +84,14 @@ class Start(Odds):
         one, other = one[one != other], other[one != other]
         weaker = np.minimum(log_odds[linked[one // 2]], log_odds[linked[other // 2]])
         third = self.log_odds(self.study.compare(np.column_stack([ends[one ^ 1], ends[other ^ 1]])))
-        self.is_doubtful = False
+        self.terms.is_doubtful = False
         for shift in _SHIFTS.tolist():
             are_closed = np.append(third[weaker > shift] > shift, [True] * 5)  # Few prove little.
             # Within one entity, the third side is on average no weaker than the weaker of two.
             drops = (weaker - third)[(weaker > shift) & (weaker < shift + 3)]
             if are_closed.mean() >= _TRANSITIVE or drops.sum() <= 0:
                 return float(shift and shift + _MARGIN)
-        self.is_doubtful = True
+        self.terms.is_doubtful = True
         return 0.0
 
 

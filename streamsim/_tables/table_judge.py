@@ -20,6 +20,7 @@ from .surroundings import Surroundings
 _LAW = 25.0  # The log-odds of a labelled pair, to its rivals.
 _STANDS_OUT = 0.55  # The lead in cosine over a record's worst candidate that makes even odds.
 _MOST_REREAD = 20_000  # Pairs whose text a learner reads.
+_WHEN_LOST = 3.0  # Times the usual doubt.
 _EQUAL_SAY = 200  # With so many labels from other tables, a model counts as much as the study.
 
 
@@ -84,7 +85,7 @@ class TableJudge(Judge):
     def _fitted(self, labels: Labels) -> Floats:
         """The candidates' log-odds before rivalry, once a correction is fitted to the labels."""
         are_inside = are_among(labels.pairs, self._law.pairs)
-        lessons = Lessons(self._features, self.table.rows.texts, labels, are_inside)
+        lessons = Lessons(self._features, self.study, labels, are_inside)
         alone, handicaps = self._uncorrected, np.zeros(len(labels.pairs))
         for _ in range(2 if self._competes else 1):  # A fit changes what the rivals cost.
             handicaps[are_inside] = self._handicaps(alone)[self._places(labels.pairs[are_inside])]
@@ -119,4 +120,7 @@ class TableJudge(Judge):
         return found
 
     def doubts(self, places: Ints) -> Floats:
-        return doubts(self._features.of(self.compared.only(places)), self._fit)
+        """If all the labels so far agree, the boundary may be far from where they were asked."""
+        is_lost = not self._fit and len(self._law.pairs) > 0
+        features = self._features.of(self.compared.only(places))
+        return doubts(features, self._fit) * (_WHEN_LOST if is_lost else 1)

@@ -176,3 +176,10 @@ def test_a_yes_joins_two_whole_entities():
     rows = [ROWS[n] | {"id": f"{n} {copy}"} for n in (0, 1) for copy in "abc"] + ROWS[2:]
     found = quietly(dedupe, rows, labels=labels([("0 a", "1 a", True)]))
     assert [row["entity"] for row in found[:6]] == [1] * 6
+
+
+def test_labels_given_at_random_do_not_link_everything():
+    rows = people(600)
+    triples = [(rows[n]["id"], rows[n + 30]["id"], n % 2 == 0) for n in range(30)]
+    found = quietly(dedupe, rows, labels=labels(triples), full=True)
+    assert max(row["entity_size"] for row in found) < 15
