@@ -1,4 +1,4 @@
-"""Searching, linking and choosing what to label, on the record sets."""
+"""Searching and linking with a matcher that was taught thousands of pairs."""
 
 import subprocess
 import tempfile
@@ -7,13 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import average_precision_score
 
 from streamsim import Index, Matcher
-from streamsim._feeding.batches import item_rows
-from streamsim._learners.base import model_of
-from streamsim._search.linking import candidates
-from streamsim._search.suggesting import suggested
 
 from . import common
 from .common import COMMAND, table
@@ -64,52 +59,32 @@ def recalls(records):
 
 
 def f1(links, matches):
-    return f"{200 * len(set(links) & matches) / (len(links) + len(matches)):.1f}"
+    return 200 * len(links & matches) / (len(links) + len(matches))
 
 
 def linked(records, folder):
-    """TF-IDF links each left record to its best, above the threshold that suits the answers."""
-    files, state, out = (
-        common.DATA / "records" / records.name,
-        folder / records.name,
-        folder / "o.csv",
-    )
+    """TF-IDF links each left record to its best, above the threshold that suits the answers.
+
+    Each figure is of all pairs, and then of those that training did not label.
+    """
+    files, state = common.DATA / "records" / records.name, folder / records.name
+    taught = {(pair["left_id"], pair["right_id"]) for pair in records.parts[0]}
+
+    def figures(links):
+        return f1(set(links), records.matches), f1(set(links) - taught, records.matches - taught)
+
     cosines = records.cosines()
     best = list(zip(cosines.index, cosines.idxmax(axis=1), cosines.max(axis=1), strict=True))
     cuts = ([(a, b) for a, b, s in best if s > cut] for cut in np.arange(0.1, 0.95, 0.025))
-    yield max((f1(links, records.matches) for links in cuts), key=float)
-    run = {"check": True, "capture_output": True}
+    yield np.max(list(map(figures, cuts)), axis=0)
+    run, out = {"check": True, "capture_output": True}, folder / "out.csv"
     subprocess.run(
         [COMMAND, "replay", files / "train.csv.gz", "--learner", "matcher", "--state", state], **run
     )
     for flags in [], ["--one-to-one"]:
         tables = files / "left.csv.gz", files / "right.csv.gz"
         subprocess.run([COMMAND, "link", *tables, "--state", state, "-o", out, *flags], **run)
-        yield f1(list(pd.read_csv(out).iloc[:, :2].itertuples(False, None)), records.matches)
-
-
-def labelled(records, seed, chooses):
-    """Three rounds of 100 labels. A pair is a match if any split says so. No test pair is asked."""
-    ids, items = [*records.left, *records.right], [*records.left.values(), *records.right.values()]
-    left, right = np.split(np.arange(len(ids)), [len(records.left)])
-    test, model, untrained = records.parts[2], Matcher(), model_of(Matcher())
-    asked, random = {(p["left_id"], p["right_id"]) for p in test}, np.random.default_rng(seed)
-    untrained.survey(*item_rows(untrained, items))
-    for round_ in range(3):
-        inner = model_of(model) if round_ else untrained
-        links = candidates(inner, item_rows(inner, items)[1], left, right, 5, lambda count: None)
-        links = links.only(np.array([(ids[a], ids[b]) not in asked for a, b in links.pairs]))
-        pairs = (
-            suggested(links, 100, round_ > 0, random)
-            if chooses
-            else random.permutation(links.pairs)[:100]
-        )
-        asked |= {(ids[a], ids[b]) for a, b in pairs}
-        model.learn_many(
-            [(items[a], items[b]) for a, b in pairs],
-            [(ids[a], ids[b]) in records.matches for a, b in pairs],
-        )
-    return average_precision_score(labels(test), model.score_many(test))
+        yield figures(list(pd.read_csv(out).iloc[:, :2].itertuples(False, None)))
 
 
 def run():
@@ -120,20 +95,9 @@ def run():
         ([r.name, *recalls(r)] for r in sets),
     )
     with tempfile.TemporaryDirectory() as folder:
-        header = ["Set", "TF-IDF", "`link`", "`--one-to-one`"]
-        table(
-            "F1 over the whole of both tables",
-            header,
-            ([r.name, *linked(r, Path(folder))] for r in sets),
+        rows = (
+            [r.name, *(f"{every:.1f} / {new:.1f}" for every, new in linked(r, Path(folder)))]
+            for r in sets
         )
-    rows = (
-        [
-            r.name,
-            *(
-                float(np.mean([labelled(r, s, chooses) for s in range(5)]))
-                for chooses in (False, True)
-            ),
-        ]
-        for r in sets
-    )
-    table("Average precision from 300 labels", ["Set", "At random", "Suggested"], rows)
+        header = ["Set", "TF-IDF", "`link`", "`--one-to-one`"]
+        table("F1 over all pairs / over those that were not taught", header, rows)

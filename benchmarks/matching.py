@@ -30,20 +30,26 @@ def matched(data, folder, *flags):
     return read(folder / "out.csv")
 
 
+def review_round(data, state, count, seed, chance, wrong=0.0):
+    """`suggest`, labels of which a share is `wrong`, and `replay`. Return the file of labels."""
+    review = state.with_name(f"review of {count}.csv")
+    command("suggest", *data.files, "-n", count, "--seed", seed, "-o", review, "--state", state)
+    pairs = read(review)
+    same = pairs.left_id.map(data.truth) == pairs.right_id.map(data.truth)
+    same ^= chance.permutation(len(same)) < round(wrong * len(same))
+    pairs.assign(label=np.where(same, "yes", "no")).to_csv(review, index=False)
+    command("replay", review, "--learner", "matcher", "--snapshot-every", 0, "--state", state)
+    return review
+
+
 def reviewed(name, seed, rounds=ROUNDS, wrong=0.0):
-    """F1 after each round of `suggest`, labels and `replay`. A share of each round is `wrong`."""
+    """F1 after each round."""
     data, chance, figures = TableSet(name), np.random.default_rng(seed), []
     with tempfile.TemporaryDirectory() as scratch:
-        folder, state = Path(scratch), ("--state", Path(scratch, "state"))
-        for number, count in enumerate(rounds):
-            review = folder / f"review{number}.csv"
-            command("suggest", *data.files, "-n", count, "--seed", seed, "-o", review, *state)
-            pairs = read(review)
-            same = pairs.left_id.map(data.truth) == pairs.right_id.map(data.truth)
-            same ^= chance.permutation(len(same)) < round(wrong * len(same))
-            pairs.assign(label=np.where(same, "yes", "no")).to_csv(review, index=False)
-            command("replay", review, "--learner", "matcher", "--snapshot-every", 0, *state)
-            figures.append(data.f1(matched(data, folder, *state)))
+        folder = Path(scratch)
+        for count in rounds:
+            review_round(data, folder / "state", count, seed, chance, wrong)
+            figures.append(data.f1(matched(data, folder, "--state", folder / "state")))
         return figures or [data.f1(matched(data, folder))]
 
 

@@ -1,67 +1,13 @@
-"""The cost of `dedupe` and of an `Index`, on generated records and vectors."""
+"""The cost of an `Index`, on generated records and vectors."""
 
-import subprocess
-import tempfile
-import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
-import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.neighbors import NearestNeighbors
 
 from examples import people
-from streamsim import FactoredGCosLA, Index, Matcher, load
-from streamsim._feeding.batches import item_rows
-from streamsim._learners.base import model_of
-from streamsim._search.finders import finder_for
+from streamsim import FactoredGCosLA, Index, Matcher
 
-from .common import COMMAND, measured, seconds, synthetic, table
-
-QUERIES = 3000
-
-
-def trained(folder):
-    people.main("make", folder / "people.csv", 10_000)
-    for n in range(3):
-        review, state = folder / f"review{n}.csv", ("--state", folder / "state")
-        subprocess.run(
-            [COMMAND, "suggest", folder / "people.csv", "-n", "200", "-o", review, *state],
-            check=True,
-            capture_output=True,
-        )
-        people.main("label", review)
-        measured(COMMAND, "replay", review, "--learner", "matcher", *state)
-    return folder / "state"
-
-
-def deduplicated(folder, state, count):
-    """Brute force takes the same time for each query, so it is timed on some and scaled up."""
-    people.main("make", path := folder / "people.csv", count)
-    ours, peak = measured(COMMAND, "dedupe", path, "--state", state, "-o", folder / "out.csv")
-    f1 = people.pairwise_f1(*pd.read_csv(folder / "out.csv").T.to_numpy())
-    frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-    who, items = frame.pop("id").map(people.who).to_numpy(), frame.to_dict("records")
-    start = time.perf_counter()
-    X = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit_transform(
-        " ".join(i.values()) for i in items
-    )
-    search, fitted = NearestNeighbors(n_neighbors=11, metric="cosine").fit(X), time.perf_counter()
-    exact = search.kneighbors(X[:QUERIES], return_distance=False)
-    theirs = fitted - start + (time.perf_counter() - fitted) * count / QUERIES
-    rows = item_rows(model := model_of(load(state)), items)[1]
-    found = finder_for(model, rows).nearest(rows[:QUERIES], 11)
-    kept = [
-        j in found[i] for i, own in enumerate(exact) for j in own if j != i and who[i] == who[j]
-    ]
-    return (
-        f"{count:,}",
-        f"{ours:.0f}",
-        f"{theirs / ours:.1f}×",
-        f"{peak:.0f}",
-        f1,
-        f"{np.mean(kept):.1%}",
-    )
+from .common import seconds, synthetic, table
 
 
 def searches():
@@ -77,14 +23,27 @@ def searches():
             data.teach(model, data.train[:100])
 
 
+def updates():
+    """A search's time, and that of replacing one item and then searching."""
+    rows, data = people.people(52_000), synthetic(2000, 16)
+    texts = [{name: row[name] for name in row if name != "id"} for row in rows]
+    vectors = np.random.default_rng(0).normal(size=(52_000, 16))
+    for name, model, items in ("Text", Matcher(), texts), ("16 numbers", FactoredGCosLA(), vectors):
+        index = Index(model if items is texts else data.teach(model, data.train))
+        index.add(range(50_000), items[:50_000])
+        index.search(items[0])
+        search = np.median([seconds(partial(index.search, item)) for item in items[50_000:50_500]])
+
+        def update(n, index=index, items=items):
+            index.add([n * 24], items[50_000 + n : 50_001 + n])
+            index.search(items[n])
+
+        times = np.array([seconds(partial(update, n)) for n in range(2000)]) / search
+        yield name, f"{1000 * search:.1f}", f"{np.median(times):.1f}×", f"{times.max():.1f}×"
+
+
 def run():
     header = ["Learner", "Has learned since", "Milliseconds", "Of one matrix-vector product"]
     table("A search among 50,000 vectors of 384 features", header, searches())
-    with tempfile.TemporaryDirectory() as name:
-        state = trained(Path(name))
-        header = ["Records", "Seconds", "Speed", "Peak MB", "Pairwise F1", "Exact matches found"]
-        table(
-            "`dedupe` beside brute force",
-            header,
-            (deduplicated(Path(name), state, n) for n in (10_000, 100_000)),
-        )
+    header = ["Items", "A search, milliseconds", "Median", "Longest"]
+    table("An update and a search among 50,000 items, in searches", header, updates())

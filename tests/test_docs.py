@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 from broker import free_ports
-from helpers import ROOT, cli, make_records, summary, wait_until, write
+from helpers import ROOT, cli, make_products, make_records, summary, wait_until, write
 from kafka_helpers import get
 
 import streamsim
@@ -111,3 +111,42 @@ def test_the_example_service_reloads_an_export(tmp_path, state):
                 )
         finally:
             service.kill()
+
+
+@pytest.mark.parametrize(
+    ("learner", "export"),
+    [
+        (["matcher"], []),
+        (["kernel"], []),
+        (["factored", "--rank", 2], ["--factors"]),
+        (["gcosla"], None),
+        (["text"], None),
+    ],
+)
+def test_the_example_service_takes_any_model_and_refuses_strangers(
+    learner, export, tmp_path, state
+):
+    service = runpy.run_path(str(ROOT / "examples/serve.py"))
+    *records, pair = make_products(200) if learner == ["text"] else make_records(400)
+    cli(
+        "replay",
+        write(tmp_path / "pairs", records),
+        "--state",
+        path := state,
+        "--learner",
+        *learner,
+    )
+    if export is not None:
+        cli("export", state, "-o", path := tmp_path / "model.npz", *export)
+    model = service["current_model"](path)
+    expected = streamsim.load(state).predict_proba_one(pair)[True]
+    assert service["answer"](model, pair)["probability"] == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(ValueError, match="none of the fields"):
+        service["answer"](model, pair | {"left": {"colour": 1}})
+
+
+@pytest.mark.real_broker
+def test_the_example_of_a_resolver(broker, tmp_path):
+    command = sys.executable, ROOT / "examples/resolve_topic.py", broker.address
+    said = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert float(re.search(r"499 customers, pairwise F1 ([\d.]+)", said)[1]) > 0.95

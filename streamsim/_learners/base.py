@@ -79,6 +79,11 @@ class Learner(Pickled, base.Estimator):
         """The numeric features' names, in the order of the matrix and of items given as arrays."""
         return self._model.features.names
 
+    @property
+    def fields(self) -> list[str]:
+        """The keys of the dicts that it has learned from, whether they held text or numbers."""
+        return sorted(self._model.field_names())
+
     def embed(self, X: Any) -> Floats:
         """Unit rows whose dot products are the similarities.
 

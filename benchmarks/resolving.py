@@ -1,0 +1,120 @@
+"""`resolve` beside `dedupe`: its entities, its rate, and its latency beside the pair daemon's."""
+
+import json
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from confluent_kafka import Consumer, Producer
+
+from tests.support.broker import Broker
+
+from . import daemon
+from .common import COMMAND, measured, table
+from .matching import ROUNDS, command, matched, review_round, tenfold
+from .table_sets import SINGLE, TableSet, read
+
+
+def quality_row(name):
+    """The labels are those that `suggest` asks for on the whole table. They follow the records."""
+    data = TableSet(name)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, chance = Path(scratch), np.random.default_rng(0)
+        batch, changes, entities = folder / "batch", folder / "out.jsonl", folder / "entities.csv"
+
+        def resolved(*files):
+            command(
+                "resolve", *files, "--state", folder / "live", "-o", changes, "--entities", entities
+            )
+            messages = len(changes.read_text().splitlines()) / len(data.truth)
+            return data.f1(read(entities)), f"{messages:.2f}"
+
+        unlabelled = data.f1(matched(data, folder)), *resolved(*data.files)
+        reviews = [review_round(data, batch, count, 0, chance) for count in ROUNDS[:2]]
+        return (
+            name,
+            *unlabelled,
+            data.f1(matched(data, folder, "--state", batch)),
+            *resolved(*reviews),
+        )
+
+
+def rate_rows(folder):
+    data, large, out = TableSet("history-50k"), folder / "large.csv", folder / "out.csv"
+    size, rates = len(data.truth), []
+
+    def row(name, count, *arguments):
+        seconds, peak = measured(COMMAND, *arguments)
+        rates.append(count / seconds)
+        return (
+            name,
+            f"{seconds:.0f}",
+            f"{rates[-1]:,.0f}",
+            f"{rates[-1] / rates[0]:.2f}×",
+            f"{peak:,.0f}",
+        )
+
+    def resolve(file, state):
+        return "resolve", file, "--state", folder / state, "-o", folder / f"{state}.jsonl"
+
+    yield row("`dedupe`", size, "dedupe", *data.files, "-o", out)
+    yield row("`resolve`", size, *resolve(*data.files, "small"))
+    moved = data.frames()[0][:2000].assign(birth_place="elsewhere")
+    moved.to_csv(changed := folder / "changed.csv", index=False)
+    yield row("then a restart, and 2,000 changes", 2000, *resolve(changed, "small"))
+    tenfold(data, large)
+    yield row("`resolve`, ten times as many", 10 * size, *resolve(large, "large"))
+    yield row("then a restart", 10 * size, *resolve(large, "large"))
+
+
+def latency(broker, folder, rate, seconds=20, stored=15_000):
+    """Send so many records a second, and time each from its producer to its first change."""
+    records, entities = broker.topic(1), broker.topic(1)
+    settings = {"bootstrap.servers": broker.address}
+    producer = Producer(settings | {"linger.ms": 0})
+    reading = {"group.id": entities, "fetch.wait.max.ms": 5, "auto.offset.reset": "earliest"}
+    (consumer := Consumer(settings | reading)).subscribe([entities])
+    rows = TableSet("history-50k").frames()[0][: stored + rate * seconds].to_dict("records")
+    flags = "--topic", records, "--output-topic", entities, "--state", folder / entities
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    sent, waits = {}, {}
+
+    def exchange(until):
+        for row in rows[len(sent) : until]:
+            producer.produce(records, json.dumps(row))
+            sent[row["id"]] = time.time()
+        for change in consumer.consume(1000, 0.002):
+            waits.setdefault(name := change.key().decode(), time.time() - sent[name])
+
+    with subprocess.Popen(
+        [COMMAND, "resolve", "--bootstrap", broker.address, *flags], **quiet
+    ) as run:
+        while len(waits) < stored:
+            exchange(stored)
+        start = time.time()
+        while len(waits) < len(rows):
+            exchange(stored + int(rate * (time.time() - start)))
+        run.terminate()
+    consumer.close()
+    return [f"{1000 * w:,.0f}" for w in np.percentile(list(waits.values())[stored:], [50, 99, 100])]
+
+
+def latency_rows(folder):
+    with closing(Broker(folder).start()) as broker:
+        yield "`consume`", "1,000", *daemon.latency(broker, folder, 1000, seconds=20)[2:]
+        for rate in 100, 500:
+            yield "`resolve`", rate, *latency(broker, folder, rate)
+
+
+def run():
+    both = ["`dedupe`", "`resolve`", "Messages a record"]
+    header = ["Set", *both, *(f"{own}, with 200 labels" for own in both)]
+    table("Pairwise F1", header, map(quality_row, [*SINGLE, "history-50k"]))
+    with tempfile.TemporaryDirectory() as scratch:
+        header = ["Run", "Seconds", "Records a second", "Ratio", "Peak MB"]
+        table("history-50k, start-up included", header, rate_rows(Path(scratch)))
+        header = ["Daemon", "Records a second", "Median", "99th percentile", "Longest"]
+        table("Milliseconds from a record to its answer", header, latency_rows(Path(scratch)))
