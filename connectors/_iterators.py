@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -73,6 +74,7 @@ def iter_kafka(
     stop_at_end: bool = False,
     strict: bool = False,
     kafka: Mapping[str, Any] | None = None,
+    schema_registry: str | None = None,
     text: bool | str | Sequence[str] = False,
     **reading: Any,
 ) -> Iterator[tuple[Any, Any]]:
@@ -91,6 +93,8 @@ def iter_kafka(
         Stop at the records that were there at the start.
     kafka
         kafka-python's settings, such as `{"security_protocol": "SSL"}`.
+    schema_registry
+        The URL of a registry, for messages in Avro, Protobuf or JSON Schema.
     strict, text, reading
         As for `iter_file`.
 
@@ -107,6 +111,7 @@ def iter_kafka(
 
     """
     from ._kafka.clients import Clients
+    from ._kafka.registry import Registry
     from ._kafka.source import TopicSource
 
     topics = [topic] if isinstance(topic, str) else list(topic)
@@ -114,6 +119,8 @@ def iter_kafka(
     source = TopicSource(
         Clients(bootstrap, kafka or {}), topics, decoder, {}, partitions, stop_at_end
     )
+    if schema_registry:
+        decoder.to_json = Registry(schema_registry, source.health, threading.Event()).to_json
     with closing(source):
         source.connect()
         yield from _examples(source, strict)

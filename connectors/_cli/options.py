@@ -190,6 +190,9 @@ def subscription_options(required: bool = True) -> Decorator:
             is_flag=True,
             help="Go on when records were deleted before they were read.",
         ),
+        click.option(
+            "--schema-registry", metavar="URL", help="Read Avro, Protobuf and JSON Schema by it."
+        ),
         click.option("--rejected-topic", help="Publish rejected records here too."),
         click.option(
             "--metrics-port",
@@ -212,5 +215,5 @@ def subscription(options: dict[str, Any]) -> "Subscription | None":
     topics = list(dict.fromkeys(name for own in options.pop("topic") for name in own.split(",")))
     outputs = Topics(*(options.pop(f"{kind}_topic", None) for kind in Topics._fields))
     names = "partition", "group", "stop_at_end", "accept_gaps", "metrics_host", "metrics_port"
-    rest = [options.pop(name) for name in names]
+    rest = [options.pop(name) for name in (*names, "schema_registry")]
     return Subscription(Clients(bootstrap, settings), topics, outputs, *rest) if bootstrap else None

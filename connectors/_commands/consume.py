@@ -141,6 +141,7 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
         stack.enter_context(closing(source))
         stack.enter_context(kafka.monitoring(lambda: session_figures(source.sessions())))
         partitions = partitions_of(kafka.check_topics())
+        kafka.prepare(Decoder(Reading()), stop)  # A registry that refuses it should be heard now.
         clients.at_start(lambda: state_topic.open(create_with=len(partitions)))
         drive(source, source.runs, stop)
     shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]

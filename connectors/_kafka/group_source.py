@@ -166,7 +166,7 @@ class GroupSource:
                 yield batch
         yield from self._follow_assignment()
         for partition, held in list(self._held.items()):
-            if not polled and self._is_flowing(partition):
+            if partition not in polled and self._is_flowing(partition):
                 held.offsets.catch_up(partition, internals.position(self._consumer, partition))
             at_end = held.offsets.get(partition) >= self._finish.get(partition, 0)
             ends = self.stop_at_end and at_end and not held.finished

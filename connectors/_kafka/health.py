@@ -12,9 +12,9 @@ class Health:
         self.trouble: str | None = "starting"
         self.lag: dict[tuple[str, int], int] = {}
 
-    def failing(self, error: BaseException) -> None:
+    def failing(self, error: BaseException, what: str = "Kafka") -> None:
         if self.trouble in (None, "starting"):
-            log.warning("unhealthy: waiting for Kafka (%s)", explain(error))
+            log.warning("unhealthy: waiting for %s (%s)", what, explain(error))
         self.trouble = explain(error)
 
     def working(self) -> None:

@@ -27,7 +27,19 @@ for _kind in KafkaTCPTransport, KafkaSSLTransport:  # A client connects before i
 
 
 def unpack_directly(consumer: Any) -> None:
-    consumer._fetcher.PartitionRecords = PartitionRecords
+    """Its own also forgets a position's leader epoch when a fetch is empty.
+
+    A log that was then cut back would go unnoticed.
+    """
+    subscription = consumer._subscription
+
+    def unpack(offset: int, partition: Any, *rest: Any, **options: Any) -> PartitionRecords:
+        records = PartitionRecords(offset, partition, *rest, **options)
+        if (state := subscription.assignment.get(partition)) and state.position:
+            records.leader_epoch = state.position.leader_epoch
+        return records
+
+    consumer._fetcher.PartitionRecords = unpack
 
 
 def abandon(half_made: Any) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import CorruptRecordError
 from kafka.protocol.consumer import IsolationLevel
+from kafka.record.util import decode_varint
 
 from streamsim._base.types import Array, Ints
 from streamsim._kernels.jit import checked_kernel
@@ -25,6 +26,7 @@ class Message(NamedTuple):
     key: bytes | None
     value: bytes | None
     leader_epoch: int = -1
+    key_schema: bytes = b""  # From a header. One for the value is put in front of that.
 
 
 @checked_kernel
@@ -68,7 +70,7 @@ def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
         found = _scan(np.frombuffer(data, np.uint8), batch._pos, batch.records_count)
     except (IndexError, ValueError):
         raise CorruptRecordError(f"the batch at offset {base} has the wrong length") from None
-    return [
+    messages: list[Message] = [
         tuple.__new__(
             Message,
             (
@@ -79,10 +81,29 @@ def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
                 None if key_end < key else data[key:key_end],
                 None if value_end < value else data[value:value_end],
                 epoch,
+                b"",
             ),
         )
         for step, delay, key, key_end, value, value_end in zip(*found.tolist(), strict=True)
     ]
+    if b"_schema_id" in data:
+        ends = np.maximum(found[4], found[5]).tolist()
+        return [_framed(own, data, end) for own, end in zip(messages, ends, strict=True)]
+    return messages
+
+
+def _framed(message: Message, data: bytes, at: int) -> Message:
+    """With any schema ids in its headers, which start `at`."""
+    count, at = decode_varint(data, at)
+    parts = []
+    for _ in range(2 * count):  # A name, and then a value.
+        size, at = decode_varint(data, at)
+        parts.append(data[at : (at := at + max(0, size))])
+    headers = dict(zip(parts[::2], parts[1::2], strict=True))
+    value = (
+        None if message.value is None else headers.get(b"__value_schema_id", b"") + message.value
+    )
+    return message._replace(value=value, key_schema=headers.get(b"__key_schema_id", b""))
 
 
 class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]

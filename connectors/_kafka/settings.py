@@ -52,17 +52,21 @@ _SERVICE_LINK = re.compile(
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def client_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """STREAMSIM_KAFKA_NAME gives a value, and STREAMSIM_KAFKA_NAME_FILE a file that holds it."""
-    settings: dict[str, Any] = {}
+def from_environment(prefix: str) -> dict[str, Any]:
+    """After the prefix, NAME gives a value, and NAME_FILE a file that holds it."""
+    settings = {}
     for variable, value in os.environ.items():
-        if variable.startswith(_PREFIX):
-            name = variable.removeprefix(_PREFIX).lower()
-            if _SERVICE_LINK(name):
-                continue
+        name = variable.removeprefix(prefix).lower()
+        if variable.startswith(prefix) and not _SERVICE_LINK(name):
             if name.endswith("_file") and name != _TOKEN_FILE:
                 name, value = name.removesuffix("_file"), _read_secret(value)
             settings[name] = value
+    return settings
+
+
+def client_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given win over the environment's."""
+    settings = from_environment(_PREFIX)
     settings |= {
         name.lower().replace(".", "_").replace("-", "_"): value for name, value in given.items()
     }

@@ -6,7 +6,7 @@ import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import Any
 
 from kafka import errors
@@ -15,6 +15,7 @@ from .._base.batch import Batch, Room
 from .._base.errors import InputError
 from .._files.item_table import Catalogue
 from .._records.decoder import Decoder
+from .._records.json_message import refusal, too_large
 from . import internals
 from .clients import PATIENCE_MS, Clients, MissingTopic, close
 from .faults import Refused, lasting_cause, needing
@@ -57,7 +58,32 @@ def decoded(polled: Iterable[Message], decoder: Decoder, shard: Hashable = None)
         decoder.look_up.new_batch()
     messages = Messages(polled)
     times = [m.timestamp / 1000 if m.timestamp and m.timestamp > 0 else None for m in messages]
-    return Batch(decoder.from_messages([m.value for m in messages], times), messages, shard)
+    values = [message.value for message in messages]
+    for index, message in enumerate(messages) if decoder.to_json else ():
+        try:
+            messages[index] = _rewritten(message, decoder)
+            values[index] = messages[index].value
+        except InputError:
+            raise
+        except ValueError as error:
+            values[index] = refusal(str(error))
+    return Batch(decoder.from_messages(values, times), messages, shard)
+
+
+def _rewritten(message: Message, decoder: Decoder) -> Message:
+    """As JSON. A key that is not needed, or that has no schema, is left as it is."""
+    assert decoder.to_json
+    key, value = message.key, message.value
+    if value and len(value) > (limit := decoder.reading.max_record_bytes):
+        raise ValueError(too_large(limit))
+    if key and decoder.reads_keys:
+        try:
+            key = decoder.to_json(message.key_schema + key)
+        except InputError:
+            raise
+        except ValueError:
+            pass
+    return Message(*message[:4], key, value and decoder.to_json(value), *message[6:])
 
 
 class Outage:
@@ -171,11 +197,11 @@ class TopicSource:
             self._probe()
         most = min(room, self._consumer.config["max_poll_records"])
         polled = poll(self._consumer, most) if waits else self._consumer.poll(0, most)
-        if not polled:
-            for partition in filterfalse(self._is_held, self._assigned):
-                self._offsets.catch_up(partition, internals.position(self._consumer, partition))
-        elif self._verify():  # Fetches go by name, so these may be a re-created topic's records.
+        if polled and self._verify():  # Fetches go by name: these may be a re-created topic's.
             return {}
+        for partition in self._assigned:
+            if partition not in polled and not self._is_held(partition):
+                self._offsets.catch_up(partition, internals.position(self._consumer, partition))
         return polled
 
     def _verify(self) -> bool:

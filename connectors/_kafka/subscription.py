@@ -15,6 +15,7 @@ from .metrics_server import Figures, monitoring
 from .offsets import partitions_of
 from .ordered_source import OrderedSource
 from .publisher import Publisher
+from .registry import Registry
 from .sinks import Topics
 from .source import TopicSource
 
@@ -30,7 +31,9 @@ class Subscription:
     accept_gaps: bool
     metrics_host: str
     metrics_port: int | None
+    schema_registry: str | None
     health: Health = field(default_factory=Health)
+    _registry: Registry | None = None
 
     def check_topics(self) -> dict[str, Topic]:
         """Return those that are read."""
@@ -51,6 +54,9 @@ class Subscription:
         """Make a decoder read these topics' messages."""
         decoder.origin = ", ".join(self.topics)
         decoder.deserializer = deserializer_for(decoder.reading)
+        if self.schema_registry:
+            self._registry = self._registry or Registry(self.schema_registry, self.health, stop)
+            decoder.to_json = self._registry.to_json
         return decoder
 
     @contextmanager

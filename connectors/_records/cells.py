@@ -15,7 +15,8 @@ from streamsim._base.checks import LARGEST, brief
 
 from .options import Reading
 
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "<na>", "\\n", "?", "-", "–", "—"}
+UNAVAILABLE = "__debezium_unavailable_value"  # Stands for a long value that did not change.
+_MISSING = {UNAVAILABLE, "", "na", "n/a", "#n/a", "null", "none", "<na>", "\\n", "?", "-", "–", "—"}
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _POSITIVE = "1,true,t,yes,y,match,matched,similar,same,duplicate,positive,pos"
 _NEGATIVE = (

@@ -32,6 +32,8 @@ class Verdict(NamedTuple):
 class ChangeDecoder(Decoder):
     """A raw decoder that keeps deletions. A deletion's record has the label False."""
 
+    reads_keys = True
+
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
         return Record(({},), False, time=time) if data is None else super().from_bytes(data, time)
 
@@ -52,10 +54,10 @@ class ChangeDecoder(Decoder):
         return Record((value,), False if json_message.is_deleted(value) else None, None, time, key)
 
     def key(self, key: Any) -> Any:
-        """A message's key is plain text, or is in the format of the values."""
+        """A message's key is plain text, or JSON."""
         key = key.encode("utf-8", "replace") if isinstance(key, str) else key
         if isinstance(key, bytes):
-            if not key.startswith((b"{", b'"', b"\0")):
+            if not key.startswith((b"{", b'"', b"\0", b"\1")):
                 return key.decode()
             key = (self.deserializer or self._plain_json).value(key)
         is_wrapped = isinstance(key, dict) and key.keys() == {"schema", "payload"}

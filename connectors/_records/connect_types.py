@@ -30,6 +30,8 @@ def _typed(value: Any, schema: Any, is_time: Callable[[str], bool]) -> Any:
         return _decimal(value["value"], value["scale"])
     if kind in _SECONDS and is_time(schema.get("field", "")):
         return f"@{value * _SECONDS[kind]}"
+    if isinstance(value, list) and schema.get("type") == "map":  # Its keys are not text.
+        value = {str(key): entry for key, entry in value}
     if isinstance(value, list):
         return [_typed(entry, schema.get("items"), is_time) for entry in value]
     if isinstance(value, dict):

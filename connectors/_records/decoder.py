@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from streamsim._inputs.records import Kind, Part, Record
 
 from . import json_message
 from .column_roles import Expect, Sample
-from .deserializers import Deserializer, Json
+from .deserializers import Json
 from .fast_decoder import FastDecoder
 from .json_shape import Parsed, Shape, typical
 from .options import Reading
@@ -39,6 +39,8 @@ def _no_catalogue(name: str, side: int) -> Item:
 class Decoder:
     """Turns values into records. What can't be used comes out as text: the reason."""
 
+    reads_keys: ClassVar[bool] = False
+
     reading: Reading
     expect: Expect = Expect.ANYTHING
     labels: str = "optional"  # Or "needed", or "ignored".
@@ -47,7 +49,8 @@ class Decoder:
     text: TextUse = field(default_factory=TextUse)
     origin: str = "records"
     columnar: bool = False  # Regular records may come as `Columns`.
-    deserializer: Deserializer | None = None  # By default JSON in UTF-8, as a file's lines are.
+    deserializer: Json | None = None  # By default UTF-8, as a file's lines are.
+    to_json: Callable[[bytes], bytes] | None = None  # For messages in other formats.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     is_raw: bool = False  # A record's one item is then its cells by name, just as they are.
     sample: Sample = field(default_factory=dict)
@@ -64,6 +67,8 @@ class Decoder:
     def fast(self, layout: Layout) -> FastDecoder | None:
         reading, roles = self.reading, layout.roles
         if not self.columnar or reading.tables or reading.categorical or self._paths:
+            return None
+        if json_message.DELETED in layout.columns:
             return None
         is_plain = not (layout.features.texts or roles.kept or roles.ranks or {} in layout.kept)
         return FastDecoder(layout) if is_plain else None
@@ -138,6 +143,8 @@ class Decoder:
                     value = self.as_columns(value)
                 if self.is_raw and not self.is_envelope(tuple(value)):
                     return Record((value,))
+                if json_message.is_deleted(value):
+                    return json_message.DELETION
                 if layout := self._layouts.get(keys := tuple(value)):
                     break
                 for stray_reader in () if self.is_envelope(keys) else self._stray_readers:
@@ -165,6 +172,10 @@ class Decoder:
     ) -> Record | str:
         if self.is_raw:
             return Record((dict(zip(layout.columns, row, strict=False)),))
+        if json_message.DELETED in layout.columns and json_message.is_deleted(
+            dict(zip(layout.columns, row, strict=False))
+        ):
+            return json_message.DELETION
         try:
             record = layout.record(row, time)
             for item, own in zip(record.items, strays or (), strict=False):

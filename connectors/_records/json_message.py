@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from streamsim._base.checks import brief
+from streamsim._base.errors import warn
 
 from .._base.encoding import checked_encoding, guess_encoding, undecodable
 from .column_roles import is_time
@@ -15,11 +16,13 @@ from .connect_types import typed
 from .options import Reading
 
 MOST_NESTING = 64
-UNAVAILABLE = "__debezium_unavailable_value"  # Stands for a long value that did not change.
+DELETED = "__deleted"
+DELETION = "a Debezium event that deletes a row teaches nothing"
 TOMBSTONE = "a tombstone: the value is null"
 
 _decode = msgspec.json.Decoder().decode
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_SHORT_BASE64 = re.compile(r"(?:[\w+/]{4}){0,3}(?:[\w+/]{3}=|[\w+/]{2}==)", re.ASCII).fullmatch
 _BRACKET = re.compile(rb"[\[\]{}]")
 
 
@@ -56,16 +59,22 @@ def parse_strictly(data: bytes) -> Any:
     return _decode(data)
 
 
+def header_length(data: bytes) -> int:
+    """That of a schema registry's header: a 0 and then an id, or a 1 and then a GUID. Or else 0."""
+    length = {b"\0": 5, b"\1": 17}.get(data[:1], 0)
+    return length if len(data) >= length else 0
+
+
 def _parse_leniently(data: bytes, encoding: str) -> Any:
-    if data.startswith(b"\x00") and len(data) > 5:  # Confluent's header: a zero, then a schema id.
-        data = data[5:]
+    if start := header_length(data):
+        data = data[start:]
         if not data.lstrip().startswith((b'{"', b"{ ", b"{\n", b"[")):
             raise ValueError(
                 "the value has a Schema Registry header and a binary body, so it is Avro or "
-                "Protobuf; streamsim reads only JSON"
+                "Protobuf, which need --schema-registry"
             )
     if data.startswith(b"Obj\x01"):
-        raise ValueError("the value is Avro; streamsim reads only JSON")
+        raise ValueError("the value is a whole Avro file; a message holds one record")
     try:  # Unlike msgspec, this reads NaN, so that the reason can name the feature.
         return json.loads(data.decode(encoding).removeprefix("\ufeff").strip().removesuffix(","))
     except ValueError as error:
@@ -75,7 +84,7 @@ def _parse_leniently(data: bytes, encoding: str) -> Any:
             else f"malformed JSON: {error}"
         )
         if re.search(rb"[\x00-\x08\x0e-\x1f]", data[:200]):
-            reason = "the record is binary, not JSON; Avro and Protobuf are not supported"
+            reason = "the record is binary, not JSON; Avro and Protobuf need a registry's header"
         raise ValueError(reason) from None
 
 
@@ -96,7 +105,7 @@ _RECORDED = {
 
 def is_deleted(row: dict[str, Any]) -> bool:
     """Whether a row is a deletion, as Debezium writes one once its events are flattened."""
-    return row.get("__deleted") in ("true", True)
+    return row.get(DELETED) in ("true", True)
 
 
 def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:
@@ -108,7 +117,8 @@ def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:
         }
     elif "after" in envelope:
         if envelope["after"] is None:
-            raise ValueError("a Debezium event that deletes a row teaches nothing")
+            raise ValueError(DELETION)
+        _mind_decimals(envelope["after"])
         envelope = {"payload": envelope["after"]}
     if "refused" in envelope:
         raise ValueError(str(envelope["refused"]))
@@ -126,6 +136,20 @@ def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:
     if not isinstance(value, dict | list):
         raise ValueError(f"the payload is not a record: {brief(value)}")
     return value
+
+
+def refusal(reason: str) -> bytes:
+    """A record that is rejected for this reason."""
+    return json.dumps({"topic": "", "offset": 0, "refused": reason}).encode()
+
+
+def _mind_decimals(row: Any) -> None:
+    for name, cell in row.items() if isinstance(row, dict) else ():
+        if type(cell) is str and _SHORT_BASE64(cell):
+            warn(
+                f"{name} looks like a decimal in base64, which can't be read without its schema; "
+                "set Debezium's decimal.handling.mode to double or string"
+            )
 
 
 def shown(name: str, data: bytes | None) -> dict[str, str | None]:

@@ -13,8 +13,8 @@ from streamsim._resolving.store import Store
 
 from .._base.batch import Batch, Sink
 from .._files.bookmark import Bookmark
+from .._records.cells import UNAVAILABLE
 from .._records.changes import Meanings, Put, Removal, Verdict
-from .._records.json_message import UNAVAILABLE
 from .reports import Logger
 from .runs import ENOUGH_TO_JUDGE, Run
 

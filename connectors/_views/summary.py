@@ -14,7 +14,7 @@ from .._base.escaping import printable
 from .._running.session import Session
 from .._state.history import History
 
-_OF_LABELS = ("waiting", "expired", "repeated")
+_OF_LABELS = ("waiting", "expired", "repeated", "contradicting")
 
 
 def decimal(value: float | None) -> str:
@@ -83,6 +83,8 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"MRR       {_compared(summary, 'mrr')}"
     if odd := [name for name in _OF_LABELS if summary.get(f"{name}_labels")]:
         yield "labels    " + ", ".join(f"{summary[f'{name}_labels']:,} {name}" for name in odd)
+    if reused := summary.get("reused_keys"):
+        yield f"keys      {reused:,} reused for another pair, which taught nothing"
     if "model_sha256" in summary:
         yield f"model     {summary['model_sha256']}"
 

@@ -1,6 +1,7 @@
 """Pairs that wait for their labels, and labels that wait for their pairs."""
 
 import json
+import zlib
 from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
@@ -10,6 +11,8 @@ import numpy as np
 from .._base.types import State
 from .._inputs.records import Record
 from .._window.clock import Clock
+
+_UNKNOWN = -1
 
 
 class Bounds(NamedTuple):
@@ -25,6 +28,15 @@ class Lesson(NamedTuple):
     scores: list[float]  # Those that it got on arrival.
 
 
+class _Taught(NamedTuple):
+    checksum: int  # Of the pair.
+    label: int
+
+
+def _checksum(record: Record) -> int:
+    return zlib.crc32(json.dumps(record.items, default=str).encode())
+
+
 class Joiner:
     """Holds pairs and labels until each meets the other under the same key.
 
@@ -35,9 +47,9 @@ class Joiner:
         # Each with the time that it came. A pair is JSON, which is far smaller than its dicts.
         self._pairs: OrderedDict[str, tuple[float | None, str]] = OrderedDict()
         self._labels: OrderedDict[str, tuple[float | None, bool]] = OrderedDict()
-        self._taught: OrderedDict[str, None] = OrderedDict()
+        self._taught: OrderedDict[str, _Taught] = OrderedDict()
         self._clock = Clock(0.0)
-        self.expired = self.expired_labels = self.repeated = 0
+        self.expired = self.expired_labels = self.repeated = self.contradicting = self.reused = 0
 
     def counts(self) -> dict[str, int]:
         return {
@@ -46,6 +58,8 @@ class Joiner:
             "waiting_labels": len(self._labels),
             "expired_labels": self.expired_labels,
             "repeated_labels": self.repeated,
+            "contradicting_labels": self.contradicting,
+            "reused_keys": self.reused,
         }
 
     def has_label(self, key: str | None) -> bool:
@@ -56,9 +70,11 @@ class Joiner:
         key = str(record.key)
         yield from self._tick(record.time, bounds)
         if key in self._labels:
-            yield Lesson(record._replace(label=self._labels.pop(key)[1]), scores)
-            self.taught(key, bounds)
-        elif key not in self._taught and key not in self._pairs:
+            yield Lesson(record := record._replace(label=self._labels.pop(key)[1]), scores)
+            self.taught(key, record, bounds)
+        elif key in self._taught or key in self._pairs:
+            self.reused += self._is_another_pair(key, record)
+        else:
             packed = json.dumps([record.items, record.ids, record.time, scores], default=str)
             self._pairs[key] = record.time, packed
         while len(self._pairs) > bounds.size:
@@ -68,21 +84,38 @@ class Joiner:
         key = str(record.key)
         yield from self._tick(record.time, bounds)
         if key in self._pairs:
-            yield _lesson(self._pairs[key][1], record.label)
-            self.taught(key, bounds)
-        elif not self.is_repeat(key):
+            yield (lesson := _lesson(self._pairs[key][1], record.label))
+            self.taught(key, lesson.record, bounds)
+        elif not self.is_repeat(record):
             self._labels[key] = record.time, record.label
         while len(self._labels) > bounds.size:
             self._expire_label()
 
-    def is_repeat(self, key: str) -> bool:
-        """Of a label, which is counted if so."""
-        self.repeated += (found := key in self._taught or key in self._labels)
-        return found
+    def _is_another_pair(self, key: str, record: Record) -> bool:
+        if key in self._pairs:
+            return _checksum(record) != _checksum(_lesson(self._pairs[key][1], False).record)
+        return key in self._taught and self._taught[key].checksum not in (
+            _checksum(record),
+            _UNKNOWN,
+        )
 
-    def taught(self, key: str, bounds: Bounds) -> None:
+    def is_repeat(self, record: Record) -> bool:
+        """Whether a labelled record's key has had a label. If so, it is counted by what it is."""
+        key = str(record.key)
+        if key not in self._taught and key not in self._labels:
+            return False
+        first = self._taught[key].label if key in self._taught else self._labels[key][1]
+        if record.items and self._is_another_pair(key, record):
+            self.reused += 1
+        elif first in (record.label, _UNKNOWN):
+            self.repeated += 1
+        else:
+            self.contradicting += 1
+        return True
+
+    def taught(self, key: str, record: Record, bounds: Bounds) -> None:
         self._pairs.pop(key, None)
-        self._taught[key] = None
+        self._taught[key] = _Taught(_checksum(record), int(record.label))
         while len(self._taught) > bounds.size:
             self._taught.popitem(last=False)
 
@@ -107,8 +140,8 @@ class Joiner:
         key, (_, packed) = self._pairs.popitem(last=False)
         self.expired += 1
         if bounds.expired_are_dissimilar:
-            yield _lesson(packed, False)
-            self.taught(key, bounds)
+            yield (lesson := _lesson(packed, False))
+            self.taught(key, lesson.record, bounds)
 
     def _expire_label(self) -> None:
         self._labels.popitem(last=False)
@@ -122,6 +155,8 @@ class Joiner:
             "pairs": np.frombuffer("\n".join(lines).encode(), np.uint8),
             "labels": list(self._labels.items()),
             "taught": list(self._taught),
+            "taught_as": np.array(list(self._taught.values()), np.int64).reshape(-1, 2),
+            "conflicts": [self.contradicting, self.reused],
             "clock": [self._clock.settled, self._clock.leaps],
             "counts": [self.expired, self.expired_labels, self.repeated],
         }
@@ -134,7 +169,11 @@ class Joiner:
             key, since = json.loads(head)
             joiner._pairs[key] = since, packed
         joiner._labels.update((key, tuple(entry)) for key, entry in state["labels"])
-        joiner._taught = OrderedDict.fromkeys(state["taught"])
+        joiner._taught = OrderedDict.fromkeys(state["taught"], _Taught(_UNKNOWN, _UNKNOWN))
+        if "taught_as" in state:  # From format 3 on.
+            each = map(_Taught._make, state["taught_as"].tolist())
+            joiner._taught.update(zip(state["taught"], each, strict=True))
+            joiner.contradicting, joiner.reused = state["conflicts"]
         joiner._clock = Clock(0.0, *state["clock"])
         joiner.expired, joiner.expired_labels, joiner.repeated = state["counts"]
         return joiner

@@ -27,10 +27,10 @@ class _Joining:
     def labelled(self, record: Record, index: int) -> None:
         if record.kind is Kind.LATE_LABEL:
             self.learn(self.joiner.label(record, self.bounds), index)
-        elif not self.joiner.is_repeat(str(record.key)):
+        elif not self.joiner.is_repeat(record):
             self.outcome.extend(own := self.engine.apply([record]), index)
             if not own.rejected:
-                self.joiner.taught(str(record.key), self.bounds)
+                self.joiner.taught(str(record.key), record, self.bounds)
 
     def learn(self, lessons: Iterable[Lesson], index: int) -> None:
         for record, scores in lessons:

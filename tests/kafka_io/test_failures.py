@@ -1,13 +1,16 @@
 """A daemon fails loudly where waiting won't help, goes on where it can, and never loses quietly."""
 
 import base64
+import itertools
 import json
 import os
 import signal
 import socket
 import struct
+import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from broker import USER, free_ports
@@ -21,7 +24,7 @@ from kafka.admin import (
     ResourcePattern,
     ResourceType,
 )
-from kafka_helpers import at, get, messages, send
+from kafka_helpers import at, get, messages, producer, send
 
 from streamsim._base import archive
 from streamsim.connectors._kafka.settings import client_settings
@@ -62,17 +65,54 @@ def test_a_log_that_was_cut_back_and_refilled_is_a_gap(broker, tmp_path, start):
     (tmp_path / "old/checkpoint.npz").write_bytes(archive.to_bytes(old))
     live = start(*consume, "--state", tmp_path / "live", "--checkpoint-seconds", 0)
     wait_until(lambda: learned(tmp_path / "live") == 200)
-    live.send_signal(signal.SIGSTOP)
+    daemons = [live]  # The others resume at the end, and so get only empty fetches.
+    for way, port in zip(ways, free_ports(2), strict=True):
+        daemons.append(start(*consume, *way, "--metrics-port", port))
+        wait_until(lambda port=port: "streamsim_learned_total" in get(port, "/metrics")[1])
+        wait_until(lambda port=port: get(port, "/health")[0] == 200)
+    time.sleep(3)
+    for daemon in daemons:
+        daemon.send_signal(signal.SIGSTOP)
     broker.restart(between=lambda: cut_log(broker, topic, 100))
     send(broker, topic, RECORDS[200:])
-    live.send_signal(signal.SIGCONT)
-    assert "cut back to offset 100" in finish(live, status=2)
+    for daemon in daemons:
+        daemon.send_signal(signal.SIGCONT)
+    for daemon in daemons:
+        assert "cut back to offset 100" in finish(daemon, status=2)
     for way in ways:
         assert "cut back to offset 100, before the checkpoint's 200" in error(
             *consume, *way, "--stop-at-end"
         )
         assert summary(*consume, *way, "--stop-at-end", "--accept-gaps")["learned"] == 500
     assert summary(*consume, "--state", tmp_path / "old", "--stop-at-end")["learned"] == 400
+
+
+@real
+@pytest.mark.parametrize("way", ["alone", "joining", "worker"])
+def test_a_transactions_marker_does_not_wait_for_other_topics(way, broker, start):
+    quiet, busy, done = broker.topic(), broker.topic(), threading.Event()
+    records = [record | {"pair_id": n} for n, record in enumerate(RECORDS)]
+    with producer(broker, transactional_id=quiet) as sender:
+        sender.init_transactions()
+        sender.begin_transaction()
+        sender.send(quiet, json.dumps(records[0]).encode())
+        sender.commit_transaction()
+
+    def chatter():
+        with producer(broker) as sender:
+            for record in itertools.cycle(records):
+                sender.send(busy, json.dumps(record).encode())
+                if done.wait(0.03):
+                    return
+
+    flags = {"alone": (), "joining": ("--join-on", "pair_id"), "worker": as_worker(quiet)}[way]
+    with ThreadPoolExecutor() as pool:
+        pool.submit(chatter)
+        try:
+            command = "consume", *at(broker), "--topic", f"{quiet},{busy}", *flags
+            assert finish(start(*command, "--stop-at-end", "--json"))["learned"] >= 1
+        finally:
+            done.set()
 
 
 def test_settings_with_fixed_choices_and_credentials_that_would_go_unused(monkeypatch):

@@ -4,6 +4,7 @@ librdkafka produces all the while. After each fault it times how long a new reco
 scored, on every partition, by the daemon and by the group. At the end it checks what was learned.
 """
 
+import itertools
 import json
 import random
 import shutil
@@ -18,9 +19,10 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from broker import Broker, free_ports
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from helpers import COMMAND, make_records, wait_until
 
+# Besides the busy partitions, one has only transactions, and one has nothing.
 PARTITIONS, RATE, LONGEST_STALL = 3, 150, 30
 OUTPUTS = "lone", "group"
 
@@ -54,6 +56,8 @@ class Traffic:
     def __init__(self, bootstrap):
         own = {"bootstrap.servers": bootstrap, "log_level": 0}
         self._producer = Producer(own | {"enable.idempotence": True, "request.timeout.ms": 5000})
+        self._transactions = Producer(own | {"transactional.id": "chaos"})
+        self._transactions.init_transactions(60)
         self._consumer = Consumer(
             own | {"group.id": "chaos", "auto.offset.reset": "earliest", "socket.timeout.ms": 8000}
         )
@@ -61,8 +65,26 @@ class Traffic:
         self.labelled, self.unlabelled, self.failures = 0, set(), []
         self.scored, self.newest = defaultdict(set), defaultdict(float)
         self.sending = self.running = True
-        self._thread = threading.Thread(target=self._run)
-        self._thread.start()
+        self.committed = 0
+        self._threads = [threading.Thread(target=work) for work in (self._run, self._transact)]
+        for thread in self._threads:
+            thread.start()
+
+    def _transact(self):
+        """Now and then, one transaction to a partition that is otherwise idle. Half are aborted."""
+        sender, records = self._transactions, make_records(5)
+        for number in itertools.count():
+            if not (self.sending and self.running):
+                return
+            sender.begin_transaction()
+            for record in records:
+                sender.produce("pairs", json.dumps(record), partition=PARTITIONS)
+            sender.flush(60)
+            if number % 2 and _retried(sender.commit_transaction):
+                self.committed += len(records)
+            else:
+                assert _retried(sender.abort_transaction)
+            time.sleep(5)
 
     def _delivered(self, error, message):
         if error:
@@ -101,15 +123,30 @@ class Traffic:
 
     def drain(self):
         self.sending = False
+        self._threads[1].join()
         wait_until(lambda: not len(self._producer))
+        self.labelled += self.committed
         with suppress(AssertionError):
             wait_until(lambda: not self.missing(time.time()))
         assert not (missing := self.missing(time.time())), missing
 
     def close(self):
         self.running = False
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
         self._consumer.close()
+
+
+def _retried(ending):
+    """Whether a transaction ended so. If not, it must be aborted."""
+    while True:
+        try:
+            ending(60)
+        except KafkaException as error:
+            if not error.args[0].retriable():
+                return False
+        else:
+            return True
 
 
 def inflict(fault, target, seconds):
@@ -141,7 +178,7 @@ def check(folder, consume, traffic):
         "merge", *consume[1:3], "--state-topic", "state", "--state", folder / "merged"
     )["shards"]
     assert sum(shard["learned"] for shard in shards) == traffic.labelled
-    for partition, shard in enumerate(shards):
+    for partition, shard in enumerate(shards[: PARTITIONS + 1]):
         assert (
             shard["model_sha256"]
             == summary(*consume, "--partition", partition, "--stop-at-end")["model_sha256"]
@@ -157,7 +194,7 @@ def main(folder, stack, count=100, seed=0):
         stack.enter_context(closing(brokers[-1]))
     bootstrap = ",".join(broker.ready().address for broker in brokers)
     for name in "pairs", *OUTPUTS:
-        brokers[0].topic(PARTITIONS if name == "pairs" else 1, name)
+        brokers[0].topic(PARTITIONS + 2 if name == "pairs" else 1, name)
     consume = "consume", "--bootstrap", bootstrap, "--topic", "pairs"
     jobs = {
         "daemon": ("--state", folder / "daemon", "--journal", "--output-topic", "lone"),

@@ -151,10 +151,7 @@ def recognises(head: bytes) -> bool:
 
 def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
     if len(CONTROL.findall(head[:1000])) > max(1, len(head[:1000]) // 25):
-        raise InputError(
-            f"{reader.origin} is binary, and neither Parquet nor .npz; "
-            "Avro and Protobuf are not supported"
-        )
+        raise InputError(f"{reader.origin} is binary, and not Parquet, Avro or .npz")
     return read_lines(lines(chunks, reader, decoder.reading.max_record_bytes), reader, decoder)
 
 

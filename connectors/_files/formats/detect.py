@@ -16,6 +16,7 @@ from ..lines import as_utf8
 from . import (
     archives,
     arff,
+    avro,
     csv_table,
     json_text,
     libsvm,
@@ -58,13 +59,16 @@ def _read(
         byte_stream.decompressed(stream, reader.origin), _enough
     )
     refusals.refuse_bytes(head, reader.origin)
-    if not head.startswith((_PARQUET, *_ZIP)):
+    if not head.startswith((_PARQUET, avro.MAGIC, *_ZIP)):
         stream = as_utf8(stream, head, reader, decoder.reading.encoding)
         yield from _read_text(stream if path else chain(stream, [b"\n"]), reader, decoder)
         return
     if follow:
         raise InputError(f"{reader.origin} is not text, so it cannot be followed")
     with (yield from _seekable(path, head, stream)) as file:
+        if head.startswith(avro.MAGIC):
+            yield from _read_text(avro.json_lines(file, reader.origin), reader, decoder)
+            return
         names = archives.names_in(file, reader.origin) if head.startswith(_ZIP) else None
         if known := next((own for own in _FILE_FORMATS if own.recognises(names)), None):
             yield from known.read(file, reader, decoder)

@@ -6,7 +6,6 @@ from ..._base.errors import InputError
 
 _AS_TABLE = "save its table as CSV or Parquet"
 _REFUSED = {
-    b"Obj\x01": "an Avro file, which streamsim does not read; convert it to JSON Lines or Parquet",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook; save it as CSV or .xlsx",
     b"\x93NUMPY": "a single .npy array; save left, right and label in one .npz",
     b"ARROW1": "an Arrow file; save it as Parquet",

@@ -1,0 +1,135 @@
+"""Messages whose schemas are in a registry."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+from .._base.errors import InputError
+from .._records.json_message import header_length
+from .._schemas.as_json import Reader, as_json, require
+from .faults import explain
+from .health import Health
+from .settings import from_environment
+
+T = TypeVar("T")
+
+_PREFIX = "STREAMSIM_SCHEMA_REGISTRY_"
+_NOT_FOUND = 40401, 40402, 40403  # A subject, a version or a schema.
+_ASK_AGAIN_SECONDS, _MOST_SCHEMAS = 10.0, 1000
+
+
+class Registry:
+    """Rewrites messages as JSON. It waits out a registry that is down, and never guesses."""
+
+    def __init__(self, url: str, health: Health, stop: threading.Event) -> None:
+        for module in "confluent_kafka", "authlib", "cachetools":
+            require(module, "avro", "--schema-registry, with [protobuf] for that format,")
+        from confluent_kafka.schema_registry import SchemaRegistryClient
+
+        self._health, self._stop = health, stop
+        self._readers: dict[bytes, Reader | None] = {}  # By a message's header. JSON needs none.
+        self._refusals: dict[bytes, tuple[float, str]] = {}
+        given = {name.replace("_", "."): own for name, own in from_environment(_PREFIX).items()}
+        try:
+            self._client = SchemaRegistryClient(
+                given | {"url": url, "max.retries": 0, "timeout": 5}
+            )
+        except (ValueError, TypeError, OSError) as error:
+            cause = "it is no http(s) URL" if "Invalid url" in str(error) else error
+            raise InputError(f"cannot use the schema registry's settings: {cause}") from None
+        try:
+            self._client.get_schema(1)
+        except Exception as error:  # Now is the time to hear of a wrong password.
+            if getattr(error, "http_status_code", None) == 401:
+                raise _lasting(error) from None
+
+    def to_json(self, data: bytes) -> bytes:
+        """One with no header is left as it is. A `ValueError` is the reason to reject it."""
+        if not (header := data[: header_length(data)]):
+            return data
+        if header not in self._readers:
+            self._look_up(header)
+        if not (read := self._readers[header]):
+            return data[len(header) :]
+        try:
+            return as_json(read(data[len(header) :]))
+        except Exception as error:  # Decoders raise all kinds on bad bytes.
+            cause = explain(error)[:200]
+            raise ValueError(f"the message does not fit schema {_name(header)}: {cause}") from None
+
+    def _look_up(self, header: bytes) -> None:
+        until, reason = self._refusals.get(header, (0.0, ""))
+        if time.monotonic() < until:
+            raise ValueError(reason)
+        if len(self._readers) + len(self._refusals) >= _MOST_SCHEMAS:
+            self._readers, self._refusals = {}, {}
+        try:
+            self._readers[header] = self._reader(_name(header))
+        except (InputError, InterruptedError):
+            raise
+        except Exception as error:
+            reason = f"schema {_name(header)} cannot be used: {str(error)[:200]}"
+            self._refusals[header] = time.monotonic() + _ASK_AGAIN_SECONDS, reason
+            raise ValueError(reason) from None
+
+    def _reader(self, name: int | str) -> Reader | None:
+        def fetch(form: str | None) -> Any:
+            self._client.clear_caches()  # It would give the same form as before.
+            if isinstance(name, int):
+                return self._patiently(lambda: self._client.get_schema(name, fmt=form))
+            return self._patiently(lambda: self._client.get_schema_by_guid(name, form))
+
+        if (schema := fetch(None)).schema_type == "JSON":
+            return None
+        if schema.schema_type == "PROTOBUF":
+            require("google.type", "protobuf", "a topic of Protobuf")
+            from .._schemas import protobuf
+
+            files = self._with_references("value.proto", fetch("serialized"), "serialized", set())
+            return protobuf.reader_for(list(files))
+        require("fastavro", "avro", "a topic of Avro")
+        from .._schemas import avro
+
+        return avro.reader_for([text for _, text in self._with_references("", schema, None, set())])
+
+    def _with_references(
+        self, name: str, schema: Any, form: str | None, seen: set[str]
+    ) -> Iterator[tuple[str, str]]:
+        """Each schema's name and text, after those that it refers to."""
+        for own in schema.references or ():
+            if own.name not in seen and not own.name.startswith(("google/", "confluent/")):
+                seen.add(own.name)
+                ask = partial(self._client.get_version, own.subject, own.version, True, form)
+                yield from self._with_references(own.name, self._patiently(ask).schema, form, seen)
+        yield name, schema.schema_str
+
+    def _patiently(self, ask: Callable[[], T]) -> T:
+        while True:
+            try:
+                return ask()
+            except Exception as error:
+                status = getattr(error, "http_status_code", 503)  # With none, it did not answer.
+                if getattr(error, "error_code", None) in _NOT_FOUND:
+                    raise LookupError("the schema registry does not have it") from None
+                if (status < 500 and status not in (408, 429)) or "CERTIFICATE" in str(error):
+                    raise _lasting(error) from None
+                self._health.failing(error, "the schema registry")
+            if self._stop.wait(0.5):
+                raise InterruptedError
+
+
+def _name(header: bytes) -> int | str:
+    if header[0]:
+        return str(uuid.UUID(bytes=header[1:]))
+    return int.from_bytes(header[1:], signed=True)
+
+
+def _lasting(error: Exception) -> InputError:
+    if getattr(error, "http_status_code", None) in (401, 403):
+        return InputError(
+            f"the schema registry refuses this user; see {_PREFIX}BASIC_AUTH_USER_INFO"
+        )
+    return InputError(f"--schema-registry does not answer as one should: {explain(error)[:200]}")

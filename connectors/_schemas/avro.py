@@ -1,0 +1,76 @@
+"""Avro, through fastavro."""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import IO, Any
+
+import fastavro
+from fastavro import _read_py  # Compiled, it would crash on a record that is nested too deeply.
+
+from .as_json import Reader
+
+_DEBEZIUM_DECIMAL = "VariableScaleDecimal"
+
+
+class _Inspection:
+    """What in a schema would let a few bytes take unbounded time or depth."""
+
+    def __init__(self, schemas: Sequence[Any]) -> None:
+        self.is_recursive, self._takes_room = False, dict[str, bool | None]()
+        for schema in schemas:
+            self._visit(schema)
+
+    def _visit(self, schema: Any) -> bool:
+        """Whether a value of it takes any bytes."""
+        if isinstance(schema, list):
+            return bool([self._visit(branch) for branch in schema])
+        if isinstance(schema, str):
+            takes_room = self._takes_room.get(schema, schema != "null")
+            self.is_recursive |= takes_room is None
+            return takes_room is not False
+        kind = schema["type"]
+        if kind in ("record", "error", "fixed"):
+            self._takes_room[schema["name"]] = None
+            parts = [self._visit(field["type"]) for field in schema.get("fields", ())]
+            self._takes_room[schema["name"]] = found = any(parts) or bool(schema.get("size"))
+            return found
+        if kind == "array" and not self._visit(schema["items"]):
+            raise ValueError("its schema has an array of empty items, which could be endless")
+        if kind == "map":
+            self._visit(schema["values"])
+        return self._visit(kind)
+
+
+def reader_for(texts: Sequence[str]) -> Reader:
+    """The last schema is that of the values. Each may refer to those before it."""
+    named: dict[str, Any] = {}
+    schemas = [fastavro.parse_schema(json.loads(text), named) for text in texts]
+    read = (_read_py if _Inspection(schemas).is_recursive else fastavro).schemaless_reader
+    has_decimals = any(_DEBEZIUM_DECIMAL in text for text in texts)
+
+    def value_of(body: bytes) -> Any:
+        value = read(rest := io.BytesIO(body), schemas[-1], None)
+        if rest.read(1):
+            raise ValueError("there are bytes after its end")
+        return _with_decimals(value) if has_decimals else value
+
+    return value_of
+
+
+def values_in(file: IO[bytes]) -> Iterator[Any]:
+    """Those of a container file."""
+    text = fastavro.reader(file).metadata["avro.schema"]
+    is_recursive = _Inspection([fastavro.parse_schema(json.loads(text))]).is_recursive
+    file.seek(0)
+    values: Iterator[Any] = (_read_py if is_recursive else fastavro).reader(file)
+    return map(_with_decimals, values) if _DEBEZIUM_DECIMAL in text else values
+
+
+def _with_decimals(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return list(map(_with_decimals, value)) if isinstance(value, list) else value
+    if value.keys() == {"scale", "value"} and isinstance(value["value"], bytes):
+        return Decimal(f"{int.from_bytes(value['value'], signed=True)}e{-value['scale']}")
+    return {name: _with_decimals(inner) for name, inner in value.items()}
