@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint broker chaos benchmark
+.PHONY: demo test lint broker chaos fuzz benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/streamsim demo
@@ -24,6 +24,11 @@ broker: $(VENV)/.installed
 FAULTS ?= 100
 chaos: $(VENV)/.installed-dev
 	$(BIN)/python tests/support/chaos.py $(FAULTS)
+
+# Damaged files of every format, for so many seconds.
+SECONDS ?= 600
+fuzz: $(VENV)/.installed-dev
+	$(BIN)/python tests/support/fuzz.py $(SECONDS)
 
 # make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
 benchmark: .venv-benchmarks/.installed

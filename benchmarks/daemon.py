@@ -13,6 +13,8 @@ import numpy as np
 from confluent_kafka import Consumer, Producer
 
 from tests.support.broker import Broker
+from tests.support.registry import Registry
+from tests.support.schemas import pair_serializer, serialized
 
 from .common import COMMAND, in_turn, json_records, measured, synthetic, table
 
@@ -24,6 +26,29 @@ consumer = KafkaConsumer(topic, bootstrap_servers=address, auto_offset_reset="ea
 left = int(count)
 while left:
     left -= sum(map(len, consumer.poll(100, max_records=2000).values()))
+"""
+
+BARE_DECODING = """
+import json, sys
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.serialization import SerializationContext
+from kafka import KafkaConsumer
+from tests.support.schemas import pair_class
+address, topic, left, url, form = sys.argv[1:]
+registry, context = SchemaRegistryClient({"url": url}), SerializationContext(form, "value")
+if form == "avro":
+    from confluent_kafka.schema_registry.avro import AvroDeserializer
+    decode = AvroDeserializer(registry)
+elif form == "protobuf":
+    from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
+    decode = ProtobufDeserializer(pair_class([f"f{j}" for j in range(16)]))
+else:
+    decode = lambda value, context: json.loads(value[5:])
+consumer = KafkaConsumer(topic, bootstrap_servers=address, auto_offset_reset="earliest")
+left = int(left)
+while left:
+    for messages in consumer.poll(100, max_records=2000).values():
+        left -= len([decode(message.value, context) for message in messages])
 """
 
 
@@ -124,6 +149,39 @@ def latency(broker, folder, window, seconds=60):
     )
 
 
+def with_schemas(broker, count=200_000):
+    """The bare loop polls with kafka-python, and decodes with confluent-kafka's deserializer."""
+    records = list(map(json.loads, json_records(synthetic(count, 16))))
+    with closing(Registry()) as registry:
+        for form in "avro", "protobuf", "json":
+            serialize = pair_serializer(form, registry, list(records[0]["left"]))
+            some = [serialized(serialize, record, form) for record in records[:5000]]
+            topic = filled(broker, some * (count // 5000), 4)
+            flags = (
+                "--bootstrap",
+                broker.address,
+                "--topic",
+                topic,
+                "--schema-registry",
+                registry.url,
+            )
+            commands = (
+                (
+                    sys.executable,
+                    "-c",
+                    BARE_DECODING,
+                    broker.address,
+                    topic,
+                    count,
+                    registry.url,
+                    form,
+                ),
+                (COMMAND, "consume", *flags, "--stop-at-end"),
+            )
+            (bare, _), (ours, _) = in_turn(*(lambda n, own=own: own for own in commands), rounds=2)
+            yield form, f"{count / ours:,.0f}", f"{bare / ours:.2f}×"
+
+
 def unlabelled(record):
     return record.rpartition(",")[0] + "}"
 
@@ -136,6 +194,8 @@ def run():
             ["Consumer", "Records a second", ""],
             alone(broker, topic, Path(folder)),
         )
+        header = ["Format", "Records a second", "Beside a bare loop"]
+        table("200,000 records with schemas, start-up included", header, with_schemas(broker))
         table(
             "The same topic, in a group",
             ["Workers", "Records a second", "Ratio"],

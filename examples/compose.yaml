@@ -1,5 +1,5 @@
 # A broker and a daemon: docker compose -f examples/compose.yaml up
-# This file has been checked with `docker compose config`, but has not been run.
+# This file has not been run.
 services:
   kafka:
     image: apache/kafka:4.0.0
@@ -24,20 +24,10 @@ services:
       retries: 10
 
   streamsim:
-    build:
-      context: ..
-      dockerfile_inline: |
-        FROM python:3.12-slim
-        COPY pyproject.toml README.md /src/
-        COPY streamsim /src/streamsim
-        COPY connectors /src/connectors
-        RUN pip install --no-cache-dir /src
-        ENTRYPOINT ["streamsim"]
+    build: ..
     command: >-
       consume --bootstrap kafka:19092 --topic pairs --state /data/state --journal
       --metrics-port 9400 --metrics-host 0.0.0.0
-    environment:
-      NUMBA_CACHE_DIR: /data/cache
     depends_on:
       kafka: { condition: service_healthy }
     ports: ["127.0.0.1:9400:9400"]

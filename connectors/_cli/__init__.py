@@ -14,7 +14,7 @@ from streamsim._base.errors import DataWarning, FormatError, SettingsError
 
 from .._base.errors import InputError, RunError
 from .._base.escaping import printable
-from . import finding, learning, resolving, using
+from . import finding, learning, resolving, using, warming
 
 log = logging.getLogger("streamsim")
 
@@ -65,7 +65,7 @@ def main() -> None:
     """Learn what "similar" means from a stream of labelled pairs."""
 
 
-for module in learning, using, finding, resolving:
+for module in learning, using, finding, resolving, warming:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

@@ -20,7 +20,11 @@ CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 def as_utf8(chunks: Chunks, head: bytes, reader: Reader, given: str | None) -> Chunks:
     """Without a given encoding, text in which ASCII is itself is left for `lines` to judge."""
     encoding = checked_encoding(given) if given else "utf_8"
-    if not given and b"\0" in head:
+    if not given and head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf_32"
+    elif not given and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf_16"
+    elif not given and b"\0" in head:
         encoding = guess_encoding(head[: min(len(head), 4096) // 4 * 4], (*WIDE, "utf_8"))
     if given or encoding != "utf_8":
         reader.encoding, chunks = "utf_8", _transcoded(chunks, encoding, reader.origin)

@@ -61,6 +61,10 @@ def _scan(data: Array, end: int, count: int) -> Ints:
     return found
 
 
+def rehearse_unpacking() -> None:
+    _scan(np.frombuffer(b"", np.uint8), 0, 0)
+
+
 def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
     iter(batch)  # Decompresses it.
     data, base, epoch = bytes(batch._buffer), batch.base_offset, batch.leader_epoch

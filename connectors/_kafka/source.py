@@ -1,5 +1,6 @@
 """Topics as a source for the run loop, by `assign` and `seek`: no rebalances, no poll deadline."""
 
+import json
 import logging
 import math
 import time
@@ -66,7 +67,7 @@ def decoded(polled: Iterable[Message], decoder: Decoder, shard: Hashable = None)
         except InputError:
             raise
         except ValueError as error:
-            values[index] = refusal(str(error))
+            values[index] = json.dumps(refusal(str(error))).encode()
     return Batch(decoder.from_messages(values, times), messages, shard)
 
 

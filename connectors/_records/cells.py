@@ -23,7 +23,7 @@ _NEGATIVE = (
     "0,-1,false,f,no,n,nomatch,nonmatch,notmatch,mismatch,unmatched,dissimilar,notsimilar,"
     "different,distinct,notduplicate,nonduplicate,negative,neg"
 )
-_CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
+_CURRENCY = re.compile(r"\s?[$€£¥₹]\s*")
 _UNIT = re.compile(r".*\d\s+([^\d\s]{1,8}[23]?)")
 _COMPACT_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0)?")
 _GROUPED = {

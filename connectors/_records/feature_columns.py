@@ -19,13 +19,14 @@ from .vectors import ELIDED, is_elided, whole_item
 # Digits that are no quantity: a leading zero, too many for a float, or a phone number.
 _CODE = re.compile(r"0\d+|\d{16,}|\+?\d{2,4}( \d{2,6}){0,3} \d{4,8}")
 _LEAST_BARE_VECTOR = 4
+_MARKS_AN_ITEM = "[", "{", "(", "SparseVector(", "DenseVector("
 LEAST_SAMPLED = 3  # One bad record must not decide what a name is.
 
 
 def _is_plainly_an_item(text: str) -> bool:
     """Where it might be text, a few numbers with no brackets are not enough."""
-    item = whole_item(text)
-    return item is not None and (text.lstrip()[0] in "[{(" or len(item) >= _LEAST_BARE_VECTOR)
+    item, is_marked = whole_item(text), text.lstrip().startswith(_MARKS_AN_ITEM)
+    return item is not None and (is_marked or len(item) >= _LEAST_BARE_VECTOR)
 
 
 class FeatureReader:

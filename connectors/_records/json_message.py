@@ -21,7 +21,7 @@ DELETION = "a Debezium event that deletes a row teaches nothing"
 TOMBSTONE = "a tombstone: the value is null"
 
 _decode = msgspec.json.Decoder().decode
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
 _SHORT_BASE64 = re.compile(r"(?:[\w+/]{4}){0,3}(?:[\w+/]{3}=|[\w+/]{2}==)", re.ASCII).fullmatch
 _BRACKET = re.compile(rb"[\[\]{}]")
 
@@ -138,9 +138,9 @@ def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:
     return value
 
 
-def refusal(reason: str) -> bytes:
+def refusal(reason: str) -> dict[str, Any]:
     """A record that is rejected for this reason."""
-    return json.dumps({"topic": "", "offset": 0, "refused": reason}).encode()
+    return {"topic": "", "offset": 0, "refused": reason}
 
 
 def _mind_decimals(row: Any) -> None:

@@ -13,6 +13,7 @@ _SCALAR_CALL = re.compile(r"(?:np|numpy)\.\w+\(([^()]*)\)")
 _CALL = re.compile(
     r"(?:np\.)?(?:array|tensor|DenseVector)\((\[[^=]*\])(?:,\s*\w+=.*)?\)", re.DOTALL
 )
+_SPARK_REPR = re.compile(r"SparseVector\((\d+), \{([^{}]*)\}\)")
 _SPARK_TEXT = re.compile(r"\((\d+), ?(\[[\d, ]*\]), ?(\[[^\]]*\])\)")
 is_elided = re.compile(
     r"(?:\w+\()?\[[-+\d.e\s,\[\]]*\d[.\s,]*[\s,]\.\.\.[\s,].*", re.DOTALL
@@ -38,6 +39,10 @@ def _parsed(text: str) -> Any:
             return None
     if text.endswith((")", "]")) and "(" in text:
         text = _SCALAR_CALL.sub(r"\1", call[1] if (call := _CALL.fullmatch(text)) else text)
+        if sparse := _SPARK_REPR.fullmatch(text):
+            entries = [entry.partition(":") for entry in sparse[2].split(",") if entry.strip()]
+            places, numbers = (",".join(entry[part] for entry in entries) for part in (0, 2))
+            text = f"({sparse[1]},[{places}],[{numbers}])"
         if spark := _SPARK_TEXT.fullmatch(text):
             indices, values = (_parsed(part) or [] for part in spark.groups()[1:])
             return {"size": int(spark[1]), "indices": indices, "values": values}

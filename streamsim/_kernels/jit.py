@@ -1,10 +1,8 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
 import functools
 import logging
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -12,11 +10,10 @@ import numba
 import numpy as np
 from numba.core import event
 
+from .cache import KernelCache
+
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Numba notices a change to a kernel's own file, but not to a kernel that it calls. Naming each
-# cache entry after all the sources keeps an upgrade from running stale code.
-_SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.rglob("*.py"))))
 _REORDERED = {"reassoc", "contract"}
 
 ZERO: Any = np.int64(0)  # Passed a literal 0, a kernel would be compiled a second time for it.
@@ -40,12 +37,9 @@ event.register("numba:compile", _Notice())
 
 
 def _compile(function: F, **options: Any) -> F:
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    options = {"error_model": "numpy", "fastmath": False, **options}
-    try:
-        return cast(F, numba.njit(function, cache=True, **options))
-    except RuntimeError:  # Neither the install nor the home folder is writable.
-        return cast(F, numba.njit(function, **options))
+    compiled = numba.njit(function, **{"error_model": "numpy", "fastmath": False, **options})
+    compiled._cache = KernelCache(function)  # noqa: SLF001
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:

@@ -17,7 +17,7 @@ from .placeholders import letters_of
 from .table import Table
 
 _SAME_RECORD = 75  # The least likeness, out of 100, of a labelled record to the row with its id.
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d{1,2})?", re.IGNORECASE).fullmatch
+_NUMBER = re.compile(r"[-+]?(\d*\.)?\d+(e[-+]?\d{1,2})?", re.IGNORECASE).fullmatch
 
 
 def _as_saved(name: str) -> str:

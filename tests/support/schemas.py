@@ -46,6 +46,18 @@ def protobuf_class(pool, name):
     return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
 
 
+def pair_class(names):
+    side, numbers = 'type_name: ".shop.Item"', dict.fromkeys(names, "type: TYPE_DOUBLE")
+    pair = protobuf_fields(left=side, right=side, label="type: TYPE_INT32")
+    item_file, start = f"item{len(names)}.proto", 'syntax: "proto3" package: "shop"'
+    pool = protobuf_pool(
+        f'name: "{item_file}" {start} message_type {{name: "Item" {protobuf_fields(**numbers)}}}',
+        f'name: "pair.proto" {start} dependency: "{item_file}" message_type {{name: "Other"}} '
+        f'message_type {{name: "Outer" nested_type {{name: "Pair" {pair}}}}}',
+    )
+    return protobuf_class(pool, "shop.Outer.Pair")
+
+
 def pair_serializer(form, registry, names, in_header=False):
     """The items have a schema of their own. In Protobuf, the pair is a nested message."""
     options = {"schema.id.serializer": header_schema_id_serializer} if in_header else {}
@@ -57,17 +69,7 @@ def pair_serializer(form, registry, names, in_header=False):
         pair = json.dumps(avro_record("Pair", left="Item", right="Item", label=["null", "int"]))
         schema = Schema(pair + " " * version, "AVRO", [SchemaReference("Item", "item", version)])
         return AvroSerializer(registry.client, schema, conf=options)
-    side, numbers = 'type_name: ".shop.Item"', dict.fromkeys(names, "type: TYPE_DOUBLE")
-    pair = protobuf_fields(left=side, right=side, label="type: TYPE_INT32")
-    item_file, start = f"item{len(names)}.proto", 'syntax: "proto3" package: "shop"'
-    pool = protobuf_pool(
-        f'name: "{item_file}" {start} message_type {{name: "Item" {protobuf_fields(**numbers)}}}',
-        f'name: "pair.proto" {start} dependency: "{item_file}" message_type {{name: "Other"}} '
-        f'message_type {{name: "Outer" nested_type {{name: "Pair" {pair}}}}}',
-    )
-    serialize = ProtobufSerializer(
-        kind := protobuf_class(pool, "shop.Outer.Pair"), registry.client, options
-    )
+    serialize = ProtobufSerializer(kind := pair_class(names), registry.client, options)
     return lambda record, context: serialize(kind(**record), context)
 
 

@@ -12,30 +12,30 @@ from ..._base.errors import InputError
 from ..byte_stream import Chunks
 from ..paths import is_data
 
+DAMAGED = zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, UnicodeDecodeError, OSError
+
 
 def names_in(file: IO[bytes], origin: str) -> list[str]:
     try:
         return zipfile.ZipFile(file).namelist()
-    except zipfile.BadZipFile as error:
+    except DAMAGED as error:
         raise InputError(f"{origin} cannot be read as .npz, .xlsx or .zip: {error}") from None
 
 
 def members(file: IO[bytes], origin: str) -> Iterator[tuple[str, Chunks]]:
     with zipfile.ZipFile(file) as archive:
-        paths = {
-            i.filename: PurePosixPath(i.filename) for i in archive.infolist() if not i.is_dir()
-        }
-        names = [name for name, path in paths.items() if all(map(is_data, path.parts))]
-        if not names:
+        files = [own for own in archive.infolist() if not own.filename.endswith("/")]
+        files = [own for own in files if all(map(is_data, PurePosixPath(own.filename).parts))]
+        if not files:
             raise InputError(f"{origin} holds no files to read")
-        for name in sorted(names, key=natural_key):
-            yield f"{origin}/{name}", _chunks(archive, name, origin)
+        for own in sorted(files, key=lambda own: natural_key(own.filename)):  # Names may repeat.
+            yield (name := f"{origin}/{own.filename}"), _chunks(archive, own, name)
 
 
-def _chunks(archive: zipfile.ZipFile, name: str, origin: str) -> Chunks:
+def _chunks(archive: zipfile.ZipFile, file: zipfile.ZipInfo, origin: str) -> Chunks:
     try:
-        with archive.open(name) as member:
+        with archive.open(file) as member:
             while chunk := member.read(1 << 20):
                 yield chunk
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise InputError(f"{origin}/{name} cannot be read: {error}") from None
+    except DAMAGED as error:
+        raise InputError(f"{origin} cannot be read: {error}") from None

@@ -2,7 +2,7 @@
 
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -88,13 +88,24 @@ def _mark(cell: Any) -> int:
         return zlib.crc32(repr(cell).encode())
 
 
-def read_slices(slices: Iterator[Slice], kind: str, reader: Reader, decoder: Decoder) -> Blocks:
+def read_slices(
+    slices: Iterator[Slice],
+    kind: str,
+    reader: Reader,
+    decoder: Decoder,
+    shared: Mapping[str, Any] = {},
+) -> Blocks:
+    """Every row has the `shared` cells too. They are no part of its checksum."""
     slices = _guarded(slices, kind, reader.origin)
     if (first := next(slices, None)) is None:
         return
-    own = survey.for_objects(decoder, reader.origin, first[:_SURVEYED])
+    shared = {name: cell for name, cell in shared.items() if name not in first.columns}
+    own = survey.for_objects(decoder, reader.origin, (row | shared for row in first[:_SURVEYED]))
 
     def many(rows: Slice) -> list[Part]:
+        rows = Slice(
+            rows.columns | {n: [cell] * len(rows) for n, cell in shared.items()}, len(rows)
+        )
         columns = list(rows.columns.values())
         fast = own.fast_for(rows[0])
         if fast is None:
@@ -102,7 +113,7 @@ def read_slices(slices: Iterator[Slice], kind: str, reader: Reader, decoder: Dec
         every = range(len(rows))
         return fast.parts(columns.__getitem__, every, len(rows), lambda i: own.from_value(rows[i]))
 
-    reader.unit, reader.one, reader.many = "row", own.from_value, many
+    reader.unit, reader.one, reader.many = "row", lambda row: own.from_value(row | shared), many
     number = 1
     for rows in chain([first], slices):
         yield Block(reader, range(number, number + len(rows)), rows)

@@ -46,11 +46,10 @@ class _Rows:
 
     def __init__(self, delimiter: str, limit: int) -> None:
         d = re.escape(delimiter).encode()
-        cell = rb' *+"(?:[^"]++|"")*+"[^%s"]*+|(?! *")[^%s]*+' % (d, d)
-        self._ends_in_quotes = re.compile(
-            rb'(?:(?:%s)%s)*+ *+"(?:[^"]++|"")*+' % (cell, d)
-        ).fullmatch
-        self._closes = re.compile(rb'(?:[^"]++|"")*+" *(?:%s|$)' % d).match
+        quoted = rb'(?>[^"]*(?:""[^"]*)*)'  # Python got possessive groups wrong until 3.11.5.
+        cell = rb' *+"%s"[^%s"]*+|(?! *")[^%s]*+' % (quoted, d, d)
+        self._ends_in_quotes = re.compile(rb'(?>(?:(?:%s)%s)*) *+"%s' % (cell, d, quoted)).fullmatch
+        self._closes = re.compile(rb'%s" *(?:%s|$)' % (quoted, d)).match
         self._blank, self._limit = delimiter.encode() + b' \t"-\x1a', limit
         self._held: list[Entry] = []
 
@@ -152,6 +151,9 @@ def recognises(head: bytes) -> bool:
 def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
     if len(CONTROL.findall(head[:1000])) > max(1, len(head[:1000]) // 25):
         raise InputError(f"{reader.origin} is binary, and not Parquet, Avro or .npz")
+    if head.startswith(b"COL ") and b"\tCOL " in head and not decoder.reading.columns:
+        dittos = replace(decoder.reading, delimiter="tab", columns=("left", "right", "label"))
+        decoder = replace(decoder, reading=dittos)
     return read_lines(lines(chunks, reader, decoder.reading.max_record_bytes), reader, decoder)
 
 

@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from streamsim._base.checks import listed
+from streamsim._base.checks import brief, listed
 from streamsim._inputs.names import bare, find_sides
 
 from ..._base.errors import InputError
 from ..._records.column_roles import LABEL_NAMES
+from ..._records.json_message import refusal
 
 MOST_BYTES = 1 << 30  # A document is loaded whole.
 # No record starts with a list of objects, or with an object of numbered rows.
@@ -27,6 +28,12 @@ def _is_record(value: Any) -> bool:
     return bool(find_sides(names)) or not {"left", *LABEL_NAMES}.isdisjoint(map(bare, names))
 
 
+def _row(names: list[str], cells: Any) -> Any:
+    if isinstance(cells, list) and len(cells) == len(names):
+        return dict(zip(names, cells, strict=True))
+    return refusal(f"wrong length: the row is not a list of {len(names)} cells, but {brief(cells)}")
+
+
 def records_in(document: Any, origin: str, is_table: bool) -> list[Any] | None:
     """None if it is itself a record. If it `is_table`, any object in it may be one."""
     if not isinstance(document, dict) or not document:
@@ -39,7 +46,7 @@ def records_in(document: Any, origin: str, is_table: bool) -> list[Any] | None:
             'JSON Lines of {"left": …, "right": …, "label": …}, and replay that with --shuffle'
         )
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):  # pandas' "split".
-        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+        return [_row(list(map(str, document["columns"])), row) for row in document["data"]]
     if all(map(str.isdecimal, document)) and all(map(is_record, values)):  # Its "index".
         return values
     labels = [value for key, value in document.items() if bare(key) in LABEL_NAMES]

@@ -17,11 +17,13 @@ from ..byte_stream import Chunks
 from ..lines import ASIDE, in_utf8, lines
 from .json_documents import LOOKS_LIKE_ONE, MOST_BYTES, records_in
 
-_NO_BRACKET = rb'[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"'
-_BETWEEN_RECORDS = re.compile(rb"(?:%s)*+" % _NO_BRACKET, re.DOTALL)
+# Groups are atomic, as (?>…), and not possessive, which Python got wrong until 3.11.5.
+_STRING = rb'"(?>[^"\\]*(?:\\.[^"\\]*)*)"'
+_NO_BRACKET = rb'[^"\[\]{}]++|' + _STRING
+_BETWEEN_RECORDS = re.compile(rb"(?>(?:%s)*)" % _NO_BRACKET, re.DOTALL)
 # This one also passes over flat items, which is quicker than stopping at their brackets.
-_WITHIN_RECORD = re.compile(rb"(?:%s|[\[{](?:%s)*+[\]}])*+" % ((_NO_BRACKET,) * 2), re.DOTALL)
-_SCALAR = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s,]++', re.DOTALL)
+_WITHIN_RECORD = re.compile(rb"(?>(?:%s|[\[{](?>(?:%s)*)[\]}])*)" % ((_NO_BRACKET,) * 2), re.DOTALL)
+_SCALAR = re.compile(_STRING + rb"?|[^\s,]++", re.DOTALL)
 _STARTS_ARRAY = re.compile(rb'\[\s*(?:\]|\{|\[\s*[\[{"])|\[[ \t]*[\r\n]')
 _CONSOLE = re.compile(
     rb"(?:[^\t]*\t)*?(?:\x00.{4})?[\[{]|(?:Create|LogAppend)Time:|Partition:\d|Offset:\d", re.DOTALL

@@ -13,6 +13,7 @@ from ..byte_stream import Chunks
 from ..lines import lines
 
 _LINE = rb"[ \t]*([^\s:#,]+)(?:[ \t]+qid:\d+)?((?:[ \t]+\d{1,9}:[^\s:#]+)*)[ \t]*(?:#[^\r\n]*)?"
+_WITH_EXPONENT = re.compile(r"-?\d(?:\.\d*)?[eE][-+]?\d\d?").fullmatch
 _WHOLE_LINE = re.compile(_LINE).fullmatch
 
 
@@ -43,7 +44,8 @@ def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Block
         if not (found := _WHOLE_LINE(line)):
             return "a line of LIBSVM is a class, and then index:value for each feature"
         values = dict.fromkeys(dense, "0") | _entries(line)
-        label = cells.class_name(found[1].decode(errors="replace").removeprefix("+"))
+        text = found[1].decode(errors="replace").removeprefix("+")
+        label = cells.class_name(float(text) if _WITH_EXPONENT(text) else text)
         return own.from_value({"features": {f"x{j}": v for j, v in values.items()}, "label": label})
 
     reader.one = decode

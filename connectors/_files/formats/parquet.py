@@ -1,15 +1,22 @@
 """Parquet, a slice at a time."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
+from itertools import takewhile
+from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import numpy as np
 
+from ..._records.cells import class_name
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import Column
 from ..blocks import Blocks, Reader
 from .columnar import Slice, read_slices, rows_at_once
+
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 def recognises(names: list[str] | None) -> bool:
@@ -17,13 +24,26 @@ def recognises(names: list[str] | None) -> bool:
 
 
 def read(file: IO[bytes], reader: Reader, decoder: Decoder) -> Blocks:
-    return read_slices(_slices(file, decoder), "Parquet", reader, decoder)
+    return read_slices(
+        _slices(file, decoder), "Parquet", reader, decoder, _partition(reader.origin)
+    )
+
+
+def _partition(origin: str) -> dict[str, Any]:
+    """The cells that a file's folders give, as in label=1/part-0.parquet."""
+    folders = takewhile(lambda name: "=" in name, reversed(Path(origin).parent.parts))
+    cells = {
+        unquote(name): unquote(cell) for name, _, cell in (own.partition("=") for own in folders)
+    }
+    return {n: None if cell == _NULL_FOLDER else class_name(cell) for n, cell in cells.items()}
 
 
 def _slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
     from pyarrow import parquet
 
-    with parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False) as table:
+    with parquet.ParquetFile(
+        file, buffer_size=1 << 16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    ) as table:
         if not table.metadata.num_rows:
             return
         groups = map(table.metadata.row_group, range(table.num_row_groups))
@@ -54,9 +74,21 @@ def _column(array: Any) -> Column:
         members = array.flatten()
         if members and all(_holds_numbers(member) and not member.null_count for member in members):
             return dict(zip(array.type.names, map(np.asarray, members), strict=True))
-    cells = array.cast(_in_microseconds(array.type), safe=False).to_pylist(maps_as_pydicts="strict")
+    if types.is_binary(array.type) or types.is_large_binary(array.type):  # As Impala writes text.
+        with suppress(ValueError):
+            array = array.cast("large_string")
+    array = array.cast(_in_microseconds(array.type), safe=False)
+    try:
+        cells = array.to_pylist(maps_as_pydicts="strict")
+    except OverflowError:  # Some time is beyond the year 9999, and stands for "never".
+        cells = list(map(_unless_too_far, array))
     is_exotic = "decimal" in str(array.type) or "map<" in str(array.type)
     return list(map(_as_in_json, cells) if is_exotic else cells)
+
+
+def _unless_too_far(scalar: Any) -> Any:
+    with suppress(OverflowError):
+        return scalar.as_py()
 
 
 def _in_microseconds(kind: Any) -> Any:

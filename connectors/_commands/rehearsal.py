@@ -1,0 +1,117 @@
+"""A little of every kind of work, on made-up records, which is how `warm-up` meets each kernel."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import streamsim
+
+from .._kafka.record_batches import rehearse_unpacking
+
+_RANDOM = np.random.default_rng(0)
+_POINTS = (_RANDOM.normal(size=(400, 2, 6)) + 2 * _RANDOM.integers(2, size=(400, 2, 1))).round(3)
+_LABELS = (_POINTS.sum(axis=2) > 6).sum(axis=1) != 1
+_NUMBERS = [[dict(zip("abcdef", row, strict=True)) for row in pair] for pair in _POINTS.tolist()]
+_TEXTS = [[{"name": f"part k{x['a']:.1f}", "price": x["b"]} for x in pair] for pair in _NUMBERS]
+
+COMMANDS = [
+    "demo",
+    "evaluate numbers",
+    "evaluate texts --learner matcher",
+    *(
+        f"replay {flags} --state state{n}"
+        for n, flags in enumerate(
+            [
+                "numbers --cluster-method path",
+                "numbers --rule published --cluster-method density",
+                "numbers --learner factored --graph-metric forest",
+                "numbers --rank 2",
+                "numbers --learner kernel",
+                "numbers --learner matcher",
+                "texts --learner matcher",
+                "texts --learner text",
+                "items --target label",
+                "clicks",
+                "clicks --learner matcher",
+            ]
+        )
+    ),
+    *(f"score numbers --state state{n}" for n in range(6)),
+    *(f"report state{n}" for n in (0, 6, 8)),
+    "dedupe table --state state6",
+    "link table table",
+    "suggest table",
+]
+
+
+def write_files() -> None:
+    """Those that the commands read, in the current folder."""
+
+    def labelled(pairs: list[Any]) -> list[Any]:
+        return [
+            {"left": x, "right": z, "label": y}
+            for (x, z), y in zip(pairs, _LABELS.tolist(), strict=True)
+        ]
+
+    files = {
+        "numbers": labelled(_NUMBERS),
+        "texts": labelled(_TEXTS),
+        "items": [x | {"label": int(x["a"] > 1)} for x, _ in _NUMBERS],
+        "clicks": [{"query": x, "clicked": z} for x, z in _NUMBERS],
+        "table": [x for x, _ in _TEXTS],
+    }
+    for name, records in files.items():
+        Path(name).write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def _learners() -> None:
+    models: list[Any] = [streamsim.KernelGCosLA(), streamsim.Matcher(), streamsim.TextGCosLA()]
+    for scale in "none", "standard":
+        models += streamsim.GCosLA(scale=scale), streamsim.FactoredGCosLA(scale=scale)
+        models += [streamsim.FactoredGCosLA(rank=2, scale=scale)]
+    for model in models:
+        pairs = [(x, z) for x, z in (_TEXTS if model is models[2] else _NUMBERS)]
+        for pair, label in zip(pairs[:300], _LABELS, strict=False):
+            model.learn_one(pair, label)
+        model.learn_many(pairs, _LABELS)
+        model.learn_ranking(*pairs[0])
+        model.predict_proba_one(pairs[0])
+        model.debug_one(pairs[0])
+        if not getattr(model, "rank", None):
+            streamsim.merge([model, model.clone()])
+        (index := streamsim.Index(model)).add([0, 1], pairs[0])
+        index.search(pairs[1][0])
+        index.remove([0])
+
+
+def _items() -> None:
+    knn, embedder = streamsim.KNNClassifier(), streamsim.Embedder()
+    for x, _ in _NUMBERS:
+        knn.learn_one(x, x["a"] > 1)
+        embedder.learn_one(x, x["a"] > 1)
+    knn.predict_one(x)
+    knn.neighbors_one(x)
+    embedder.transform_one(x)
+
+
+def _graphs() -> None:
+    graph = streamsim.RSGraph.build(points := _POINTS[:, 0].copy())
+    graph.path_similarity(0, 1)
+    graph.spread_labels(np.arange(len(points)) % 3 - 1)
+    forest = streamsim.HierarchyForest(seed=0).fit(points, [[0, 1]], [[1, 2]])
+    forest.distance(points[:2], points)
+    forest.kneighbors(points[:2], 3)
+
+
+def _resolver() -> None:
+    resolver = streamsim.Resolver()
+    for n, (x, _) in enumerate(_TEXTS[:30]):
+        resolver.add(n, x)
+        resolver.label(n, n + 1, n % 5 == 0)
+    resolver.remove(0)
+
+
+CALLS: list[Callable[[], None]] = [_learners, _items, _graphs, _resolver, rehearse_unpacking]
