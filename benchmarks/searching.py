@@ -32,6 +32,7 @@ def updates():
         index = Index(model if items is texts else data.teach(model, data.train))
         index.add(range(50_000), items[:50_000])
         index.search(items[0])
+        index.add([0], items[:1])  # It loads the last of the kernels.
         search = np.median([seconds(partial(index.search, item)) for item in items[50_000:50_500]])
 
         def update(n, index=index, items=items):

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -6,6 +7,7 @@ import pytest
 from broker import Broker, MockBroker, Unavailable
 from hypothesis import HealthCheck, settings
 
+gc.set_threshold(50_000)  # Numba leaves a large heap, which each collection would scan.
 settings.register_profile(
     "seeded",
     derandomize=True,

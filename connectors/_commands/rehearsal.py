@@ -20,6 +20,7 @@ _TEXTS = [[{"name": f"part k{x['a']:.1f}", "price": x["b"]} for x in pair] for p
 COMMANDS = [
     "demo",
     "evaluate numbers",
+    "evaluate items --target label",
     "evaluate texts --learner matcher",
     *(
         f"replay {flags} --state state{n}"
@@ -34,6 +35,7 @@ COMMANDS = [
                 "texts --learner matcher",
                 "texts --learner text",
                 "items --target label",
+                "items --target label --rule symmetric",
                 "clicks",
                 "clicks --learner matcher",
             ]
@@ -43,6 +45,7 @@ COMMANDS = [
     *(f"report state{n}" for n in (0, 6, 8)),
     "dedupe table --state state6",
     "link table table",
+    "link table table --state state7",
     "suggest table",
 ]
 
@@ -72,7 +75,7 @@ def _learners() -> None:
     for scale in "none", "standard":
         models += streamsim.GCosLA(scale=scale), streamsim.FactoredGCosLA(scale=scale)
         models += [streamsim.FactoredGCosLA(rank=2, scale=scale)]
-    for model in models:
+    for model in *models, streamsim.GCosLA(rule="published"):
         pairs = [(x, z) for x, z in (_TEXTS if model is models[2] else _NUMBERS)]
         for pair, label in zip(pairs[:300], _LABELS, strict=False):
             model.learn_one(pair, label)

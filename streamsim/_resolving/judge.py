@@ -10,7 +10,7 @@ from .._base.growing import Growing
 from .._base.types import Floats, Ints, State
 from .._models.matching.token_weights import TokenWeights
 from .._tables.comparer import Comparer, Norms
-from .._tables.correction import FAR, Correction, Lessons, PairFeatures
+from .._tables.correction import Correction, Lessons, PairFeatures
 from .._tables.labels import Labels
 from .._tables.odds import COPIES, CROWD, Odds, Terms
 from .._tables.start import Start
@@ -18,6 +18,8 @@ from .._tables.study import Study
 from .._tables.table import Table
 from .._tables.text_gains import TextGains
 from .fields import Fields, table_of, usual_names
+
+_NEAR = 3.0  # Log-odds. Reading text is slow, and seldom moves a pair further.
 
 
 @dataclass
@@ -116,7 +118,7 @@ class StreamJudge:
         compared = self.comparer.compare(self._rows_of(pairs))
         log_odds = (self._correction or self._odds).log_odds(compared)
         if self._correction:
-            near = abs(log_odds) < FAR
+            near = abs(log_odds) < _NEAR
             places, which = np.unique(pairs[near], return_inverse=True)
             log_odds[near] += self._correction.by_text(self._table(places).rows.texts[which])
         elif are_candidates and (rough := self.comparer.are_copies(compared, roughly=True)).any():

@@ -26,7 +26,7 @@ class Schedule:
     labels: int = 0  # Those that have come into force.
     label_number: int = 0
     next_changes: int = 1
-    next_labels: int = 10
+    next_labels: int = 20
     looked_at: int | None = None  # The places that have had a second look, while some have not.
 
     def room(self) -> int:
@@ -46,7 +46,7 @@ class Schedule:
         if self.changes >= self.next_changes:
             self.next_changes = self.changes + (2 * stored if stored > _SAMPLE else 1 + stored // 2)
         if self.labels >= self.next_labels:
-            self.next_labels = self.labels + max(10 if self.labels < 50 else 25, self.labels // 10)
+            self.next_labels = 50 if self.labels < 50 else self.labels + max(50, self.labels // 10)
         self.looked_at = 0
 
     def second_looks(self, places: int, stored: int, is_label: bool) -> Iterator[range]:

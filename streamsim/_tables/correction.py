@@ -12,7 +12,6 @@ from .study import Study
 from .surroundings import STANDINGS, Surroundings
 from .text_gains import GAINS, TextGains
 
-FAR = 10.0  # Log-odds beyond which a pair's text is not worth a learner's time.
 _AT_ONCE, _STRANGERS = 200_000, 1000  # Pairs.
 # Each feature is scaled by how far labels are trusted to move its weight.
 _INTERCEPT, _DOUBTFUL_INTERCEPT, _SLOPE, _STANDING, _TEXT = 2.0, 6.0, 0.2, 3.0, 5.0

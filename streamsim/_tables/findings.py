@@ -45,7 +45,7 @@ def _cause_for_doubt(judge: Judge) -> str | None:
     assert isinstance(judge, TableJudge)
     if judge.table.size < _LEAST_RECORDS:
         return "there are so few records"
-    if judge.study.norms.information < 0.7 * math.log(judge.table.size):
+    if judge.study.norms.information < 0.8 * math.log(judge.table.size):
         return "the fields say too little to tell so many records apart"
     return (
         "records are alike by degrees, with no clear groups"

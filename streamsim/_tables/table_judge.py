@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from .._base.types import Floats, Ints
 from .comparer import Compared
-from .correction import FAR, Correction, Lessons, PairFeatures, doubts
+from .correction import Correction, Lessons, PairFeatures, doubts
 from .judge import Judge, candidates
 from .labels import Labels
 from .logistic import Fit
@@ -19,7 +19,7 @@ from .surroundings import Surroundings
 
 _LAW = 25.0  # The log-odds of a labelled pair, to its rivals.
 _STANDS_OUT = 0.55  # The lead in cosine over a record's worst candidate that makes even odds.
-_MOST_REREAD = 20_000  # Pairs whose text a learner reads.
+_MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learner's time.
 _WHEN_LOST = 3.0  # Times the usual doubt.
 _EQUAL_SAY = 200  # With so many labels from other tables, a model counts as much as the study.
 
@@ -97,10 +97,10 @@ class TableJudge(Judge):
     def _reread(self, correction: Correction, pairs: Ints, log_odds: Floats) -> Floats:
         """Add what was learned about text."""
         near = np.sort(np.argsort(abs(log_odds))[:_MOST_REREAD])
-        near = near[abs(log_odds[near]) < FAR]
+        near = near[abs(log_odds[near]) < _FAR]
         log_odds[near] += correction.by_text(self.table.rows.texts[pairs[near]])
         if self._learner and self._learner_share:
-            own = self._learner.score(pairs[near]).clip(-FAR, FAR)
+            own = self._learner.score(pairs[near]).clip(-_FAR, _FAR)
             log_odds[near] += self._learner_share * (own - log_odds[near])
         return log_odds
 

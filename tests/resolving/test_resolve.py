@@ -158,12 +158,12 @@ def records_in(state):
 
 
 def test_a_full_disk_a_kill_and_a_second_process_lose_nothing(tmp_path, state, start):
-    stream, out = write(tmp_path / "t", mixed_stream(1200)), tmp_path / "out.jsonl"
+    stream, out = write(tmp_path / "t", mixed_stream(800)), tmp_path / "out.jsonl"
     cli("resolve", stream, "-o", calm := tmp_path / "calm.jsonl")
     command = "resolve", stream, "--state", state, "-o", out, "--json"
 
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
 
     assert "cannot write" in finish(start(*command, preexec_fn=little_room), status=1)
     before, daemon = records_in(state), start(*command, "--follow")

@@ -150,7 +150,9 @@ def recognises(head: bytes) -> bool:
 
 def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:
     if len(CONTROL.findall(head[:1000])) > max(1, len(head[:1000]) // 25):
-        raise InputError(f"{reader.origin} is binary, and not Parquet, Avro or .npz")
+        raise InputError(
+            f"{reader.origin} is binary, but not Parquet, Avro or .npz; Protobuf needs a topic"
+        )
     if head.startswith(b"COL ") and b"\tCOL " in head and not decoder.reading.columns:
         dittos = replace(decoder.reading, delimiter="tab", columns=("left", "right", "label"))
         decoder = replace(decoder, reading=dittos)
