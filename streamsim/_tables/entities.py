@@ -39,7 +39,7 @@ class Entities:
     def __init__(
         self, judge: Scorer, labels: Labels, threshold: float, together: Ints = NO_PAIRS
     ) -> None:
-        """Pairs that are `together` are one group from the start."""
+        """Each pair `together` is a group's first record, and another that starts in that group."""
         self._judge, self._threshold = judge, threshold
         self._random = np.random.default_rng(0)
         law = labels.within(judge.table)
@@ -67,7 +67,8 @@ class Entities:
         come_first = np.zeros(len(yes), bool)
         while True:
             self._group = np.arange(self._judge.table.size)  # One member names each group.
-            self._join(np.vstack([together, yes[come_first]]), cut=-np.inf)
+            self._group[together[:, 1]] = together[:, 0]
+            self._join(yes[come_first], cut=-np.inf)
             self._follow(max(_SURE, self._threshold))
             self._join(yes, cut=-np.inf)
             ours, theirs = self._group[no].T

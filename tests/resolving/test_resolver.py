@@ -116,6 +116,16 @@ def test_batches_and_restarts_change_nothing(monkeypatch):
     assert changes == expected
 
 
+def test_a_second_look_at_one_entity_keeps_its_neighbours_whole():
+    resolver = fed(ROWS[:100] + [ROWS[500] | {"id": n} for n in range(30)])[0]
+    entity, groups = resolver.entity(0), resolver._resolution.membership
+    resolver.label(0, stranger := ROWS[0]["id"], True)
+    members = resolver.members(entity)
+    groups.move(max(groups.members[entity]), alone := groups.new_entity(), 1.0)
+    resolver._resolution._regroup({alone})
+    assert (resolver.members(entity), stranger in members) == (members, True)
+
+
 def test_labels_teach_and_that_is_saved(tmp_path):
     """Here a household is one entity, which only labels can show."""
     rows = [row for row in people(500) if row["id"].endswith("-0")]
