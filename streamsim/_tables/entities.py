@@ -10,7 +10,7 @@ from .._window.nodes import distinct
 from .judge import CANDIDATES, Scorer
 from .labels import Labels
 from .links import Links
-from .pairs import NO_PAIRS, are_among, best_of_each, distinct_pairs
+from .pairs import NO_PAIRS, are_among, distinct_pairs
 
 # Surer links are followed first, and groups are compared again after each step.
 _SURE, _STEPS = 0.98, (0.9, 0.7)
@@ -133,6 +133,9 @@ class Entities:
         rows, own = self.pairs[are_inside].ravel(), probability[are_inside].repeat(2)
         links = np.bincount(rows, minlength=count)
         stays = np.where(links, np.bincount(rows, own, count) / np.maximum(links, 1), 1)
-        leaves = best_of_each(self.pairs[~are_inside], probability[~are_inside], count, 0.0)
+        # Of two records that nearly matched, the one in the smaller entity is the likelier stray.
+        outside, leaves = self.pairs[~are_inside], np.zeros(count)
+        sizes = np.bincount(self._group)[self._group[outside]]
+        np.maximum.at(leaves, outside, probability[~are_inside, None] * (sizes <= sizes[:, ::-1]))
         found: Floats = stays * (1 - leaves)
         return found
