@@ -27,6 +27,8 @@ def guesses_for(decoder: Decoder, start: bytes) -> dict[str, Any]:
 
 def is_plain_from(decoder: Decoder, sample: Sample, decimal: str = ".") -> bool:
     """Whether a few rows say as much as many would."""
+    if decoder.is_raw:  # It guesses nothing.
+        return True
     try:
         layout = Layout(list(sample), decoder.reading, decoder.expect, sample, decimal)
     except ValueError:

@@ -180,7 +180,7 @@ def read_lines(blocks: Blocks, reader: Reader, decoder: Decoder) -> Blocks:
             head = _Head(sample, delimiter, decoder.reading, origin, decoder.is_raw)
         except InputError:
             return False
-        has_mark = bool(head.decimal) or delimiter == ","
+        has_mark = bool(head.decimal) or delimiter == "," or decoder.is_raw
         return has_mark and survey.is_plain_from(decoder, head.columns, head.decimal or ".")
 
     sample, blocks = yield from first_entries(
