@@ -98,6 +98,7 @@ def latency(broker, folder, rate, seconds=20, stored=15_000):
         while len(waits) < len(rows):
             exchange(stored + int(rate * (time.time() - start)))
         run.terminate()
+    producer.flush()
     consumer.close()
     return [f"{1000 * w:,.0f}" for w in np.percentile(list(waits.values())[stored:], [50, 99, 100])]
 
