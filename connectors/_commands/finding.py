@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from streamsim._tables.labels import Labels
 
 from .._base.errors import InputError
@@ -96,10 +94,8 @@ class TableCommand:
             inputs = Inputs([sheet], self.options, session, [])
             rows = {name: row for row, name in enumerate(inputs.table.ids)}
             labels = [(pair, label) for pair, label in labels if rows.keys() >= set(pair)]
-            pairs = np.array([sorted(rows[name] for name in pair) for pair, _ in labels], np.int64)
-            known = Labels(
-                pairs.reshape(-1, 2), np.array([own.is_match for _, own in labels], bool)
-            )
+            pairs = [sorted(rows[name] for name in pair) for pair, _ in labels]
+            known = Labels.of(pairs, [label.is_match for _, label in labels])
             matching = Matching(inputs, session.engine, missing, on_done, known)
             columns, summary = matching.suggest(count, seed)
         write_tables({self.output: columns})

@@ -95,7 +95,8 @@ class ResolveCommand:
             write_tables(
                 {self.entities: dict(zip(("id", "entity"), rows.reshape(-1, 2).T, strict=True))}
             )
-        summary = store.progress().summary | {"rejected": store.progress().notes.get("rejected", 0)}
+        saved = store.progress()
+        summary = saved.summary | {"rejected": saved.notes.get("rejected", 0)}
         if waiting := summary["waiting_labels"]:
             log.warning("%d of the labels name a record that is not here, and wait for it", waiting)
         return summary

@@ -237,7 +237,7 @@ def _labels(sheet: Sheet, inputs: Inputs) -> Labels:
                 answers.append(answer)
         except ValueError as error:
             raise InputError(f"{sheet.where(row)}: {str(error).partition('; --')[0]}") from None
-    return Labels(np.array(pairs, np.int64).reshape(-1, 2), np.array(answers, bool))
+    return Labels.of(pairs, answers)
 
 
 def _like(table: Any, columns: Columns) -> Any:

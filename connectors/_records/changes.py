@@ -68,7 +68,7 @@ class Meanings:
     """Finds the ids and any label in a record's cells."""
 
     def __init__(self, decoder: ChangeDecoder) -> None:
-        reading = self._reading = decoder.reading
+        reading = decoder.reading
         self._decoder, self._answer, self._id = decoder, Labels(reading), reading.id or "id"
 
     def of(self, record: Record, key: bytes | None) -> Put | Removal | Verdict | None:

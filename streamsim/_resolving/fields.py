@@ -9,16 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._base import checks
+from .._base.settings import MOST_LOW_RANK_FEATURES
 from .._inputs.features import Features
-from .._inputs.mixed_items import as_written, is_vector_entry, split
+from .._inputs.mixed_items import MOST_FIELDS, as_written, is_vector_entry, split
 from .._inputs.records import Rows
-from .._tables.table import Table
+from .._tables.table import MOST_SINGLE, Table
 
 Fields: TypeAlias = dict[str, Any]  # Each is text, or a number that is one entry of a vector.
 Id: TypeAlias = str | int
-
-_MOST_FIELDS, _MOST_NUMBERS = 256, 32_768
-_MOST_SINGLE = 32  # More numbers than this in one record are a vector.
 
 
 def checked_id(name: Any) -> Id:
@@ -41,10 +39,11 @@ def fields_of(record: Any, ignore: Collection[str]) -> Fields:
     numbers, text = split(record, warns=False)
     fields: Fields = {name: cell.strip() for name, cell in (text or {}).items()}
     single = [name for name in numbers if not is_vector_entry(name)]
-    if len(single) <= _MOST_SINGLE:
+    if len(single) <= MOST_SINGLE:
         fields |= {name: as_written(name, numbers.pop(name)) for name in single}
-    if len(numbers) > _MOST_NUMBERS:
-        raise ValueError(f"{len(numbers):,} numbers are over the limit of {_MOST_NUMBERS:,}")
+    if len(numbers) > MOST_LOW_RANK_FEATURES:
+        limit = f"the limit of {MOST_LOW_RANK_FEATURES:,}"
+        raise ValueError(f"{len(numbers):,} numbers are over {limit}")
     fields |= {name: checks.feature_value(name, value) for name, value in numbers.items()}
     return {name: fields[name] for name in sorted(fields) if not _is_among(name, ignore)}
 
@@ -65,8 +64,8 @@ def usual_names(records: Sequence[Fields]) -> tuple[set[str], list[str]]:
             (texts if type(value) is str else numbers)[name] += 1
     least = min(len(records) // 10, 2)
     return (
-        {name for name, count in texts.most_common(_MOST_FIELDS) if count >= least},
-        [name for name, count in numbers.most_common(_MOST_NUMBERS) if count >= least],
+        {name for name, count in texts.most_common(MOST_FIELDS) if count >= least},
+        [name for name, count in numbers.most_common(MOST_LOW_RANK_FEATURES) if count >= least],
     )
 
 

@@ -83,8 +83,7 @@ class Regrouper:
         """The labels among a table's records. Those that later ones contradict go for good."""
         named = self.book.among(set(table.ids.tolist()))
         pairs = [sorted(rows[self.shelf.places[name]] for name in pair) for pair in named]
-        answers = np.array([self.book.labels[pair].is_match for pair in named], bool)
-        given = Labels(np.array(pairs, np.int64).reshape(-1, 2), answers)
+        given = Labels.of(pairs, [self.book.labels[pair].is_match for pair in named])
         kept = consistent(given, table, one_to_one=False)
         for place in np.flatnonzero(~are_among(given.pairs, kept.pairs)):
             self.book.drop(named[place])

@@ -86,9 +86,8 @@ def study(
     pairs = shelf.candidate_pairs(sample).ravel().tolist()
     candidates = np.array([rows.get(place, -1) for place in pairs], np.int64).reshape(-1, 2)
     named = book.in_order(book.labels.keys() - book.waiting)[-_MOST_LABELS:]
-    labelled = [rows.setdefault(shelf.places[name], len(rows)) for pair in named for name in pair]
-    answers = np.array([book.labels[pair].is_match for pair in named], bool)
-    labels = Labels(np.array(labelled, np.int64).reshape(-1, 2), answers)
+    labelled = [[rows.setdefault(shelf.places[name], len(rows)) for name in pair] for pair in named]
+    labels = Labels.of(labelled, [book.labels[pair].is_match for pair in named])
     records = list(map(shelf.fields, rows))
     inside = distinct_pairs(candidates[candidates[:, 1] >= 0])
     return studied(

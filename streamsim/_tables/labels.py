@@ -1,6 +1,7 @@
 """A reviewer's labels: which rows they name, and what they require of the result."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,11 @@ class Labels(NamedTuple):
 
     pairs: Ints = NO_PAIRS
     are_matches: Array = np.empty(0, bool)
+
+    @classmethod
+    def of(cls, pairs: Sequence[Sequence[int]], answers: Sequence[bool]) -> "Labels":
+        """From lists, which may be empty."""
+        return cls(np.array(pairs, np.int64).reshape(-1, 2), np.array(answers, bool))
 
     @property
     def are_of_both_kinds(self) -> bool:

@@ -13,7 +13,7 @@ from .._inputs.mixed_items import as_written
 from .._inputs.records import Rows
 
 _ENTRY = re.compile(r"(?:(.*)\.)?\d+").fullmatch  # Of a vector, such as embedding.0.
-_MOST_SINGLE = 32  # More columns of numbers than this are taken together, as a vector.
+MOST_SINGLE = 32  # More columns of numbers than this are taken together, as a vector.
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Table:
                 vectors[entry[1] or "the vector"].append(column)
             else:
                 single[name] = column
-        if len(single) > _MOST_SINGLE:
+        if len(single) > MOST_SINGLE:
             return {}, vectors | {"the numbers": list(single.values())}
         return single, vectors
 
