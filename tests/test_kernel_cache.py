@@ -1,8 +1,13 @@
 """Whatever is wrong with the cache of kernels costs only time."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 from helpers import cli, make_products, make_records, people, write
 
+from streamsim._kernels import cache as kernel_cache
 from streamsim._kernels.jit import kernel
 
 
@@ -35,6 +40,25 @@ def test_with_nowhere_to_write_it_compiles_each_time(cache):
     cache.touch()
     assert [is_compiled(), is_compiled()] == [True, True]
     assert "nowhere to keep kernels" in cli("warm-up", status=1).stderr
+
+
+def test_a_folder_that_cannot_be_written_is_still_read(cache, tmp_path, monkeypatch):
+    assert is_compiled()
+    monkeypatch.setattr(kernel_cache, "folders", lambda: [cache, tmp_path / "other"])
+    monkeypatch.setattr(kernel_cache.tempfile, "TemporaryFile", read_only)  # Even root is refused.
+    assert (kernel_cache.folder_for_writing(), is_compiled()) == (None, False)
+
+
+def read_only(**options):
+    raise PermissionError
+
+
+def test_processes_may_fill_it_at_once(cache):
+    code = "import test_kernel_cache; test_kernel_cache.is_compiled()"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    processes = [subprocess.Popen([sys.executable, "-c", code], env=environment) for _ in "ab"]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert (len(list(cache.iterdir())), is_compiled()) == (1, False)
 
 
 def test_nothing_compiles_after_warm_up(tmp_path, state, start):

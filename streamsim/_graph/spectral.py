@@ -71,7 +71,7 @@ def nearest_centre(rows: Floats, centres: Floats) -> Ints:
 
 def k_means(rows: Floats, groups: Ints, weights: Floats) -> Ints:
     """Improve a first grouping, and number the groups that remain from 0."""
-    lloyd(np.ascontiguousarray(rows.T), weights, groups)
+    lloyd(np.ascontiguousarray(rows.T), weights, groups, int(groups.max()) + 1)
     renumbered: Ints = (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
     return renumbered
 

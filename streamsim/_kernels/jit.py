@@ -6,11 +6,11 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core import event
 
 from .cache import KernelCache
+from .linking import Kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ event.register("numba:compile", _Notice())
 
 
 def _compile(function: F, **options: Any) -> F:
-    compiled = numba.njit(function, **{"error_model": "numpy", "fastmath": False, **options})
+    compiled = Kernel(function, {"error_model": "numpy", "fastmath": False, **options})
     compiled._cache = KernelCache(function)  # noqa: SLF001
     return cast(F, compiled)
 
@@ -75,5 +75,5 @@ def threaded_twin(compiled: Any) -> Any:
 
 
 def template(function: F) -> F:
-    """Compile into each caller, where it can be vectorised, or take kernels and be cached."""
+    """Compile into each caller, so that it can take kernels as arguments and be cached."""
     return _compile(function, inline="always")

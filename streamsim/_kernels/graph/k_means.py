@@ -7,13 +7,13 @@ from ..jit import threaded_simd_kernel
 
 
 @threaded_simd_kernel
-def lloyd(columns: Floats, weights: Floats, groups: Ints) -> None:
+def lloyd(columns: Floats, weights: Floats, groups: Ints, count: int) -> None:
     """Move each point to its nearest centre until none moves. A group that empties stays empty."""
-    (d, n), count = columns.shape, groups.max() + 1
+    d, n = columns.shape
     sums, mass = np.empty((count, d)), np.empty(count)
-    distances, least, nearest = np.empty(n), np.empty(n), np.zeros(n, np.int64)
+    distances, least, nearest = np.empty(n), np.empty(n), np.empty(n, np.int64)
     for _ in range(300):
-        sums[:], mass[:], least[:] = 0.0, 0.0, np.inf
+        sums[:], mass[:], least[:], nearest[:] = 0.0, 0.0, np.inf, 0
         for i in range(n):
             mass[groups[i]] += weights[i]
             for j in range(d):

@@ -54,7 +54,9 @@ def _minimise(G: Floats, free: Array, L: Floats, w: Floats) -> None:
                     break
         if not swapped:
             break
-    total = w.sum()
+    total = 0.0
+    for weight in w:
+        total += weight
     for i in range(len(w)):
         w[i] /= total
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._base.types import Floats
-from ..jit import kernel, template
+from ..jit import kernel
 
 COUNT, MEAN, VARIANCE = range(3)  # The rows of a scaler. All that follow are its guard's.
 YOUNG = 3  # The young scaler's three rows start here.
@@ -31,7 +31,7 @@ def with_guard(statistics: Floats) -> Floats:
     return scaler
 
 
-@template
+@kernel
 def _count(scaler: Floats, first: int, j: int, value: float) -> None:
     count = scaler[first + COUNT, j] + 1
     delta = value - scaler[first + MEAN, j]

@@ -28,13 +28,17 @@ from ..._kernels.learning.scaling import (
     new_scaler,
     with_guard,
 )
-from ..._kernels.linalg import unfold
 from ..model import Model
 from .affine_map import AffineMap, square_root
 
 MOST_FEATURES = 4096
 _LEAST_ITEMS = 100  # To judge whether items are sparse.
 _SPARSE = 1 / 3
+
+
+def _unfolded(lower: Floats) -> Floats:
+    """A symmetric matrix, from its lower triangle."""
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T).astype(float, order="C")
 
 
 class MatrixModel(Model):
@@ -71,10 +75,10 @@ class MatrixModel(Model):
 
     def average(self) -> Floats:
         share: float = self.get("stored_share")
-        return unfold(share * self.matrices[AVERAGE] + (1 - share) * self.matrices[ITERATE])
+        return _unfolded(share * self.matrices[AVERAGE] + (1 - share) * self.matrices[ITERATE])
 
     def iterate(self) -> Floats:
-        return unfold(self.matrices[ITERATE])
+        return _unfolded(self.matrices[ITERATE])
 
     def set_matrix(self, A: Floats) -> None:
         """Make A both the iterate and the average."""
