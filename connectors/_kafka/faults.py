@@ -4,6 +4,7 @@ Its own `retriable` is no guide: a lost group membership or a closed socket is "
 yet passes once the clients are made anew. So an error is waited out unless it is listed here.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,8 @@ from kafka import errors
 
 from .._base.errors import InputError
 
+# A producer passes on an error that it does not expect only as text.
+_UNEXPECTED = re.compile(r"Unexpected error.*\[Error (\d+)\]")
 _LASTING = (
     errors.AuthorizationError,
     errors.InconsistentGroupProtocolError,
@@ -43,6 +46,10 @@ def explain(error: BaseException) -> str:
 
 def lasting_cause(error: BaseException, right: str = "", resource: str = "") -> str | None:
     """`right` on `resource` is what the work needed, unless the error names another resource."""
+    if type(error) is errors.KafkaError and (code := _UNEXPECTED.search(str(error))):
+        error = errors.for_code(int(code[1]))()
+    if isinstance(error, errors.ClusterAuthorizationFailedError) and right == "Write":
+        resource += ", or before Kafka 2.8 IdempotentWrite on the cluster"
     if isinstance(error, errors.TopicAuthorizationFailedError) and not resource.startswith("topic"):
         names = error.args[0] if error.args else ""
         right = "Read"

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from broker import USER, free_ports
-from helpers import cli, error, finish, learned, make_records, summary, wait_until
+from helpers import cli, error, finish, learned, make_records, summary, wait_until, write
 from kafka import KafkaAdminClient, codec, errors
 from kafka.admin import (
     ACL,
@@ -276,34 +276,60 @@ RIGHTS = {
 }
 
 
+def holding(broker, path, topic, rights):
+    """The flags of a new user who has just these rights."""
+    user, acls = uuid.uuid4().hex, []
+    for kind, name, operation in rights:
+        match = ACLResourcePatternType["PREFIXED" if name.endswith("/") else "LITERAL"]
+        pattern = ResourcePattern(ResourceType[kind], name.replace("T", topic), match)
+        acls.append(
+            ACL(f"User:{user}", "*", ACLOperation[operation], ACLPermissionType.ALLOW, pattern)
+        )
+    with broker.admin() as admin:
+        admin.create_acls(acls)
+    broker.topic()  # Once the broker knows this, it knows what came before.
+    write_token(path, user)
+    return as_user(broker, path)
+
+
 @pytest.fixture
 def without(broker, tmp_path):
     """A command of a new user who has every right but one, and its topic."""
 
     def command(missing):
-        topic, user = broker.topic(), uuid.uuid4().hex
+        topic = broker.topic()
         broker.topic(1, f"{topic}-scores")
         broker.topic(1, f"{topic}-state", cleanup_policy="compact")
         send(broker, topic, RECORDS[:20] + UNLABELLED[:5])
         rights = [right for name, right in RIGHTS.items() if name != missing]
-        acls = []
-        for kind, name, operation in [
-            *rights,
-            *(("TOPIC", n, "DESCRIBE") for n in ("T", "T-scores")),
-        ]:
-            match = ACLResourcePatternType["PREFIXED" if name.endswith("/") else "LITERAL"]
-            pattern = ResourcePattern(ResourceType[kind], name.replace("T", topic), match)
-            acls.append(
-                ACL(f"User:{user}", "*", ACLOperation[operation], ACLPermissionType.ALLOW, pattern)
-            )
-        with broker.admin() as admin:
-            admin.create_acls(acls)
-        broker.topic()  # Once the broker knows this, it knows what came before.
-        write_token(tmp_path / "token", user)
+        rights += [("TOPIC", name, "DESCRIBE") for name in ("T", "T-scores") if missing]
         flags = "--topic", topic, "--output-topic", f"{topic}-scores", "--stop-at-end"
-        return ("consume", *as_user(broker, tmp_path / "token"), *flags), topic
+        return ("consume", *holding(broker, tmp_path / "token", topic, rights), *flags), topic
 
     return command
+
+
+@real
+def test_each_other_client_needs_only_the_rights_that_are_listed(broker, tmp_path, state):
+    def user(*names):
+        known = RIGHTS | {"Write on topic T": ("TOPIC", "T", "WRITE")}
+        return holding(broker, tmp_path / "token", topic, [known[name] for name in names])
+
+    topic, pairs = broker.topic(), write(tmp_path / "pairs", RECORDS[:20])
+    scores = broker.topic(1, f"{topic}-scores")
+    produce = "produce", pairs, "--topic", topic
+    assert f"Write on topic {topic}" in error(*produce, *user("Read on topic T"), status=1)
+    assert summary(*produce, *user("Write on topic T"))["sent"] == 20
+
+    summary("consume", *at(broker), "--topic", topic, *as_worker(topic), "--stop-at-end")
+    merge = "merge", "--state-topic", f"{topic}-state", "--state", state
+    merger = user("Read on topic T-state", "DescribeConfigs on topic T-state")
+    assert summary(*merge, *merger)["learned"] == 20
+
+    resolve = "resolve", "--topic", topic, "--output-topic", scores, "--stop-at-end"
+    send(broker, topic, [{"id": n, "name": f"person {n}"} for n in range(30)])
+    assert summary(*resolve, *user("Read on topic T", "Write on topic T-scores"))["records"] == 30
+    assert len(messages(broker, scores)) >= 30
 
 
 @real
