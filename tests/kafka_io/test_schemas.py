@@ -9,7 +9,6 @@ from decimal import Decimal
 
 import fastavro
 import pytest
-from confluent_kafka.schema_registry import header_schema_id_serializer
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from google.protobuf import timestamp_pb2, wrappers_pb2
@@ -24,6 +23,7 @@ from schemas import (
     protobuf_fields,
     protobuf_pool,
     serialized,
+    text_serializer,
 )
 
 from streamsim.connectors import iter_kafka
@@ -82,19 +82,13 @@ def test_pairs_give_the_model_of_their_json(form, registry, broker, tmp_path, st
     assert summary("replay", state / "journal")["model_sha256"] == expected
 
 
-@pytest.mark.parametrize("in_header", [False, True])
-def test_records_with_avro_keys_give_the_entities_of_their_json(
-    in_header, registry, broker, tmp_path
+@pytest.mark.parametrize(("form", "in_header"), [*((f, False) for f in FORMATS), ("avro", True)])
+def test_records_and_keys_give_the_entities_of_their_json(
+    form, in_header, registry, broker, tmp_path
 ):
-    rows, options = (
-        people(80),
-        {"schema.id.serializer": header_schema_id_serializer} if in_header else {},
-    )
-    fields = dict.fromkeys(rows[0].keys() - {"id"}, "string")
-    value, key = (
-        AvroSerializer(registry.client, json.dumps(schema), conf=options)
-        for schema in (avro_record("Person", **fields), avro_record("Key", id="string"))
-    )
+    rows = people(80)
+    value = text_serializer(form, registry, "Person", rows[0].keys() - {"id"}, in_header)
+    key = text_serializer(form, registry, "Key", ["id"], in_header)
     entries = [*((value, row, key, row) for row in rows), (value, None, key, rows[0])]
     produce(broker, topic := broker.topic(), entries)
     flags = "--topic", topic, "--stop-at-end", "--schema-registry", registry.url

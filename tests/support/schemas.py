@@ -73,5 +73,22 @@ def pair_serializer(form, registry, names, in_header=False):
     return lambda record, context: serialize(kind(**record), context)
 
 
+def text_serializer(form, registry, name, fields, in_header):
+    """For records that are flat text. It writes only the fields that are named."""
+    options = {"schema.id.serializer": header_schema_id_serializer} if in_header else {}
+    kind = dict
+    if form == "json":
+        serialize = JSONSerializer(json.dumps({"title": name}), registry.client, conf=options)
+    elif form == "avro":
+        schema = json.dumps(avro_record(name, **dict.fromkeys(fields, "string")))
+        serialize = AvroSerializer(registry.client, schema, conf=options)
+    else:
+        own = protobuf_fields(**dict.fromkeys(fields, "type: TYPE_STRING"))
+        file = f'name: "{name}.proto" syntax: "proto3" message_type {{name: "{name}" {own}}}'
+        kind = protobuf_class(protobuf_pool(file), name)
+        serialize = ProtobufSerializer(kind, registry.client, options)
+    return lambda row, context: serialize(row and kind(**{n: row[n] for n in fields}), context)
+
+
 def serialized(serialize, record, topic="topic", field="value", headers=None):
     return serialize(record, SerializationContext(topic, field, [] if headers is None else headers))
