@@ -34,6 +34,9 @@ class Reader:
     def position(self, number: int) -> dict[str, Any]:
         return {"file": self.origin, self.unit: number}
 
+    def where(self, number: int) -> str:
+        return f"{self.origin}, {self.unit} {number}"
+
     def decode(self, block: "Block") -> list[Part]:
         return self.many(block.raws) if self.many else list(map(self.one, block.raws))
 

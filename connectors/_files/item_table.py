@@ -5,8 +5,6 @@ import threading
 import time
 from array import array
 from collections.abc import Iterator
-from dataclasses import fields
-from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,25 +24,6 @@ from .formats.detect import blocks_of
 from .paths import expand
 
 log = logging.getLogger("streamsim")
-
-
-def _table_records(
-    pattern: str, reading: Reading, text: TextUse
-) -> Iterator[tuple[str, Record | str]]:
-    """Each row of a table of items, after where it is. One that can't be used is logged."""
-    names = "id", "features", "ignore", "categorical", "text", "max_record_bytes"
-    own = {
-        f.name
-        for f in fields(Reading)
-        if f.name in names or (f.metadata["of_file"] and not reading.tables)
-    }
-    decoder = Decoder(Reading(**{n: getattr(reading, n) for n in own}), Expect.CATALOGUE, text=text)
-    for block in chain.from_iterable(blocks_of(path, decoder) for path in expand([pattern])):
-        for number, raw in block.entries():
-            where = f"{block.reader.origin}, {block.reader.unit} {number}"
-            if isinstance(record := block.reader.one(raw), str):
-                log.warning("%s is left out of the items: %s", where, record)
-            yield where, record
 
 
 class Catalogue:
@@ -74,7 +53,7 @@ class Catalogue:
     def _table(self, pattern: str) -> dict[str, Any]:
         items: dict[str, Any] = {}
         for file in expand([pattern]):
-            own = self._file(str(file))
+            own = self._file(file)
             clashes = sum(
                 repr(items[name]) != repr(own[name]) for name in items.keys() & own.keys()
             )
@@ -88,12 +67,23 @@ class Catalogue:
             raise InputError(f"{pattern} holds no items")
         return items
 
-    def _file(self, file: str) -> dict[str, Any]:
+    def _records(self, file: Path) -> Iterator[tuple[str, Record]]:
+        """Each usable row, after where it is."""
+        reading = self._reading.only(
+            "id", "features", "ignore", "categorical", "text", of_file=False
+        )
+        for block in blocks_of(file, Decoder(reading, Expect.CATALOGUE, text=self.text)):
+            for number, raw in block.entries():
+                where = block.reader.where(number)
+                if isinstance(record := block.reader.one(raw), str):
+                    log.warning("%s is left out of the items: %s", where, record)
+                else:
+                    yield where, record
+
+    def _file(self, file: Path) -> dict[str, Any]:
         items: dict[str, Any] = {}
         names: dict[tuple[str, ...], tuple[str, ...]] = {}
-        for where, record in _table_records(file, self._reading, self.text):
-            if isinstance(record, str):
-                continue
+        for where, record in self._records(file):
             if not record.ids or not record.ids[0]:
                 raise InputError(f"{where} has no id; name the id column with --id")
             item, numeric = record.items[0], not (self._reading.categorical or self.text.keeps)

@@ -1,15 +1,13 @@
 """A whole table in memory, with its cells as they were given."""
 
 import logging
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 from .._base.escaping import unescaped
-from .._records.column_roles import Expect
 from .._records.decoder import Decoder
 from .._records.options import Reading
-from .._records.text_use import TextUse
 from .formats.detect import blocks_of
 from .paths import expand
 
@@ -38,9 +36,7 @@ def columns_of(rows: list[dict[Any, Any]]) -> dict[str, list[Any]]:
 
 def read_sheet(pattern: str, reading: Reading) -> Sheet:
     """Rows are numbered from 1, counting those that are left out. Each of those is logged."""
-    own = [f.name for f in fields(Reading) if f.metadata["of_file"] or f.name == "max_record_bytes"]
-    options = Reading(**{name: getattr(reading, name) for name in own})
-    decoder = Decoder(options, Expect.CATALOGUE, text=TextUse(True), announced=None, is_raw=True)
+    decoder = Decoder.of_cells(reading.only())
     rows, numbers, places, count = [], [], [], 0
     for block in chain.from_iterable(blocks_of(path, decoder) for path in expand([pattern])):
         reader = block.reader
@@ -49,7 +45,7 @@ def read_sheet(pattern: str, reading: Reading) -> Sheet:
             if reader.last_line is not None:  # A table's blank rows never come this far.
                 count += line - reader.last_line - 1
                 reader.last_line = line + raw.count(b"\n")
-            where = f"{reader.origin}, {reader.unit} {line}"
+            where = reader.where(line)
             if isinstance(record := reader.one(raw), str):
                 log.warning("%s is left out: %s", where, record)
                 continue

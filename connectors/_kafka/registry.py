@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .._base.errors import InputError
+from .._base.extras import require
 from .._records.json_message import header_length
-from .._schemas.as_json import Reader, as_json, require
+from .._schemas.as_json import Reader, as_json
 from .faults import explain
 from .health import Health
 from .settings import from_environment

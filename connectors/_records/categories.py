@@ -11,11 +11,8 @@ MOST_CATEGORIES = 50
 
 
 def _categories(item: Any) -> list[tuple[str, str]]:
-    return (
-        [entry for entry in item.items() if isinstance(entry[1], str)]
-        if isinstance(item, dict)
-        else []
-    )
+    entries = item.items() if isinstance(item, dict) else ()
+    return [(name, value) for name, value in entries if isinstance(value, str)]
 
 
 class OneHot:

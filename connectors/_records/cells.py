@@ -70,9 +70,8 @@ def floats_at(columns: Sequence[int]) -> Callable[[Sequence[Any]], list[float] |
         try:
             own = pick(row)[:-1]
             values = list(map(float, own))
-            is_plain = not any(
-                type(cell) is str and "_" in cell for cell in own
-            )  # float reads 1_5.
+            # `float` would read 1_5 as 15.
+            is_plain = not any(type(cell) is str and "_" in cell for cell in own)
             return values if is_plain and math.hypot(*values) <= LARGEST else None
         except (TypeError, ValueError, OverflowError):
             return None

@@ -303,9 +303,7 @@ class Guesser:
             return whole
         if patterns := convention_of(self._masked()):
             return self._take(self._matched(*patterns))
-        if not (
-            holders or self._reading.tables
-        ):  # Two columns of prose, and nothing else to learn.
+        if not (holders or self._reading.tables):  # There may be just two columns of prose.
             others = [
                 c for c in self.free.values() if bare(c) not in LABEL_NAMES and not suspect(c)
             ]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -63,6 +63,11 @@ class Decoder:
         self._stray_readers: list[StrayKeyReader] = []  # Those of the latest layouts.
         self._shape: Shape | None = None
         self._plain_json = Json(self.reading.max_record_bytes)
+
+    @classmethod
+    def of_cells(cls, reading: Reading) -> Self:
+        """A raw one, for tables whose rows are matched as they are."""
+        return cls(reading, Expect.CATALOGUE, text=TextUse(True), announced=None, is_raw=True)
 
     def fast(self, layout: Layout) -> FastDecoder | None:
         reading, roles = self.reading, layout.roles
@@ -227,9 +232,7 @@ class Decoder:
         )
 
     def _stray_reader(self, layout: Layout) -> StrayKeyReader:
-        known = (
-            stray_reader for stray_reader in self._stray_readers if stray_reader.layout is layout
-        )
+        known = (own for own in self._stray_readers if own.layout is layout)
         return next(known, None) or StrayKeyReader(layout, self.reading, self.sample)
 
     def _own_layout(self, keys: tuple[str, ...]) -> Layout | None:
@@ -245,9 +248,8 @@ class Decoder:
         self._layouts[keys] = layout
         if self.labels == "ignored" and layout.roles.sides:
             layout.roles.label = None
-        self._stray_readers = [self._stray_reader(layout), *self._stray_readers][
-            :_MOST_STRAY_READERS
-        ]
+        self._stray_readers.insert(0, self._stray_reader(layout))
+        del self._stray_readers[_MOST_STRAY_READERS:]
         if not self.sample:
             self.announce(layout, self.origin)
         return layout

@@ -40,7 +40,7 @@ class FeatureReader:
         kinds: dict[str, str | None],
     ) -> None:
         self._reading, self.decimal, self._is_pair = reading, decimal, is_pair
-        self._is_choosy = any([reading.features, reading.ignore, reading.text, reading.categorical])
+        self._is_choosy = bool(reading.named_features() or reading.ignore)
         self.keeps_text, self.texts = keeps_text, set[str]()
         self._kinds = kinds  # Why each sampled column is no number, or None. Earlier runs' stand.
         self.doubts_commas = False  # No cell has shown whether a comma is the decimal mark.

@@ -78,11 +78,9 @@ def _parse_leniently(data: bytes, encoding: str) -> Any:
     try:  # Unlike msgspec, this reads NaN, so that the reason can name the feature.
         return json.loads(data.decode(encoding).removeprefix("\ufeff").strip().removesuffix(","))
     except ValueError as error:
-        reason = (
-            undecodable(error)
-            if isinstance(error, UnicodeDecodeError)
-            else f"malformed JSON: {error}"
-        )
+        reason = f"malformed JSON: {error}"
+        if isinstance(error, UnicodeDecodeError):
+            reason = undecodable(error)
         if re.search(rb"[\x00-\x08\x0e-\x1f]", data[:200]):
             reason = "the record is binary, not JSON; Avro and Protobuf need a registry's header"
         raise ValueError(reason) from None

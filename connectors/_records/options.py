@@ -79,11 +79,7 @@ class Reading:
         for option in fields(self):
             if option.default == ():
                 given = getattr(self, option.name)
-                parts = (
-                    p
-                    for text in ([given] if isinstance(given, str) else given)
-                    for p in str(text).split(",")
-                )
+                parts = (given if isinstance(given, str) else ",".join(map(str, given))).split(",")
                 object.__setattr__(self, option.name, tuple(p.strip() for p in parts if p.strip()))
 
     @property
@@ -103,10 +99,18 @@ class Reading:
             if not option.metadata["of_file"] and values[option.name] != option.default
         }
 
+    def only(self, *names: str, of_file: bool = True) -> "Reading":
+        """Just some options, with the limit on a record and perhaps how a file was saved."""
+        saving = [option.name for option in fields(self) if of_file and option.metadata["of_file"]]
+        return Reading(**{n: getattr(self, n) for n in (*names, *saving, "max_record_bytes")})
+
     def named_columns(self) -> list[str]:
         """The options that name a column with a role, or a field to keep."""
         named = self.left, self.right, self.label, self.left_id, self.right_id, self.time
         return [n for n in (*named, self.target, self.id, self.join_on, *self.keep) if n]
+
+    def named_features(self) -> tuple[str, ...]:
+        return self.features + self.categorical + self.text
 
     def paths(self) -> list[str]:
         """The options that may be dotted paths into a nested record."""

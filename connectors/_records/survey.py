@@ -126,12 +126,8 @@ def _check(decoder: Decoder, layout: Layout, columns: Sequence[str], sample: Sam
 def _check_features(
     decoder: Decoder, layout: Layout, columns: Sequence[str], sample: Sample
 ) -> None:
-    if (
-        not layout.roles.sides
-        or layout.features.used
-        or decoder.reading.tables
-        or not any(sample.values())
-    ):
+    has_features = layout.features.used or decoder.reading.tables
+    if has_features or not (layout.roles.sides and any(sample.values())):
         return
     wholes = _whole_cells(layout, columns, sample)
     if any(decoder.text.keeps or isinstance(whole_item(cell), list) for cell in wholes):

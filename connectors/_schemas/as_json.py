@@ -1,13 +1,11 @@
 """A decoded value as JSON, so that from here on it is read as any other record is."""
 
-import importlib.util
 import json
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import msgspec
-
-from .._base.errors import InputError
 
 Reader: TypeAlias = Callable[[bytes], Any]  # From the body of a message to its value.
 
@@ -22,10 +20,6 @@ def as_json(value: Any) -> bytes:
     return json.dumps(value, default=lambda other: json.loads(_encode(other))).encode()
 
 
-def require(module: str, extra: str, what: str) -> None:
-    try:
-        if importlib.util.find_spec(module):
-            return
-    except ModuleNotFoundError:  # Its parent is missing too.
-        pass
-    raise InputError(f'{what} needs an extra: pip install "streamsim[{extra}]"')
+def decimal_of(unscaled: bytes, scale: int) -> Decimal:
+    """A decimal as Connect and Debezium send it: a big-endian integer, and its decimal places."""
+    return Decimal(f"{int.from_bytes(unscaled, signed=True)}e{-scale}")

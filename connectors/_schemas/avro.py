@@ -3,13 +3,12 @@
 import io
 import json
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import IO, Any
 
 import fastavro
 from fastavro import _read_py  # Compiled, it would crash on a record that is nested too deeply.
 
-from .as_json import Reader
+from .as_json import Reader, decimal_of
 
 _DEBEZIUM_DECIMAL = "VariableScaleDecimal"
 
@@ -72,5 +71,5 @@ def _with_decimals(value: Any) -> Any:
     if not isinstance(value, dict):
         return list(map(_with_decimals, value)) if isinstance(value, list) else value
     if value.keys() == {"scale", "value"} and isinstance(value["value"], bytes):
-        return Decimal(f"{int.from_bytes(value['value'], signed=True)}e{-value['scale']}")
+        return decimal_of(value["value"], value["scale"])
     return {name: _with_decimals(inner) for name, inner in value.items()}

@@ -3,7 +3,6 @@
 import base64
 import functools
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
@@ -11,7 +10,7 @@ import confluent_kafka.schema_registry.protobuf  # noqa: F401  It loads the well
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 
 from .._base.errors import InputError
-from .as_json import Reader
+from .as_json import Reader, decimal_of
 
 Convert = Callable[[Any], Any]
 
@@ -75,7 +74,7 @@ def _converter(descriptor: Any) -> Convert:
     """A zero is not on the wire, and is still a value. A field that may be unset is then None."""
     name = descriptor.full_name
     if name == "confluent.type.Decimal":
-        return lambda own: Decimal(f"{int.from_bytes(own.value, signed=True)}e{-own.scale}")
+        return lambda own: decimal_of(own.value, own.scale)
     if name == "google.type.Date":
         return lambda own: f"{own.year:04}-{own.month:02}-{own.day:02}"
     if descriptor.file.name == "google/protobuf/wrappers.proto":

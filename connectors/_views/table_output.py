@@ -1,7 +1,6 @@
 """Writing a result's columns, in the format that the file's name says."""
 
 import csv
-import importlib.util
 import io
 import json
 import sys
@@ -14,10 +13,11 @@ from streamsim._base.types import Array
 
 from .._base.errors import InputError
 from .._base.escaping import inert
+from .._base.extras import require
 
 Columns = Mapping[str, list[Any]]
 
-_NEEDS = {".xlsx": "xlsxwriter", ".parquet": "pyarrow"}
+_NEEDS = {".xlsx": ("xlsxwriter", "excel"), ".parquet": ("pyarrow", "parquet")}  # With its extra.
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_575, 16_384, 32_767  # In a workbook.
 
 
@@ -102,8 +102,8 @@ def check_outputs(paths: Sequence[Path | None], inputs: Sequence[str]) -> None:
             raise InputError(
                 f"a name says its format: end {path} in .xlsx, .parquet, .csv or .jsonl"
             )
-        if suffix in _NEEDS and not importlib.util.find_spec(_NEEDS[suffix]):
-            raise InputError(f"writing {path} needs an extra: pip install {_NEEDS[suffix]}")
+        if suffix in _NEEDS:
+            require(*_NEEDS[suffix], f"writing {path}")
         if not path.parent.is_dir():
             raise InputError(f"there is no folder {path.parent} to write {path.name} in")
         if path.resolve() in taken:

@@ -97,6 +97,14 @@ def test_folders_of_parquet_give_columns(tmp_path):
     assert list(iter_file(tmp_path / "hive")) == PAIRS[::-1]
 
 
+def test_a_folder_of_parquet_is_a_feature_only_if_it_is_asked_for(tmp_path):
+    frame = pd.DataFrame({"size": [1.5, 2.5], "year": [2020, 2021], "class": ["a", "b"]})
+    frame.to_parquet(tmp_path / "hive", partition_cols=["year", "class"])
+    assert list(iter_file(tmp_path / "hive")) == [({"size": 1.5}, "a"), ({"size": 2.5}, "b")]
+    (item, _), _ = iter_file(tmp_path / "hive", features=["size", "year"])
+    assert item == {"size": 1.5, "year": 2020}
+
+
 def test_parquet_with_bytes_for_text_and_times_far_off(tmp_path):
     columns = {"left_n": [b"acme", b"foo"], "right_n": [b"acme", b"bar"], "label": [1, 0]}
     far = pa.array([0, 1 << 62], pa.timestamp("ms"))

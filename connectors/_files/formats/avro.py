@@ -3,7 +3,8 @@
 from typing import IO
 
 from ..._base.errors import InputError
-from ..._schemas.as_json import as_json, require
+from ..._base.extras import require
+from ..._schemas.as_json import as_json
 from ..byte_stream import Chunks
 
 MAGIC = b"Obj\x01"

@@ -123,9 +123,5 @@ def read_slices(
 def _guarded(slices: Iterator[Slice], kind: str, origin: str) -> Iterator[Slice]:
     try:
         yield from filter(None, slices)
-    except ImportError:
-        raise InputError(
-            f"{origin} is Parquet, which needs the extra: pip install pyarrow"
-        ) from None
     except Exception as error:  # The libraries raise a dozen kinds on damaged files.
         raise InputError(f"{origin} cannot be read as {kind}: {error}") from error

@@ -60,12 +60,8 @@ class _Rows:
 
     def _sift(self, block: Block) -> Block:
         text, blank = b"".join(block.raws), self._blank
-        if (
-            self._held
-            or b'"' in text
-            or b"`" in text
-            or not all(x.strip(blank) for x in block.raws)
-        ):
+        is_plain = b'"' not in text and b"`" not in text and all(x.strip(blank) for x in block.raws)
+        if self._held or not is_plain:
             return Block.of(block.reader, self._joined(deque(block.entries())))
         return block
 

@@ -176,20 +176,19 @@ def _values(chunks: Chunks, reader: Reader, limit: int, inside_array: bool) -> B
         buffer, position, start = buffer[start:] + chunk, position - start, 0
         while True:
             passed = _WITHIN_RECORD if depth > floor else _BETWEEN_RECORDS
-            end = _end_of(passed.match(buffer, position))
+            end = passed.match(buffer, position).end()  # type: ignore[union-attr]
             bracket = buffer[end : end + 1]
             if bracket in (b"", b'"'):
                 break
-            found: Iterator[bytes] = iter(())
             if depth <= floor:
-                found, start = _strays(buffer[position:end]), end
+                records += _strays(buffer[position:end])
+                start = end
             depth += 1 if bracket in b"[{" else -1 if depth else 0
             position = end + 1
             if depth == floor and bracket in b"]}":
-                found = iter([buffer[start:position]])
+                records.append(buffer[start:position])
             if depth <= floor:
                 start = position
-            records += found
         if records:
             yield in_utf8(Block(reader, range(number + 1, number + 1 + len(records)), records))
             number += len(records)
@@ -197,18 +196,12 @@ def _values(chunks: Chunks, reader: Reader, limit: int, inside_array: bool) -> B
             raise InputError(
                 f"{reader.origin}, record {number + 1}: {json_message.too_large(limit)}"
             )
-    if depth or next(_strays(buffer[start:]), None):
+    if depth or _strays(buffer[start:]):
         raise InputError(
             f"{reader.origin} is truncated after record {number}; those before are kept"
         )
 
 
-def _end_of(match: re.Match[bytes] | None) -> int:
-    return match.end() if match else 0
-
-
-def _strays(text: bytes) -> Iterator[bytes]:
+def _strays(text: bytes) -> list[bytes]:
     """Values between records that are not records."""
-    return iter(
-        _SCALAR.findall(b" ".join(line for line in text.splitlines() if not ASIDE.match(line)))
-    )
+    return _SCALAR.findall(b" ".join(line for line in text.splitlines() if not ASIDE.match(line)))

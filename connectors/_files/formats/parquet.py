@@ -10,7 +10,11 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from streamsim._inputs.names import bare
+
+from ..._base.extras import require
 from ..._records.cells import class_name
+from ..._records.column_roles import role_names
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import Column
 from ..blocks import Blocks, Reader
@@ -24,21 +28,22 @@ def recognises(names: list[str] | None) -> bool:
 
 
 def read(file: IO[bytes], reader: Reader, decoder: Decoder) -> Blocks:
-    return read_slices(
-        _slices(file, decoder), "Parquet", reader, decoder, _partition(reader.origin)
-    )
+    require("pyarrow", "parquet", f"{reader.origin}, a Parquet file,")
+    given = _partition(reader.origin)
+    if not decoder.is_raw:  # A folder such as year=2020/ must not become a feature unasked.
+        asked = role_names(decoder.reading) | set(map(bare, decoder.reading.named_features()))
+        given = {name: cell for name, cell in given.items() if bare(name) in asked}
+    return read_slices(_slices(file), "Parquet", reader, decoder, given)
 
 
 def _partition(origin: str) -> dict[str, Any]:
     """The cells that a file's folders give, as in label=1/part-0.parquet."""
     folders = takewhile(lambda name: "=" in name, reversed(Path(origin).parent.parts))
-    cells = {
-        unquote(name): unquote(cell) for name, _, cell in (own.partition("=") for own in folders)
-    }
-    return {n: None if cell == _NULL_FOLDER else class_name(cell) for n, cell in cells.items()}
+    cells = [map(unquote, folder.split("=", 1)) for folder in folders]
+    return {name: None if cell == _NULL_FOLDER else class_name(cell) for name, cell in cells}
 
 
-def _slices(file: IO[bytes], decoder: Decoder) -> Iterator[Slice]:
+def _slices(file: IO[bytes]) -> Iterator[Slice]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(

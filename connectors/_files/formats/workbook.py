@@ -10,6 +10,7 @@ from typing import IO, Any
 from streamsim._base.checks import listed
 
 from ..._base.errors import InputError
+from ..._base.extras import require
 from ..._records.decoder import Decoder
 from ..blocks import Blocks, Reader
 from ..byte_stream import Chunks
@@ -43,12 +44,9 @@ def read(file: IO[bytes], reader: Reader, decoder: Decoder) -> Blocks:
 
 
 def _as_csv(file: IO[bytes], sheet: str | None, origin: str) -> Chunks:
-    try:
-        import python_calamine
-    except ImportError:
-        raise InputError(
-            f"{origin} is an Excel workbook, which needs the extra: pip install python-calamine"
-        ) from None
+    require("python_calamine", "excel", f"{origin}, a workbook,")
+    import python_calamine
+
     archive = zipfile.ZipFile(file)
     if sum(info.file_size for info in archive.infolist()) > _MOST_BYTES:
         raise InputError(f"{origin} unpacks to over the limit of 1 GiB; save it as CSV")
