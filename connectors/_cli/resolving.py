@@ -16,7 +16,9 @@ _OF_RECORDS = ("id", "ignore", "positive", "negative", "max_record_bytes")
 @click.command()
 @click.argument("files", nargs=-1)
 @click.option("--state", type=FOLDER, metavar="DIR", help="Keep the records here, and resume.")
-@click.option("-o", "--output", type=FOLDER, help="Add each change to this .jsonl, or to -.")
+@click.option(
+    "-o", "--output", type=FOLDER, help="Write changes to this .jsonl, or -. --state adds."
+)
 @click.option("--entities", type=FOLDER, help="At the end, write each record's entity here.")
 @click.option("--follow", is_flag=True, help="Keep reading the last file as it grows.")
 @click.option("--reread", is_flag=True, help="Read a file that was replaced, keeping the records.")

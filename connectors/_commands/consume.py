@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from .._base.batch import Sink
@@ -25,6 +26,7 @@ from .._running.session import Session
 from .._state.folder import StateFolder
 from .._state.job import Job
 from .._state.journal import Journal, retire
+from .rehearsal import rehearse_learning
 
 
 @dataclass
@@ -59,8 +61,9 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
         session = options.session(folder.saved if folder else None)
         stack.enter_context(kafka.monitoring(lambda: session_figures({"": session})))
         decoder, is_joined = options.decoder(session, stop), bool(session.reading.join_on)
+        rehearse = partial(rehearse_learning, session.engine, stop)
         source, publisher = stack.enter_context(
-            kafka.opened(decoder, session.topics, stop, in_time_order=is_joined)
+            kafka.opened(decoder, session.topics, stop, is_joined, rehearse)
         )
         model = {"state": folder and str(folder.path.absolute())}
         sinks: list[Sink] = [
@@ -94,7 +97,7 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
             "two topics would never meet; send both to one topic, keyed by --join-on's field, or "
             "run one daemon without --state-topic"
         )
-    options.session(None)  # Bad settings should fail now, and not once a partition arrives.
+    fresh = options.session(None)  # Bad settings should fail now, and not once a partition arrives.
 
     # Each partition has a producer of its own, with several sockets.
     with suppress(ImportError, ValueError, OSError):
@@ -143,6 +146,8 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
         partitions = partitions_of(kafka.check_topics())
         kafka.prepare(Decoder(Reading()), stop)  # A registry that refuses it should be heard now.
         clients.at_start(lambda: state_topic.open(create_with=len(partitions)))
+        if not kafka.stop_at_end:
+            rehearse_learning(fresh.engine, stop)
         drive(source, source.runs, stop)
     shards = [p._asdict() | summary for p, summary in sorted(source.summaries.items())]
     counts = ("learned", "scored", "rejected", "snapshots")

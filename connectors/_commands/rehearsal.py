@@ -1,13 +1,23 @@
-"""A little of every kind of work, on made-up records, which is how `warm-up` meets each kernel."""
+"""A little of every kind of work, on made-up records, so that each kernel is compiled beforehand.
+
+`warm-up` does all of it. A daemon does what its settings can need.
+"""
 
 import json
-from collections.abc import Callable
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import streamsim
+from streamsim._base.errors import SettingsError
+from streamsim._engine.engine import Engine
+from streamsim._inputs.records import Record
+from streamsim._models.matching.number_view import MOST_FULL
 
 from .._kafka.record_batches import rehearse_unpacking
 
@@ -16,6 +26,7 @@ _POINTS = (_RANDOM.normal(size=(400, 2, 6)) + 2 * _RANDOM.integers(2, size=(400,
 _LABELS = (_POINTS.sum(axis=2) > 6).sum(axis=1) != 1
 _NUMBERS = [[dict(zip("abcdef", row, strict=True)) for row in pair] for pair in _POINTS.tolist()]
 _TEXTS = [[{"name": f"part k{x['a']:.1f}", "price": x["b"]} for x in pair] for pair in _NUMBERS]
+_FEW = 21  # Records, after which every learner and the search for negatives are under way.
 
 COMMANDS = [
     "demo",
@@ -109,12 +120,51 @@ def _graphs() -> None:
     forest.kneighbors(points[:2], 3)
 
 
-def _resolver() -> None:
+def rehearse_resolving() -> None:
+    rehearse_unpacking()
     resolver = streamsim.Resolver()
-    for n, (x, _) in enumerate(_TEXTS[:30]):
-        resolver.add(n, x)
+    for n, (x, _) in enumerate(_TEXTS[:22]):
+        resolver.add(n, x | {"vector": _POINTS[n, 0].tolist()})
         resolver.label(n, n + 1, n % 5 == 0)
     resolver.remove(0)
 
 
-CALLS: list[Callable[[], None]] = [_learners, _items, _graphs, _resolver, rehearse_unpacking]
+def _streams(engine: Engine) -> Iterator[list[Record]]:
+    """A short one of each kind that an engine may yet be given."""
+
+    def pairs(sides: list[Any]) -> list[Record]:
+        return [Record((x, z), y) for (x, z), y in zip(sides, _LABELS.tolist(), strict=False)]
+
+    def clicks(sides: list[Any]) -> list[Record]:
+        return [Record((x, z), True, skipped=0) for x, z in sides]
+
+    numbers, texts = _NUMBERS[:_FEW], _TEXTS[:_FEW]
+    if engine.model.sides == 2:
+        yield pairs(numbers)
+        yield clicks(numbers[:3])
+    if engine.model.reads_text or engine.may_take_text:
+        wide = dict.fromkeys(map(str, range(MOST_FULL + 1)), 1.0)
+        yield pairs(texts) + clicks(texts)
+        yield pairs([(x | wide, z | wide) for x, z in texts[:2]])
+    if engine.model.sides == 1 or not engine.learned:
+        yield [Record((x,), x["a"] > 1) for x, _ in numbers]
+
+
+def rehearse_learning(engine: Engine, stop: threading.Event) -> None:
+    """Learn, score and take a snapshot with throwaway engines that have this one's settings."""
+    rehearse_unpacking()
+    settings = engine.given | (engine.settings if engine.learned else {}) | {"window_time": None}
+    for records in _streams(engine):
+        if stop.is_set():
+            return
+        with suppress(SettingsError), warnings.catch_warnings(action="ignore"):
+            own = Engine({name: value for name, value in settings.items() if value is not None})
+            own.apply([*records, records[0]._replace(label=None, skipped=None)])
+            own.finish()
+
+
+def _daemon() -> None:
+    rehearse_learning(Engine({}), threading.Event())
+
+
+CALLS: list[Callable[[], None]] = [_learners, _items, _graphs, _daemon, rehearse_resolving]

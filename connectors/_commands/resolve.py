@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -25,15 +26,14 @@ from .._kafka.metrics_server import resolver_figures
 from .._kafka.sinks import Outputs
 from .._kafka.subscription import Subscription
 from .._records.changes import ChangeDecoder, Meanings
-from .._records.column_roles import Expect
 from .._records.options import Reading
-from .._records.text_use import TextUse
 from .._running.loop import drive
 from .._running.resolving import Listener, Notes, Resolving
 from .._state.append_log import LogFile
 from .._state.rejected_log import RejectedLog
 from .._state.resolver_store import store_to_read, store_to_write
 from .._views.table_output import check_outputs, write_tables
+from .rehearsal import rehearse_resolving
 
 log = logging.getLogger("streamsim")
 
@@ -41,12 +41,17 @@ _ENTITIES_IN_A_SHARD = 10**12
 
 
 class ChangeFile(Listener):
-    """JSON Lines that go on from where the last commit left them. `-` is standard output."""
+    """JSON Lines that go on from where the last commit left them. `-` is standard output.
 
-    def __init__(self, path: Path, marks: dict[str, Any]) -> None:
+    Any other file that is there already is added to if it `is_kept`, and else replaced.
+    """
+
+    def __init__(self, path: Path, marks: dict[str, Any], is_kept: bool) -> None:
         self._marks, self._name = marks, str(path.absolute())
         name, length = marks.get("output", ("", 0))
-        self._file = None if str(path) == "-" else LogFile(path, length * (name == self._name))
+        if name != self._name:
+            length = sys.maxsize if is_kept else 0
+        self._file = None if str(path) == "-" else LogFile(path, length)
         self._marks["output"] = self._name, self._file.length if self._file else 0
 
     def tell(self, changes: Sequence[Change]) -> None:
@@ -108,13 +113,13 @@ class ResolveCommand:
             resolution, notes = self._resumed(store)
             notes.id = self.reading.get("id", notes.id)
             reading = replace(Reading(**self.reading), id=notes.id)
-            decoder = ChangeDecoder(
-                reading, Expect.CATALOGUE, text=TextUse(True), announced=None, is_raw=True
-            )
+            decoder = ChangeDecoder.of_cells(reading)
             source: Source
             sinks, listeners = list[Sink](), list[Listener]()
             if kafka := self.kafka:
-                opened = kafka.opened(decoder, notes.topics, stop, in_time_order=True)
+                opened = kafka.opened(
+                    decoder, notes.topics, stop, in_time_order=True, rehearse=rehearse_resolving
+                )
                 source, publisher = stack.enter_context(opened)
                 outputs = Outputs(publisher, kafka.outputs, {})
                 sinks, listeners = [outputs], [outputs]
@@ -126,7 +131,7 @@ class ResolveCommand:
             if self.state:
                 sinks.append(RejectedLog(self.state, notes.marks, Policy.rejected_bytes))
             if self.output:
-                listeners.append(ChangeFile(self.output, notes.marks))
+                listeners.append(ChangeFile(self.output, notes.marks, bool(self.state)))
             parts = resolution, store, notes, Meanings(decoder), sinks, listeners
             run = Resolving(*parts, is_daemon=bool(kafka or self.follow))
             if kafka:

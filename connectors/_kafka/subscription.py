@@ -1,7 +1,7 @@
 """The topics that a daemon reads and writes, and how it is watched."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,8 +66,9 @@ class Subscription:
         positions: dict[str, Any],
         stop: threading.Event,
         in_time_order: bool,
+        rehearse: Callable[[], None],
     ) -> Iterator[tuple[TopicSource, Publisher]]:
-        """For a daemon that is alone."""
+        """For a daemon that is alone. It rehearses once the topics are known to be there."""
         with closing(self.clients):
             partitions = partitions_of(self.check_topics())
             is_merged = in_time_order and len(partitions) > 1
@@ -76,5 +77,7 @@ class Subscription:
                 self.clients, self.topics, self.prepare(decoder, stop), positions, *how
             )
             with closing(source), closing(Publisher(self.clients, self.health, stop)) as publisher:
+                if not self.stop_at_end:
+                    rehearse()
                 source.connect()
                 yield source, publisher

@@ -72,6 +72,16 @@ def test_files_in_any_format_give_what_python_does(tmp_path, state):
     assert load(state).match(ROWS[0]) == resolver.match(ROWS[0])
 
 
+def test_a_state_adds_to_any_file_of_changes_and_a_lone_run_replaces_it(tmp_path, state):
+    first, second = tmp_path / "first.jsonl", tmp_path / "second.jsonl"
+    for number, out in enumerate([first, second, first]):
+        rows = write(tmp_path / str(number), [{"id": number, "name": "abc"[number] * 9}])
+        cli("resolve", rows, "--state", state, "-o", out)
+    assert [line["id"] for line in read_lines(first)] == [0, 2]
+    cli("resolve", rows, "-o", first)
+    assert [line["id"] for line in read_lines(first)] == [2]
+
+
 def event(op, row, **more):
     before, after = (row, None) if op == "d" else (None, row)
     return {"op": op, "before": before, "after": after, "source": {}} | more

@@ -20,7 +20,8 @@ from .view import Pairs, View
 
 SCALED, FACTORED, KERNEL, LOW_RANK = "scaled cosine", "factored", "kernel", "low rank"
 MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no weight.
-_MOST_FULL, _RANK = 1024, 64
+MOST_FULL = 1024  # Wider items get a low-rank model.
+_RANK = 64
 _SAVED_AS = {FACTORED: "linear", KERNEL: "curved", LOW_RANK: "low_rank"}
 
 
@@ -33,7 +34,7 @@ def _new_model(name: str, is_wide: bool) -> Any:
 def _has_room(model: Any, width: int) -> bool:
     if isinstance(model, KernelModel):
         return width <= MOST_CURVED
-    return width <= _MOST_FULL or bool(model.params["rank"])
+    return width <= MOST_FULL or bool(model.params["rank"])
 
 
 class NumberView(View):
@@ -145,7 +146,7 @@ class NumberView(View):
         for name, own in saved.items():
             if own:
                 names = list(map(from_saved, own["features"] or self._features.names))
-                is_wide = name == LOW_RANK or (not saved[LOW_RANK] and len(names) > _MOST_FULL)
+                is_wide = name == LOW_RANK or (not saved[LOW_RANK] and len(names) > MOST_FULL)
                 self.models[name] = _new_model(name, is_wide)
                 self.models[name].restore(own | {"features": names})
         self.grow(self._features, [])
