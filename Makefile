@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint broker chaos fuzz benchmark
+.PHONY: demo test test-oldest lint broker chaos fuzz benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/streamsim demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 3 --dist loadgroup
+
+# The lowest versions that pyproject.toml allows, on Python 3.11.0 if micromamba is there to fetch it.
+OLDEST := .venv-oldest
+TESTS ?= tests/reading
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/python -m pytest $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -44,6 +50,16 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ $(VENV)/.installed
+
+$(OLDEST)/.installed: pyproject.toml
+	rm -rf $(OLDEST)
+	if command -v micromamba; then micromamba create -q -y -p $(abspath $(OLDEST)) -c conda-forge python=3.11.0 pip; \
+	else python3.11 -m venv $(OLDEST); fi
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --resolution lowest-direct \
+		--editable ".[avro,excel,parquet,protobuf,sklearn]"
+	$(OLDEST)/bin/python -m pip install --quiet "confluent-kafka[avro,json]" hypothesis openpyxl pandas polars pytest-xdist
+	touch $@
 
 .venv-benchmarks/.installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-benchmarks
