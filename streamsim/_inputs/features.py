@@ -35,6 +35,7 @@ class Features:
         self.are_named = any(isinstance(name, str) for name in self.names[:1])
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self._pack = struct.Struct(f"{self.width}d").pack
+        self._pack_pair = struct.Struct(f"{2 * self.width}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Features, (self.names,)
@@ -42,9 +43,14 @@ class Features:
     def encode(self, items: Sequence[Item]) -> tuple["Features", bytes]:
         """Validate one record's items. Return these features plus any new ones, and the rows."""
         try:
-            if len(items) == 2:
-                return self, self._pack_plain(items[0]) + self._pack_plain(items[1])
-            return self, b"".join(map(self._pack_plain, items))
+            if len(items) != 2:
+                return self, b"".join(map(self._pack_plain, items))
+            x, z = items
+            if type(x) is dict is type(z) and len(x) == self.width == len(z) and self._values:
+                values = self._values(x) + self._values(z)  # The commonest case, in one go.
+                if math.hypot(*values) <= LARGEST:
+                    return self, self._pack_pair(*values)
+            return self, self._pack_plain(x) + self._pack_plain(z)
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
         items = list(map(self.respelled, items))

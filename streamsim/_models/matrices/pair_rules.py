@@ -1,5 +1,6 @@
 """The matrices that learn from pairs. Each names its kernel, and says what that needs kept."""
 
+import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from scipy import special
 from ..._base import checks
 from ..._base.blas_threads import one_thread
 from ..._base.types import Array, Floats, State
+from ..._inputs.features import Features
 from ..._inputs.records import Rows
 from ..._kernels.jit import threaded_twin
 from ..._kernels.learning import factored, gcosla, low_rank
@@ -33,15 +35,24 @@ class PairRule(MatrixModel, PairModel):
     def __init__(self, kind: str, params: dict[str, Any]) -> None:
         super().__init__(kind, params, constant=0.5 if params["scale"] == "standard" else 0.0)
         self.tune({name: params[name] for name in TUNABLE})
+        self._make_room_for_a_pair()
 
     def tune(self, values: dict[str, float]) -> None:
         self.params = self.params | values
         self.set(**values)
 
+    def grow(self, features: Features) -> None:
+        super().grow(features)
+        self._make_room_for_a_pair()
+
+    def _make_room_for_a_pair(self) -> None:
+        """Making an array for each pair would take a tenth of the time to learn it."""
+        self._pair: Any = np.empty((1, 2, self.features.width))
+        self._pair_format = f"{self._pair.nbytes}s"
+
     def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
-        """As any model's, but with no call that one pair can do without."""
-        pair = np.ndarray((1, 2, self.features.width), float, bytearray(encoded.packed))
-        self._run(pair, ONE_LABEL[is_similar], _UNREAD)
+        struct.pack_into(self._pair_format, self._pair, 0, encoded.packed)
+        self._run(self._pair, ONE_LABEL[is_similar], _UNREAD)
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
         scores = np.empty((len(rows), 3))
