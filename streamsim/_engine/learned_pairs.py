@@ -53,6 +53,8 @@ class LearnedPairs:
         return self._whole.live(Features(self._names))[0]
 
     def add(self, records: Columns) -> None:
+        if not (np.count_nonzero(records.ids[:, 0]) or np.count_nonzero(records.rows.texts[:, 0])):
+            return
         named: Any = records.ids.astype(bool).all(axis=1)
         worded = ~named & records.rows.texts.astype(bool).all(axis=1)
         for i in np.flatnonzero(named | worded).tolist():

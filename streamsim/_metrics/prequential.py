@@ -52,17 +52,16 @@ class Metrics(abc.ABC):
         self._totals["switches"] += np.count_nonzero(np.diff(labels, prepend=self._last_label))
         self._last_label = float(labels[-1])
         rows = np.vstack([self._open, np.column_stack([labels, scores])])
-        ended = []
-        for start in range(0, len(rows) - STRETCH + 1, STRETCH):
-            self._close(rows[start : start + STRETCH])
-            ended.append((self.stretches * STRETCH, self.recent))
-        if ended:
-            self._tally(self._totals, rows[: len(ended) * STRETCH])
-        self._open = rows[len(ended) * STRETCH :]
+        count, ended = len(rows) - len(rows) % STRETCH, []
+        if count:
+            self._tally(self._totals, rows[:count])
+            for figures in self._figures(rows[:count].reshape(-1, STRETCH, rows.shape[1])):
+                self._close(figures)
+                ended.append((self.stretches * STRETCH, self.recent))
+        self._open = rows[count:]
         return ended
 
-    def _close(self, rows: Floats) -> None:
-        figures = np.array(self._figures(rows))
+    def _close(self, figures: Floats) -> None:
         self.recent = np.vstack([self.recent[1 - _RECENT :], figures])
         if self.stretches % self._stride == 0:
             if len(self._curve) == _CURVE:
@@ -91,7 +90,7 @@ class Metrics(abc.ABC):
         ends = STRETCH * np.minimum(self._stride * np.arange(1, len(figures) + 1), self.stretches)
         if self.stretches < 4 and len(self._open) >= 20:
             ends = np.append(ends, self.stretches * STRETCH + len(self._open))
-            figures = np.vstack([figures, self._figures(self._open)])
+            figures = np.vstack([figures, self._figures(self._open[None])])
         return ends, figures
 
     def latest(self, stretches: int = 4) -> dict[str, float | None]:
@@ -110,7 +109,8 @@ class Metrics(abc.ABC):
     def _tally(self, totals: dict[str, Array], rows: Floats) -> None: ...
 
     @abc.abstractmethod
-    def _figures(self, rows: Floats) -> list[float]: ...
+    def _figures(self, stretches: Floats) -> Floats:
+        """A row of figures for each stretch of rows."""
 
     @abc.abstractmethod
     def class_counts(self) -> Array: ...
@@ -136,22 +136,23 @@ class PairMetrics(Metrics):
 
     def _tally(self, totals: dict[str, Array], rows: Floats) -> None:
         labels, scores = rows[:, 0].astype(np.int64), rows[:, 1:]
-        np.add.at(totals["similarity"], (labels, _bin(scores[:, SIMILARITY])), 1)
-        np.add.at(totals["cosine"], (labels, _bin(scores[:, COSINE])), 1)
+        totals["similarity"] += _counts(labels, _bin(scores[:, SIMILARITY]), _BINS)
+        totals["cosine"] += _counts(labels, _bin(scores[:, COSINE]), _BINS)
         # Bin j holds probabilities above j/100, up to and including (j + 1)/100.
         bins = np.maximum(np.ceil(scores[:, PROBABILITY] * _THRESHOLDS).astype(np.int64) - 1, 0)
         totals["probability"] += _counts(labels, bins, _THRESHOLDS)
 
-    def _figures(self, rows: Floats) -> list[float]:
-        labels, scores = rows[:, 0] > 0, rows[:, 1:]
-        q = scores[:, PROBABILITY]
-        return [
-            exact_area(labels, scores[:, SIMILARITY]),
-            exact_area(labels, scores[:, COSINE]),
-            np.count_nonzero((q > 0.5) == labels) / len(rows),
-            -np.log(np.maximum(np.where(labels, q, 1 - q), 1e-15)).sum() / len(rows),
-            np.count_nonzero(labels) / len(rows),
+    def _figures(self, stretches: Floats) -> Floats:
+        labels, scores = stretches[..., 0] > 0, stretches[..., 1:]
+        q = scores[..., PROBABILITY]
+        figures = [
+            exact_area(labels, scores[..., SIMILARITY]),
+            exact_area(labels, scores[..., COSINE]),
+            ((q > 0.5) == labels).mean(axis=1),
+            -np.log(np.maximum(np.where(labels, q, 1 - q), 1e-15)).mean(axis=1),
+            labels.mean(axis=1),
         ]
+        return np.column_stack(figures)
 
     def class_counts(self) -> Array:
         counts: Array = self.totals()["probability"].sum(axis=1)
@@ -207,8 +208,9 @@ class ItemMetrics(Metrics):
         counts[: len(totals["classes"])] += totals["classes"]
         totals["classes"] = counts
 
-    def _figures(self, rows: Floats) -> list[float]:
-        return list((rows[:, 1:] == rows[:, :1]).mean(axis=0))
+    def _figures(self, stretches: Floats) -> Floats:
+        shares: Floats = (stretches[..., 1:] == stretches[..., :1]).mean(axis=1)
+        return shares
 
     def class_counts(self) -> Array:
         return self.totals()["classes"]

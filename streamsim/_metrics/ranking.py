@@ -14,13 +14,21 @@ def area_under_roc(counts: Array) -> float:
     return float(positives @ (np.cumsum(negatives) - negatives / 2) / pairs) if pairs else math.nan
 
 
-def exact_area(labels: Array, scores: Floats) -> float:
-    """The area under the ROC curve, with ties counted as half. NaN if a class is absent."""
-    negatives, positives = np.sort(scores[~labels]), np.sort(scores[labels])
-    if not len(negatives) or not len(positives):
-        return math.nan
-    below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return float(below.sum() / (2 * len(negatives) * len(positives)))
+def exact_area(labels: Array, scores: Floats) -> Floats:
+    """The area under the ROC curve of each row, with ties as half. NaN if a class is absent."""
+    order = scores.argsort()
+    labels, scores = (np.take_along_axis(own, order, axis=-1) for own in (labels, scores))
+    rises = np.diff(scores, prepend=-np.inf) > 0
+
+    def strictly_below(chosen: Array) -> Array:
+        """For each score, how many of the chosen are lower."""
+        return np.maximum.accumulate((chosen.cumsum(axis=-1) - chosen) * rises, axis=-1)
+
+    lead = np.where(labels, strictly_below(~labels), -strictly_below(labels)).sum(axis=-1)
+    pairs = labels.sum(axis=-1) * (~labels).sum(axis=-1)
+    with np.errstate(invalid="ignore"):
+        areas: Floats = (pairs + lead) / (2 * pairs)
+    return areas
 
 
 def average_precision(counts: Array) -> float:

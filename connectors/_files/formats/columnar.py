@@ -60,7 +60,7 @@ class Slice:
         """A number for each cell, row by row, which is the same however the file is sliced."""
         if not self.count:
             return b""
-        return np.column_stack(list(map(_marks, self.columns.values()))).tobytes()
+        return np.array(list(map(_marks, self.columns.values()))).tobytes("F")
 
 
 def _marks(column: Column) -> Array:
@@ -74,9 +74,8 @@ def _marks(column: Column) -> Array:
 def _summed(rows: Floats) -> Array:
     """Sums of whole numbers, which wrap around, so that no rounding depends on the slice."""
     bits = np.ascontiguousarray(rows).view(np.uint64)
-    sums: Array = (bits ^ (bits >> 32)) @ (
-        np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64) * _ODD
-    )
+    weights = np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64) * _ODD
+    sums: Array = np.einsum("ij,j->i", bits ^ (bits >> 32), weights)
     return sums
 
 

@@ -68,17 +68,17 @@ def _column(array: Any) -> Column:
 
     if _holds_numbers(array):
         if not array.null_count:
-            return np.asarray(array)
+            return np.from_dlpack(array)  # Any other way imports pandas, if it is installed.
         return np.ma.array(np.asarray(array.fill_null(0)), mask=np.asarray(array.is_null()))
     lists = types.is_list, types.is_large_list, types.is_fixed_size_list
     if not array.null_count and any(is_a(array.type) for is_a in lists):
         values, lengths = array.flatten(), array.value_lengths().unique()
         if _holds_numbers(values) and not values.null_count and len(lengths) == 1:
-            return np.asarray(values).reshape(len(array), lengths[0].as_py())
+            return np.from_dlpack(values).reshape(len(array), lengths[0].as_py())
     if not array.null_count and types.is_struct(array.type):
         members = array.flatten()
         if members and all(_holds_numbers(member) and not member.null_count for member in members):
-            return dict(zip(array.type.names, map(np.asarray, members), strict=True))
+            return dict(zip(array.type.names, map(np.from_dlpack, members), strict=True))
     if types.is_binary(array.type) or types.is_large_binary(array.type):  # As Impala writes text.
         with suppress(ValueError):
             array = array.cast("large_string")
