@@ -61,8 +61,23 @@ def test_processes_may_fill_it_at_once(cache):
     assert (len(list(cache.iterdir())), is_compiled()) == (1, False)
 
 
+# It prints the kernels that other code imports, and that `warm-up` never ran.
+MISSED = """
+import importlib, pkgutil, streamsim
+from streamsim._kernels.linking import Kernel
+from streamsim.connectors._cli import main
+main(["warm-up"], standalone_mode=False)
+for found in pkgutil.walk_packages(streamsim.__path__, "streamsim."):
+    if "_kernels" not in found.name and "__main__" not in found.name:
+        for name, own in vars(importlib.import_module(found.name)).items():
+            if isinstance(own, Kernel) and not own.signatures:
+                print("missed", name)
+"""
+
+
 def test_nothing_compiles_after_warm_up(tmp_path, state, start):
-    cli("warm-up")
+    said = subprocess.check_output([sys.executable, "-c", MISSED], text=True)
+    assert ("the kernels are in" in said, "missed" in said) == (True, False), said
     pairs, rows = write(tmp_path / "pairs", make_products(50)), write(tmp_path / "rows", people(50))
     for command in [
         ("replay", write(tmp_path / "numbers", make_records(50))),

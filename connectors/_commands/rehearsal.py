@@ -15,6 +15,7 @@ import numpy as np
 
 import streamsim
 from streamsim._base.errors import SettingsError
+from streamsim._compat.batch_neighbors import mine
 from streamsim._engine.engine import Engine
 from streamsim._inputs.records import Record
 from streamsim._models.matching.number_view import MOST_FULL
@@ -55,6 +56,7 @@ COMMANDS = [
     *(f"score numbers --state state{n}" for n in range(6)),
     *(f"report state{n}" for n in (0, 6, 8)),
     "dedupe table --state state6",
+    "dedupe points",
     "link table table",
     "link table table --state state7",
     "suggest table",
@@ -76,6 +78,7 @@ def write_files() -> None:
         "items": [x | {"label": int(x["a"] > 1)} for x, _ in _NUMBERS],
         "clicks": [{"query": x, "clicked": z} for x, z in _NUMBERS],
         "table": [x for x, _ in _TEXTS],
+        "points": [x for x, _ in _NUMBERS],
     }
     for name, records in files.items():
         Path(name).write_text("".join(json.dumps(record) + "\n" for record in records))
@@ -109,6 +112,7 @@ def _items() -> None:
     knn.predict_one(x)
     knn.neighbors_one(x)
     embedder.transform_one(x)
+    mine(_POINTS[:, 0], _LABELS.astype(np.int64), 1)  # As BatchGCosLA does.
 
 
 def _graphs() -> None:
