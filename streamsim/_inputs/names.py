@@ -42,7 +42,8 @@ SIDE_WORDS = frozenset(re.findall("[a-z0-9]+", " ".join([*_EXPLICIT, *_TERSE, *_
 
 
 def _patterns(convention: str) -> list[str]:
-    name = "(.+?)" if convention[0] == "*" else "(.+)"
+    # Were a name tried that ends within a run of separators, a long run would take quadratic time.
+    name = "(.|.+?(?<![._ -]))" if convention[0] == "*" else "(.+)"
     return [side.replace("_", "[._ -]+").replace("*", name) for side in convention.split()]
 
 

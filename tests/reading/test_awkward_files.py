@@ -35,6 +35,14 @@ def test_a_banner_is_a_title(banner, read):
     assert read(f"{banner}\n{TABLE}") == PAIRS
 
 
+@pytest.mark.parametrize("separator", "._-")
+def test_a_name_may_hold_a_long_run_of_separators(separator, read):
+    name = f"a{separator * 100_000}b"  # Enough that a pattern which backtracks would hang.
+    assert read(f"{name}_left,{name}_right,label\n1,2,1\n") == [
+        ({"left": {name: 1}, "right": {name: 2}}, True)
+    ]
+
+
 @pytest.mark.parametrize(
     ("row", "item", "label"),
     [

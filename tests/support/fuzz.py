@@ -27,6 +27,8 @@ from schemas import avro_record
 
 from streamsim.connectors import iter_file
 from streamsim.connectors._base.errors import InputError
+from streamsim.connectors._files.sheets import read_sheet
+from streamsim.connectors._records.options import Reading
 
 MOST_SECONDS, MOST_BYTES = 20, 4 << 30
 
@@ -92,6 +94,8 @@ def damaged(data, chance):
 def check(path):
     with warnings.catch_warnings(action="ignore"), suppress(InputError):
         list(iter_file(path))
+    with warnings.catch_warnings(action="ignore"), suppress(InputError):
+        read_sheet(str(path), Reading())  # As `dedupe` reads it.
 
 
 def main(seconds=600, seed=0):
