@@ -26,8 +26,8 @@ lint: $(VENV)/.installed-dev
 broker: $(VENV)/.installed
 	$(BIN)/python tests/support/broker.py
 
-# Three brokers, a daemon and two workers under 100 seeded faults, for about half an hour.
-FAULTS ?= 100
+# Three brokers, a daemon and two workers under seeded faults. These take about 35 minutes.
+FAULTS ?= 200
 chaos: $(VENV)/.installed-dev
 	$(BIN)/python tests/support/chaos.py $(FAULTS)
 
@@ -38,7 +38,7 @@ fuzz: $(VENV)/.installed-dev
 
 # make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
 benchmark: .venv-benchmarks/.installed
-	.venv-benchmarks/bin/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(if $(BESIDE),--beside "$(BESIDE)") $(ONLY)
+	.venv-benchmarks/bin/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(addprefix --beside=,$(BESIDE)) $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
