@@ -10,6 +10,8 @@ from .._base.checks import brief
 from .._base.types import Item
 from .names import find_sides
 
+_SEQUENCES = tuple, list, np.ndarray
+
 
 @functools.lru_cache(64)
 def _flat_sides(keys: tuple[Hashable, ...]) -> list[dict[str, Hashable]]:
@@ -19,14 +21,15 @@ def _flat_sides(keys: tuple[Hashable, ...]) -> list[dict[str, Hashable]]:
 
 
 def pair_sides(pair: Any) -> tuple[Item, Item]:
-    if type(pair) is dict or isinstance(pair, Mapping):
+    is_dict = type(pair) is dict  # Asking if it is a `Mapping` is slow, and so comes last.
+    if not is_dict and isinstance(pair, _SEQUENCES) and len(pair) == 2:
+        return pair[0], pair[1]
+    if is_dict or isinstance(pair, Mapping):
         if "left" in pair and "right" in pair:
             return pair["left"], pair["right"]
         if sides := _flat_sides(tuple(pair)):
             left, right = ({n: pair[key] for n, key in s.items() if n != "id"} for s in sides)
             return left, right
-    elif isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2:
-        return pair[0], pair[1]
     raise ValueError(
         'a pair is {"left": item, "right": item}, (x, x2) or {"left.a": 1, "right.a": 2}, '
         f"not {brief(pair)}"
