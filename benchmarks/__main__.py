@@ -1,4 +1,4 @@
-"""python -m benchmarks [--data FOLDER] [--beside COMMAND] [NAME ...]"""
+"""python -m benchmarks [--data FOLDER] [--beside COMMAND]... [NAME ...]"""
 
 import argparse
 import importlib
@@ -30,7 +30,7 @@ NEED_NONE = ["projection", "speed", "replay", "strays", "graph", "daemon", "sear
 
 parser = argparse.ArgumentParser(description="Run streamsim's benchmarks.")
 parser.add_argument("--data", type=Path, help="the folder that docs/benchmarks.md describes")
-parser.add_argument("--beside", help="for versions, the streamsim command of another install")
+parser.add_argument("--beside", action="append", help="for versions, another install's command")
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(NEED_DATA + NEED_NONE)}, versions")
 arguments = parser.parse_args()
 names = arguments.names or (NEED_DATA if arguments.data else []) + NEED_NONE

@@ -1,27 +1,63 @@
-"""This checkout beside another install of streamsim, such as the last release."""
+"""This checkout beside other installs of streamsim, such as its releases."""
 
 import json
 import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from examples import people
+from streamsim import GCosLA
+
 from . import common
-from .common import COMMAND, in_turn, table
+from .common import COMMAND, in_turn, measured, seconds, synthetic, table, write_json_lines
 from .replay import recordings
 
+COUNT = 1_000_000
 
-def rows(folder):
-    commands = common.BESIDE, COMMAND
-    for name, path in recordings(folder, 1_000_000):
+
+def installs():
+    """Their commands, with this checkout's first."""
+    return [COMMAND, *common.BESIDE]
+
+
+def beside(times):
+    """Our speed as a multiple of each other install's, from their times. Some may have none."""
+    ours, *others = times
+    return ["" if pd.isna(theirs) else f"{theirs / ours:.2f}×" for theirs in others]
+
+
+def first_runs(folder):
+    people.write(folder / "people.csv", people.people(2000))
+    pairs = write_json_lines(folder / "pairs.jsonl", synthetic(3000, 16))
+
+    def cold(*arguments):
+        return lambda n: ("env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=folder)}", *arguments)
+
+    for name, *arguments in [("replay", pairs), ("dedupe", folder / "people.csv"), ("warm-up",)]:
+        able = [c for c in installs() if f"  {name} " in output(c, "--help")]
+        times = in_turn(*(cold(c, name, *arguments) for c in able), rounds=3 if able[1:] else 1)
+        found = dict(zip(able, times[:, 0], strict=True))
+        yield f"`{name}`", f"{found[COMMAND]:.1f}", *beside(map(found.get, installs()))
+
+
+def replays(folder):
+    data = synthetic(COUNT, 16)
+    sides, labels = data.sides(data.train), data.train[:, 2]
+
+    def turn(path):
+        """The seconds of each install's replay, and then of the learning kernel alone."""
+        times = [measured(command, "replay", path)[0] for command in installs()]
+        return *times, seconds(lambda: GCosLA(scale="standard").learn_many(sides, labels))
+
+    for name, path in recordings(folder, COUNT):
         if name in ("JSON Lines", "CSV", "Parquet", ".npz"):
-            outputs = (subprocess.check_output([c, "replay", path, "--json"]) for c in commands)
-            models = {json.loads(output)["model_sha256"] for output in outputs}
-            runs = (lambda n, command=c, path=path: (command, "replay", path) for c in commands)
-            (theirs, their_peak), (ours, peak) = in_turn(*runs)
-            memory = f"{peak / their_peak:.2f}×"
-            yield name, f"{ours:.1f}", f"{theirs / ours:.1f}×", memory, len(models) == 1
+            summaries = (json.loads(output(c, "replay", path, "--json")) for c in installs())
+            is_same = len({summary["model_sha256"] for summary in summaries}) == 1
+            *times, kernel = np.median([turn(path) for _ in range(7)], axis=0)
+            yield name, f"{times[0]:.1f}", *beside(times), f"{kernel / times[0]:.2f}×", is_same
 
 
 # Each install runs this. It prints the least microseconds that `learn_one` took for each learner.
@@ -33,8 +69,8 @@ texts = [[{"name": f"kettle k{x:.3f}", "price": abs(z)} for x, z, *_ in pair] fo
 labels, least = [x[0] * z[0] > 0 for x, z in rows], {}
 streams = dict.fromkeys(["GCosLA", "FactoredGCosLA", "KernelGCosLA", "Matcher"], pairs)
 streams |= {"KNNClassifier": [x for x, _ in pairs], "TextGCosLA": texts, "Matcher on text": texts}
-models = {name: getattr(streamsim, name.split()[0])() for name in streams}
-for name, model in 4 * list(models.items()):
+kinds = {name: getattr(streamsim, name.split()[0], None) for name in streams}
+for name, model in 4 * [(name, kind()) for name, kind in kinds.items() if kind]:
     start = time.perf_counter()
     for x, y in zip(streams[name], labels):
         model.learn_one(x, y)
@@ -43,18 +79,24 @@ print(json.dumps(least))
 """
 
 
-def learn_one_rows(folder):
-    pythons = [Path(command).with_name("python") for command in (common.BESIDE, COMMAND)]
-    runs = [subprocess.check_output([p, "-c", _LEARN_ONE], cwd=folder) for p in 4 * pythons]
-    theirs, ours = (pd.DataFrame(map(json.loads, runs[i::2])).min() for i in (0, 1))
-    for name, time in ours.items():
-        against_kernel = f"{time / ours['KernelGCosLA']:.2f}×"
-        yield name, f"{time:.1f}", f"{theirs[name] / time:.2f}×", against_kernel
+def learning_singly():
+    pythons = [Path(command).with_name("python") for command in installs()]
+    runs = [json.loads(output(python, "-P", "-c", _LEARN_ONE)) for python in 4 * pythons]
+    least = pd.DataFrame(runs, index=4 * pythons).groupby(level=0, sort=False).min()
+    for name, times in least.items():
+        yield name, f"{times.iloc[0]:.1f}", *beside(times)
+
+
+def output(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def run():
+    speeds = [f"Speed beside {Path(command).parent.parent.name}" for command in common.BESIDE]
     with tempfile.TemporaryDirectory() as folder:
-        header = ["Learner", "Microseconds", "Speed", "Time beside the kernel's"]
-        table("`learn_one`, on 16 numbers or on text", header, learn_one_rows(folder))
-        header = ["Format", "Seconds", "Speed", "Peak memory", "The same model"]
-        table("A million pairs of 16 features, with default settings", header, rows(Path(folder)))
+        header = ["Command", "Seconds", *speeds]
+        table("A first run, with nothing compiled", header, first_runs(Path(folder)))
+        header = ["Learner", "Microseconds", *speeds]
+        table("`learn_one`, on 16 numbers or on text", header, learning_singly())
+        header = ["Format", "Seconds", *speeds, "Beside the kernel", "The same model"]
+        table("A million pairs of 16 features", header, replays(Path(folder)))
