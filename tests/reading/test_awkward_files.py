@@ -15,6 +15,7 @@ import pytest
 from helpers import cli, error, summary, write
 
 from streamsim.connectors import iter_file
+from streamsim.connectors._base.errors import InputError
 
 ARFF = "@relation r\n@attribute a numeric\n@attribute b numeric\n@attribute c {x,'y z'}\n@data\n"
 HEADER = ["left_a", "right_a", "label"]
@@ -69,6 +70,12 @@ def test_a_broken_arff_row_is_rejected(row, read):
 def test_a_libsvm_class_has_one_spelling(read):
     found = read("1.0e+00 1:1 2:1\n+1 1:2\n1 2:1\n-1.000E0 1:1\n")
     assert [label for _, label in found] == [1, 1, 1, -1]
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\x85", "\x1f"])
+def test_an_odd_space_in_a_libsvm_value_costs_only_its_line(space, read):
+    found = read(f"1 1:1\n0 1:2{space}x\n1 1:3{space}\n")
+    assert found == [({"x1": 1}, 1), ({"x1": 3}, 1)]
 
 
 def workbook(path, rows, change=lambda sheet: None):
@@ -166,3 +173,12 @@ def test_damaged_files_end_in_records_or_an_error(tmp_path):
         assert list(iter_file(write(tmp_path / "file", data)))
         for _ in range(25):
             fuzz.check(write(tmp_path / "file", fuzz.damaged(data, chance)))
+
+
+@pytest.mark.parametrize(("cell", "name"), [(1.5, b"\x04left"), ([1.5], b"\x07element")])
+def test_parquet_that_contradicts_its_schema_does_not_abort(cell, name, read):
+    table = pa.table({"left": [cell], "right": [cell], "label": [1]})
+    data = fuzz.written(lambda buffer: pq.write_table(table, buffer, store_schema=False))
+    optional, required = b"\x25\x02\x18" + name, b"\x25\x00\x18" + name
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        read(data.replace(optional, required))

@@ -31,6 +31,15 @@ from streamsim.connectors._files.sheets import read_sheet
 from streamsim.connectors._records.options import Reading
 
 MOST_SECONDS, MOST_BYTES = 20, 4 << 30
+# What bytes and text, or a pattern and `int`, disagree about, and marks that mean something.
+ODDITIES = [
+    *"\xa0\x85\x1f\u2028\ufeff²٣İ\0\r\n\t\"'\\,:[]{}",
+    "\\ud800",
+    "1e999",
+    "nan",
+    "null",
+    "9" * 5000,
+]
 
 
 def written(write):
@@ -38,9 +47,11 @@ def written(write):
     return buffer.getvalue()
 
 
-def zipped(buffer, text):
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("a.csv"), text)
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return buffer.getvalue()
 
 
 def valid_files():
@@ -72,14 +83,25 @@ def valid_files():
         flat.to_csv().encode("utf-16"),
         gzip.compress(texts[0].encode(), mtime=0),
         written(flat.to_parquet),
+        written(pd.DataFrame({name: list(array) for name, array in arrays.items()}).to_parquet),
         written(lambda buffer: flat.to_excel(buffer, index=False)),
         written(lambda buffer: np.savez(buffer, **arrays)),
-        written(lambda buffer: zipped(buffer, flat.to_csv())),
+        zipped({"a.csv": flat.to_csv()}),
         written(lambda buffer: fastavro.writer(buffer, schema, records, sync_marker=bytes(16))),
     ]
 
 
+def damaged_within(data, chance):
+    """A sound zip archive with one damaged member, which no checksum gives away."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    name = chance.choice(list(members))
+    return zipped(members | {name: damaged(members[name], chance)})
+
+
 def damaged(data, chance):
+    if data.startswith(b"PK") and chance.random() < 0.7:
+        return damaged_within(data, chance)
     for _ in range(chance.choice([1, 1, 2, 5])):
         start = chance.randrange(len(data) + 1)
         end = start + chance.choice([1, 1, 2, 8, 60])
@@ -87,7 +109,8 @@ def damaged(data, chance):
         flipped = bytes(byte ^ 1 << chance.randrange(8) for byte in part[:2]) + part[2:]
         repeated = part * chance.choice([2, 50, 20_000 // max(1, len(part))])
         ways = b"", after, repeated + after, after[:20] + part + after[20:], flipped + after
-        data = before + chance.choice(ways)
+        odd = chance.choice(ODDITIES).encode()
+        data = before + chance.choice([*ways, odd + after, odd + part + after])
     return data
 
 

@@ -26,8 +26,8 @@ def recognises(head: bytes) -> bool:
 
 def _entries(line: bytes) -> dict[int, str]:
     found = _WHOLE_LINE(line)
-    pairs = (entry.split(":") for entry in found[2].decode("latin-1").split()) if found else ()
-    return {int(index): value for index, value in pairs}
+    pairs = (entry.split(b":") for entry in found[2].split()) if found else ()
+    return {int(index): value.decode(errors="replace") for index, value in pairs}
 
 
 def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Blocks:

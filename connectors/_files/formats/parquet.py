@@ -51,15 +51,21 @@ def _slices(file: IO[bytes]) -> Iterator[Slice]:
     ) as table:
         if not table.metadata.num_rows:
             return
-        groups = map(table.metadata.row_group, range(table.num_row_groups))
-        width = max(_values_in(group) // max(1, group.num_rows) for group in groups)
+        width = len(table.schema)
+        if any(column.max_repetition_level for column in table.schema):  # It holds lists.
+            width = max(_mean_width(table, index) for index in range(table.num_row_groups))
         for batch in table.iter_batches(batch_size=rows_at_once(width), use_threads=False):
             columns = zip(batch.schema.names, map(_column, batch.columns), strict=True)
             yield Slice(dict(columns), batch.num_rows)
 
 
-def _values_in(group: Any) -> int:
-    return sum(group.column(j).num_values for j in range(group.num_columns))
+def _mean_width(table: Any, index: int) -> int:
+    """The values in a row, for one group of rows."""
+    # Reading raises an error if a column is described wrongly, where `group.column` would abort.
+    next(table.iter_batches(1, [index], use_threads=False), None)
+    group = table.metadata.row_group(index)
+    values = sum(group.column(j).num_values for j in range(group.num_columns))
+    return int(values // max(1, group.num_rows))
 
 
 def _column(array: Any) -> Column:
