@@ -26,6 +26,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("kafka"))
 
 
+def pytest_runtest_setup(item):
+    """The worker with the Kafka tests would end long after the others, so they give way to it."""
+    if "PYTEST_XDIST_WORKER" in os.environ and "broker" not in item.fixturenames:
+        os.nice(max(0, 5 - os.nice(0)))
+
+
 @pytest.fixture(scope="session")
 def any_broker(tmp_path_factory):
     try:
