@@ -24,8 +24,7 @@ def recognises(head: bytes) -> bool:
     )
 
 
-def _entries(line: bytes) -> dict[int, str]:
-    found = _WHOLE_LINE(line)
+def _entries(found: re.Match[bytes] | None) -> dict[int, str]:
     pairs = (entry.split(b":") for entry in found[2].split()) if found else ()
     return {int(index): value.decode(errors="replace") for index, value in pairs}
 
@@ -36,14 +35,14 @@ def read(chunks: Chunks, head: bytes, reader: Reader, decoder: Decoder) -> Block
 
     blocks = sifted(lines(chunks, reader, decoder.reading.max_record_bytes), records)
     sample, blocks = yield from first_entries(blocks, suffices=lambda sample: False)
-    indices = {1, *chain.from_iterable(_entries(line) for _, line in sample)}
+    indices = {1, *chain.from_iterable(_entries(_WHOLE_LINE(line)) for _, line in sample)}
     dense = range(min(indices), max(indices) + 1) if max(indices) <= MOST_FEATURES else ()
     own = survey.for_items(decoder, reader.origin)
 
     def decode(line: bytes) -> Record | str:
         if not (found := _WHOLE_LINE(line)):
             return "a line of LIBSVM is a class, and then index:value for each feature"
-        values = dict.fromkeys(dense, "0") | _entries(line)
+        values = dict.fromkeys(dense, "0") | _entries(found)
         text = found[1].decode(errors="replace").removeprefix("+")
         label = cells.class_name(float(text) if _WITH_EXPONENT(text) else text)
         return own.from_value({"features": {f"x{j}": v for j, v in values.items()}, "label": label})
