@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from itertools import filterfalse
 from typing import Any, TypeAlias
 
-from streamsim._inputs.names import SIDE_WORDS, bare, matcher_of
+from streamsim._inputs.names import SEPARATOR, SIDE_WORDS, bare, matcher_of
 
 from .column_roles import Sample, role_names, suspect
 from .feature_columns import LEAST_SAMPLED
@@ -20,7 +20,7 @@ from .row_reader import Layout
 
 Strays: TypeAlias = list[dict[str, Any]]  # For each side, the cells that have no column, by name.
 
-_WORDS = re.compile("[._ -]+").split
+_WORDS = re.compile(f"{SEPARATOR}+").split
 
 
 class StrayKeyReader:

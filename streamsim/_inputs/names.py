@@ -34,6 +34,7 @@ class Sides(NamedTuple):
     right: dict[str, int]
 
 
+SEPARATOR = "[._ -]"  # A pattern for what stands between the words of a name.
 # The left and right columns by each convention. * is a feature's name, and _ is any separator.
 _EXPLICIT = "left_* right_*", "*_left *_right"
 _TERSE = "ltable_* rtable_*", "x_* x2_*", "*_x *_y", "*_l *_r", "*_1 *_2"
@@ -43,8 +44,8 @@ SIDE_WORDS = frozenset(re.findall("[a-z0-9]+", " ".join([*_EXPLICIT, *_TERSE, *_
 
 def _patterns(convention: str) -> list[str]:
     # Were a name tried that ends within a run of separators, a long run would take quadratic time.
-    name = "(.|.+?(?<![._ -]))" if convention[0] == "*" else "(.+)"
-    return [side.replace("_", "[._ -]+").replace("*", name) for side in convention.split()]
+    name = f"(.|.+?(?<!{SEPARATOR}))" if convention[0] == "*" else "(.+)"
+    return [side.replace("_", f"{SEPARATOR}+").replace("*", name) for side in convention.split()]
 
 
 def matcher_of(pattern: str) -> Callable[[str], re.Match[str] | None]:
