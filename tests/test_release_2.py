@@ -3,65 +3,32 @@
 `streams.json` has the records. Each model had learned all but the last twelve of its stream.
 """
 
-import json
-import pickle
 import shutil
 
 import pytest
-from helpers import ROOT, summary, write
+from helpers import summary, write
+from releases import Release, answers, teach
 
-from streamsim import Embedder, load
+from streamsim import load
 
-FOLDER = ROOT / "tests/fixtures/release-2"
-EXPECTED, STREAMS = (
-    json.loads((FOLDER / f"{name}.json").read_text()) for name in ("expected", "streams")
-)
-FILES = sorted(file.name for name in EXPECTED["models"] for file in FOLDER.glob(f"{name}.*"))
+RELEASE = Release("release-2")
+FOLDER, EXPECTED, STREAMS = RELEASE.folder, RELEASE.expected, RELEASE.streams
 
 
-def opened(name):
-    path = FOLDER / name
-    return load(path) if path.suffix == ".npz" else pickle.loads(path.read_bytes())
-
-
-def teach(model, stream):
-    for x, y in stream:
-        if y is None:
-            model.learn_ranking(**x)
-        else:
-            model.learn_one(x, y)
-
-
-def answers(model, stream):
-    ask = model.transform_one if isinstance(model, Embedder) else model.predict_proba_one
-    asked = [(x["query"], x["clicked"]) if y is None else x for x, y in stream[-3:]]
-    return [value for x in asked for value in ask(x).values()]
-
-
-def fingerprint(model):
-    return getattr(model, "learner", model)._model.fingerprint()
-
-
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", RELEASE.files("models"))
 def test_a_model_answers_and_goes_on_learning(name):
-    model, expected = opened(name), EXPECTED["models"][name.split(".")[0]]
-    stream = STREAMS[expected["stream"]]
-    if "model_sha256" in expected:
-        assert fingerprint(model) == expected["model_sha256"]
-    assert answers(model, stream) == pytest.approx(expected["before"], abs=1e-5)
-    teach(model, stream[-12:-3])
-    assert answers(model, stream) == pytest.approx(expected["after"], abs=1e-5)
+    RELEASE.check_model(name)
 
 
 @pytest.mark.parametrize("name", EXPECTED["models"])
 def test_a_new_model_learns_what_the_released_one_did(name):
-    model, expected = opened(f"{name}.pickle").clone(), EXPECTED["models"][name]
+    model, expected = RELEASE.opened(f"{name}.pickle").clone(), EXPECTED["models"][name]
     teach(model, (stream := STREAMS[expected["stream"]])[:-12])
     assert answers(model, stream) == pytest.approx(expected["before"], abs=1e-4)
 
 
 def test_an_index_finds_what_it_did():
-    index = opened("index.pickle")
+    index = RELEASE.opened("index.pickle")
     found = index.search(STREAMS["text"][2][0]["left"], 3)
     assert [list(entry) for entry in found] == [pytest.approx(e) for e in EXPECTED["index"]]
     assert (len(index), "r0" in index) == (119, False)
