@@ -28,9 +28,9 @@ TABLE_II = {
 }
 TABLE_III = {"balance": 0.976, "wine": 0.880, "iris": 0.973}
 METHODS = {  # Whether it standardises, and the model.
-    "Published rule": (False, lambda: BatchGCosLA(step="published", epochs=1)),
-    "Ours, raw": (False, BatchGCosLA),
-    "Ours, standardised": (True, BatchGCosLA),
+    "Published rule": (False, lambda: BatchGCosLA(step="published", epochs=1, scale="none")),
+    "Ours, raw": (False, lambda: BatchGCosLA(scale="none")),
+    "Ours, standardised": (True, lambda: BatchGCosLA(scale="none")),
     "Cosine": (False, lambda: KNeighborsClassifier(metric="cosine")),
     "Euclidean, standardised": (True, KNeighborsClassifier),
 }

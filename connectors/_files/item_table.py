@@ -13,7 +13,7 @@ from streamsim._feeding.batches import item_rows
 from streamsim._feeding.candidates import plain_finder
 from streamsim._feeding.ranking import CANDIDATES
 from streamsim._inputs.records import Record
-from streamsim._models.matching.matcher import MatcherModel
+from streamsim._learners.base import new_model
 
 from .._base.errors import InputError
 from .._records.column_roles import Expect
@@ -41,7 +41,7 @@ class Catalogue:
         self._waited_since: float | None = None
         self._stamp = self._stamps()
         self._items = self._load()
-        self._encoder, self._search = MatcherModel({}), cast(Any, None)
+        self._encoder, self._search = new_model("matcher", {}), cast(Any, None)
 
     def _stamps(self) -> list[tuple[Path, int, int]]:
         files = (file for path in self._paths for file in expand([path]))

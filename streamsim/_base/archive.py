@@ -17,7 +17,7 @@ import numpy as np
 from .errors import FormatError
 from .types import Array, State
 
-VERSION = 3
+VERSION = 4
 
 T = TypeVar("T")
 

@@ -4,22 +4,28 @@ A setting is an argument of the learner or of `RSWindow`, which hold the default
 This module imports nothing heavy, so that `--help` is quick.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 MOST_LOW_RANK_FEATURES = 32_768
 WINDOW = 1000
 MOST_WINDOW = 1_000_000
 SNAPSHOT_EVERY = 10_000
 LEARNERS = ("gcosla", "factored", "knn", "matcher", "kernel", "text")
+SCALES = ("auto", "standard", "none")
 CLUSTER_METHODS = ("sparse", "path", "density")
 GRAPH_METRICS = ("cosine", "forest")
 
 
 class Setting(NamedTuple):
     name: str
-    kind: type | tuple[str, ...]
+    kind: Callable[[str], Any] | tuple[str, ...]
     help: str
     argument: str = ""  # Its name in Python, where that differs.
+
+
+def number_or_auto(text: str) -> float | str:
+    return text if text == "auto" else float(text)
 
 
 LEARNER_SETTINGS = (
@@ -28,8 +34,8 @@ LEARNER_SETTINGS = (
         LEARNERS,
         "Default: gcosla for pairs, matcher for text alone, factored with --rank, knn for items.",
     ),
-    Setting("scale", ("standard", "none"), "Standardise features online. Default: standard."),
-    Setting("margin", float, "How far from the threshold a pair's similarity should be."),
+    Setting("scale", SCALES, "Default: auto, which standardises all but sparse features."),
+    Setting("margin", number_or_auto, "A pair's gap from the threshold. Default: auto."),
     Setting("slack", float, "How much of the margin a step may leave unmet."),
     Setting("max_step", float, "The largest step that one pair can cause."),
     Setting("threshold_rate", float, "How fast the threshold moves."),

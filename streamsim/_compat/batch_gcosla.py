@@ -22,6 +22,7 @@ from .._learners.gcosla import GCosLA
 from .._learners.pair_base import PairMatrixLearner
 from .._metrics.ranking import exact_area
 from .._models.matrices.affine_map import unit_rows
+from .._models.matrices.landmarks import auto_scaling
 from .batch_neighbors import mine, vote
 
 _SLACKS = (0.0, 0.5, 0.9)  # Shares of the margin.
@@ -33,7 +34,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
 
     Fitted on labelled rows, it pairs each with its nearest of the same class and of other classes,
     learns from those pairs for some epochs, and averages the last matrices. Fitted on pairs, an
-    array of shape (n, 2, p) with labels 0/1 or ±1, it classifies pairs. It does not scale features.
+    array of shape (n, 2, p) with labels 0/1 or ±1, it classifies pairs.
 
     Parameters
     ----------
@@ -57,6 +58,9 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
         `"joint"` learns one matrix, and `"ovr"` one for each class against the rest.
     validation_fraction
         The share held out to choose the slack. The final fit uses every row.
+    scale
+        `"auto"` scales as `GCosLA` does, but once, from the first rows, and appends a constant
+        coordinate. `"none"` takes values as they are, as the paper does.
     random_state
         Seeds the split and the order of pairs.
 
@@ -69,10 +73,9 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
 
     Examples
     --------
-    >>> from sklearn import datasets, model_selection, pipeline, preprocessing
+    >>> from sklearn import datasets, model_selection
     >>> from streamsim import BatchGCosLA
-    >>> model = pipeline.make_pipeline(preprocessing.StandardScaler(), BatchGCosLA())
-    >>> scores = model_selection.cross_val_score(model, *datasets.load_wine(return_X_y=True))
+    >>> scores = model_selection.cross_val_score(BatchGCosLA(), *datasets.load_wine(return_X_y=True))
     >>> bool(scores.mean() > 0.95)
     True
 
@@ -94,12 +97,17 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
         n_pairs: int = 5,
         multi_class: str = "joint",
         validation_fraction: float = 0.3,
+        scale: str = "auto",
         random_state: Any = 0,
     ) -> None:
         self.n_neighbors, self.rule, self.step, self.margin = n_neighbors, rule, step, margin
         self.slack, self.max_step, self.epochs = slack, max_step, epochs
         self.average_last, self.n_pairs, self.multi_class = average_last, n_pairs, multi_class
         self.validation_fraction, self.random_state = validation_fraction, random_state
+        self.scale = scale
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"scale": "none", "_scaling": None} | state)  # Format 3 has neither.
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from labelled rows, or from labelled pairs of rows."""
@@ -165,7 +173,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
                     "input_features should have length equal to number of features "
                     f"({self.n_features_in_}), got {len(input_features)}"
                 )
-        count = self.n_features_in_ * len(self.learners_)
+        count = self._rows.shape[1] * len(self.learners_)
         return np.array([f"batchgcosla{j}" for j in range(count)], object)
 
     def _training_data(self, X: Any, y: Any, first: bool) -> tuple[Any, Any]:
@@ -177,6 +185,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
         checks.choice("rule", self.rule, ("standard", "symmetric"))
         checks.choice("step", self.step, ("corrected", "published", "factored"))
         checks.choice("multi_class", self.multi_class, ("joint", "ovr"))
+        checks.choice("scale", self.scale, ("auto", "none"))
         dimensions = getattr(X, "ndim", None) or np.asarray(X).ndim
         on_pairs = dimensions == 3 if first else self._on_pairs
         if on_pairs:
@@ -188,15 +197,25 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
             X, y = validate_data(self, X, y, reset=first, dtype=np.float64)
         check_classification_targets(y)
         self._on_pairs = on_pairs
-        return X, y
+        if first:
+            items = X.reshape(-1, X.shape[-1])
+            self._scaling = auto_scaling(items) if self.scale == "auto" else None
+        return self._scaled(X), y
+
+    def _scaled(self, X: Floats) -> Floats:
+        if self._scaling is None:
+            return X
+        centre, gain = self._scaling
+        constant = np.full((*X.shape[:-1], 1), math.sqrt(np.count_nonzero(centre)))
+        return np.concatenate([(X - centre) * gain, constant], axis=-1)
 
     def _query(self, X: Any, pairs: bool) -> Any:
         check_is_fitted(self)
-        if not pairs:
-            return validate_data(self, X, reset=False, dtype=np.float64)
-        X = _pair_array(X)
-        validate_data(self, X[:, 0], reset=False)
-        return X
+        if pairs:
+            validate_data(self, (X := _pair_array(X))[:, 0], reset=False)
+        else:
+            X = validate_data(self, X, reset=False, dtype=np.float64)
+        return self._scaled(X)
 
     def _targets(self, codes: Ints) -> list[Ints]:
         """The labels that each matrix learns from."""
@@ -217,6 +236,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
 
     def _learner(self, slack: Any, average: str) -> PairMatrixLearner:
         settings: dict[str, Any] = {"margin": self._margin, "slack": slack, "average": average}
+        settings["scale"] = "none"
         settings |= {} if self.max_step is None else {"max_step": self.max_step}
         return (
             FactoredGCosLA(**settings)

@@ -49,7 +49,7 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
                 "only a model with a rank has factors, and they cannot be cut with --dims; past "
                 f"{MOST_FEATURES:,} features they are the only export"
             )
-        constant = np.array([embedding.constant] if embedding.constant else [])
+        constant = np.array([] if embedding.constant is None else [embedding.constant])
         arrays |= zip("UV", embedding.factor, strict=True)
         return arrays | {"gain": embedding.gain, "constant": constant}
     weight, bias = embedding.weight_and_bias()

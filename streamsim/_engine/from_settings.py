@@ -29,8 +29,8 @@ def make_model(settings: Mapping[str, Any]) -> Model:
     for setting in LEARNER_SETTINGS[1:]:
         if setting.name in settings and (setting.argument or setting.name) not in accepted:
             raise SettingsError(f"{flag(setting.name)} does not apply to the {name} learner")
-    scaled = {"scale": "standard"} if "scale" in accepted else {}
-    arguments = scaled | _arguments(settings, LEARNER_SETTINGS[1:])
+    read = {"parse_numbers": False} if name == "matcher" else {}  # The readers have done that.
+    arguments = read | _arguments(settings, LEARNER_SETTINGS[1:])
     try:
         return new_model(name, arguments)
     except ValueError as error:

@@ -67,7 +67,7 @@ def _baselines(items: Items, train: Ints, test: Ints, model: Model) -> dict[str,
     ]
     found = {"raw_cosine": np.hstack(raw), "scaled_cosine": np.zeros(len(test))}
     if items.features.width:
-        scales = model.params.get("scale") == "standard"
+        scales = model.kind in ("gcosla", "factored") and model.params["scale"] != "none"
         scaler = model if scales else _trained(items, train, {"rank": 2}).model
         found["scaled_cosine"] = pair_scores(scaler, items.rows, test)[:, COSINE]
     if items.have_text:

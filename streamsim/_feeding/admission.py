@@ -79,8 +79,7 @@ def to_score(model: Model, items: Sequence[Item]) -> Encoded:
 def are_ignored(model: Model, names: Collection[Hashable]) -> bool:
     """Whether unknown names would neither count in a score nor call for a warning."""
     known = model.features
-    is_scaled = model.params.get("scale") != "none"
-    return is_scaled and 2 * len(names) < known.width and _are_foreign(known, names)
+    return not model.counts_unknown and 2 * len(names) < known.width and _are_foreign(known, names)
 
 
 def _are_foreign(known: Features, names: Collection[Hashable]) -> bool:

@@ -82,7 +82,7 @@ def guarded_scores(model: Model, features: Features, rows: Rows) -> Floats:
     if (blank := blank_records(model, features, rows)).any():
         warn(f"{BLANK}, so its pair is not called similar")
         scores[blank, PROBABILITY] = np.minimum(scores[blank, PROBABILITY], 0.5)
-        if model.params.get("scale") != "none":  # Unscaled, new features count as in plain cosine.
+        if not model.counts_unknown:
             scores[blank, SIMILARITY] = 0
     return scores
 

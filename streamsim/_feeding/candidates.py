@@ -11,7 +11,7 @@ from .._inputs.records import Rows
 from .._kernels.sparse_rows import row_products
 from .._models.matching.token_weights import TokenWeights
 from .._models.matrices.affine_map import AffineMap, unit_rows
-from .._models.matrices.landmarks import robust_scaling
+from .._models.matrices.landmarks import auto_scaling
 from .._models.model import Embedding
 
 _PRODUCTS_AT_ONCE = 1 << 23
@@ -31,10 +31,8 @@ def plain_finder(items: Rows) -> Finder:
     """One that knows no model: by TF-IDF, or by cosine once dense items are standardised."""
     if 2 * np.count_nonzero(items.texts) > len(items):
         return ByTokens(items)
-    if np.isnan(items.values).mean() > 0.5:  # As in a bag of words, where absent means 0.
-        return ByPoints(None, items)
     nothing = np.empty((0, items.values.shape[1]))
-    return ByPoints(AffineMap(*robust_scaling(items.values), None, (nothing, nothing)), items)
+    return ByPoints(AffineMap(*auto_scaling(items.values), None, (nothing, nothing)), items)
 
 
 class ByPoints:

@@ -11,6 +11,7 @@ from .._base import archive, checks
 from .._base.errors import warn
 from .._base.exports import find
 from .._base.pickling import Pickled
+from .._base.settings import SCALES
 from .._base.types import Floats, Item, State
 from .._feeding.admission import BLANK, blank_records
 from .._feeding.batches import item_rows
@@ -35,6 +36,11 @@ LEARNERS = {
     "knn": "KNNClassifier",
     "embedder": "Embedder",
 }
+# Format 3 and those before it had these as constants, and so did not store them.
+_FORMER_SETTINGS = {
+    "kernel": {"margin": 0.3, "scale": "standard"},
+    "matcher": {"margin": 0.3, "scale": "standard", "parse_numbers": False},
+}
 
 
 def new_model(kind: str, params: dict[str, Any]) -> Model:
@@ -49,7 +55,7 @@ def model_of(learner: Any) -> Model:
 
 
 def model_from_state(state: State) -> Model:
-    model = new_model(state["kind"], state["params"])
+    model = new_model(state["kind"], _FORMER_SETTINGS.get(state["kind"], {}) | state["params"])
     model.restore(state)
     if "gate" in state:  # Format 1 has none.
         model.name_guard = NewNameGuard.from_state(state["gate"])
@@ -73,6 +79,11 @@ class Learner(Pickled, base.Estimator):
     """A similarity that is learned."""
 
     _model: Model
+
+    def _keep(self, **params: Any) -> dict[str, Any]:
+        """Check the constructor's arguments, and make them attributes, as River expects."""
+        vars(self).update(params)
+        return params
 
     @property
     def features(self) -> tuple[Hashable, ...]:
@@ -104,7 +115,7 @@ class Learner(Pickled, base.Estimator):
         points = model.points(rows, features)
         if (blank := blank_records(model, features, rows[:, None])).any():
             warn(BLANK)
-            points[blank] *= model.params.get("scale") == "none"
+            points[blank] *= model.counts_unknown
         return points
 
     def similarities(self, query: Item, candidates: Any) -> Floats:
@@ -143,7 +154,7 @@ class Learner(Pickled, base.Estimator):
         attributes = dict(pickled) if "__model__" in pickled else self._from_format_1(pickled)
         archive.check_version(attributes.pop("format"), "the pickle")
         self._model = model_from_state(attributes.pop("__model__"))
-        vars(self).update(attributes)
+        vars(self).update(self._model.params | attributes)
 
     def _from_format_1(self, old: State) -> State:
         """Its pickles hold the state as attributes."""
@@ -162,11 +173,10 @@ class MatrixLearner(Learner):
     _model: MatrixModel
 
     def _keep(self, **params: Any) -> dict[str, Any]:
-        checks.choice("scale", params["scale"], ("none", "standard"))
+        checks.choice("scale", params["scale"], SCALES)
         checks.choice("average", params.get("average", "recent"), AVERAGES)
         checks.number("half_life", params["half_life"], 0, ends="(]")
-        vars(self).update(params)
-        return params
+        return super()._keep(**params)
 
     @property
     def matrix(self) -> Floats:

@@ -27,7 +27,7 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
     >>> def accuracy(model):
     ...     stream = datasets.ImageSegments()
     ...     return evaluate.progressive_val_score(stream, model, metrics.Accuracy()).get()
-    >>> learned = Embedder(scale="standard") | naive_bayes.GaussianNB()
+    >>> learned = Embedder() | naive_bayes.GaussianNB()
     >>> accuracy(learned) > accuracy(naive_bayes.GaussianNB())
     True
 
@@ -39,7 +39,7 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
         *,
         step: float = 0.3,
         half_life: float = 2000,
-        scale: str = "none",
+        scale: str = "auto",
     ) -> None:
         params = self._keep(window_size=window_size, step=step, half_life=half_life, scale=scale)
         self._model = Neighbors("embedder", params)

@@ -32,14 +32,14 @@ class FactoredGCosLA(PairMatrixLearner):
 
     def __init__(
         self,
-        margin: float = 0.3,
+        margin: float | str = "auto",
         slack: float = 0.0,
         max_step: float = 0.3,
         threshold_rate: float = 0.1,
         half_life: float = 2000,
         *,
         average: str = "recent",
-        scale: str = "none",
+        scale: str = "auto",
         rank: int | None = None,
     ) -> None:
         if rank is not None:

@@ -13,7 +13,8 @@ class GCosLA(PairMatrixLearner):
     Parameters
     ----------
     margin
-        How far from the threshold a pair's similarity should be: the paper's γ.
+        How far from the threshold a pair's similarity should be: the paper's γ. `"auto"` follows
+        the spread of the pairs' plain cosines, so that near-matches get a small one.
     slack
         How much of the margin a step may leave unmet, for inseparable data: the paper's γ₁.
     max_step
@@ -25,7 +26,8 @@ class GCosLA(PairMatrixLearner):
     average
         `"recent"` favours late iterates, `"uniform"` is the paper's mean, `"none"` uses the last.
     scale
-        `"standard"` standardises features online and appends a constant coordinate.
+        `"standard"` standardises features online and appends a constant coordinate. `"auto"` does
+        too, but not to sparse features such as a bag's words. `"none"` takes values as they are.
     rule
         `"published"` follows the paper to the letter, for comparison. It ignores `max_step` and
         `threshold_rate`, costs O(p³) an update, and may raise `OverflowError`.
@@ -52,14 +54,14 @@ class GCosLA(PairMatrixLearner):
 
     def __init__(
         self,
-        margin: float = 0.3,
+        margin: float | str = "auto",
         slack: float = 0.0,
         max_step: float = 0.1,
         threshold_rate: float = 0.1,
         half_life: float = 2000,
         *,
         average: str = "recent",
-        scale: str = "none",
+        scale: str = "auto",
         rule: str = "corrected",
     ) -> None:
         checks.choice("rule", rule, ("corrected", "published"))

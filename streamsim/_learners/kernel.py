@@ -13,6 +13,8 @@ class KernelGCosLA(PairLearner):
     ----------
     landmarks
         The points that items are compared with. A pair costs O((landmarks + features)²).
+    margin, scale
+        As for `GCosLA`, except that it always scales.
 
     Examples
     --------
@@ -28,7 +30,9 @@ class KernelGCosLA(PairLearner):
 
     """
 
-    def __init__(self, landmarks: int = 256) -> None:
+    def __init__(
+        self, landmarks: int = 256, *, margin: float | str = "auto", scale: str = "auto"
+    ) -> None:
         checks.whole("landmarks", landmarks, 1, 2048)
-        self.landmarks = landmarks
-        self._model = KernelModel({"landmarks": landmarks})
+        checks.choice("scale", scale, ("auto", "standard"))
+        self._model = KernelModel(self._keep(landmarks=landmarks, margin=margin, scale=scale))

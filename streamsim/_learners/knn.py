@@ -24,7 +24,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
     """Nearest neighbours over a sliding window, on a similarity learned from the same labels.
 
     Each new item pulls its nearest neighbours of the same class closer, and pushes away the nearest
-    of other classes. Put a scaler in front, or pass `scale="standard"`.
+    of other classes.
 
     Parameters
     ----------
@@ -42,11 +42,10 @@ class KNNClassifier(ItemLearner, base.Classifier):
 
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics, preprocessing
+    >>> from river import datasets, evaluate, metrics
     >>> from streamsim import KNNClassifier
-    >>> model = preprocessing.StandardScaler() | KNNClassifier()
     >>> accuracy = evaluate.progressive_val_score(
-    ...     datasets.ImageSegments(), model, metrics.Accuracy()
+    ...     datasets.ImageSegments(), KNNClassifier(), metrics.Accuracy()
     ... )
     >>> round(accuracy.get(), 1)
     0.9
@@ -61,7 +60,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
         rule: str = "standard",
         step: float = 0.3,
         half_life: float = 2000,
-        scale: str = "none",
+        scale: str = "auto",
     ) -> None:
         checks.whole("n_neighbors", n_neighbors, 1, 1000)
         checks.choice("rule", rule, ("standard", "symmetric"))

@@ -1,3 +1,4 @@
+from .._base import checks
 from .._models.matching.matcher import MatcherModel
 from .pair_base import PairLearner
 
@@ -9,6 +10,13 @@ class Matcher(PairLearner):
     are missing. Text is compared whole and field by field, as by `TextGCosLA`, and numbers as by
     `FactoredGCosLA` and `KernelGCosLA`. Until the blend is clearly better than TF-IDF, or for
     numbers than scaled cosine, that is what it gives.
+
+    Parameters
+    ----------
+    margin, scale
+        As for `KernelGCosLA`. They apply to numbers.
+    parse_numbers
+        Read a string such as `"19.99"` as a number, since that is how CSV readers give one.
 
     Examples
     --------
@@ -23,5 +31,9 @@ class Matcher(PairLearner):
 
     """
 
-    def __init__(self) -> None:
-        self._model = MatcherModel({})
+    def __init__(
+        self, *, margin: float | str = "auto", scale: str = "auto", parse_numbers: bool = True
+    ) -> None:
+        checks.choice("scale", scale, ("auto", "standard"))
+        params = self._keep(margin=margin, scale=scale, parse_numbers=bool(parse_numbers))
+        self._model = MatcherModel(params)

@@ -53,8 +53,8 @@ def merged(models: Sequence[Model]) -> Model:
         raise SettingsError(f"cannot merge models of different kinds: {', '.join(kinds)}")
     params, shards = dict(models[0].params), [model for model in models if model.seen]
     if shards and "scale" in params:
-        scaled = any(shard.params["scale"] == "standard" for shard in shards)
-        params["scale"] = "standard" if scaled else "none"
+        scales = {shard.params["scale"] for shard in shards}
+        params["scale"] = next(own for own in ("standard", "auto", "none") if own in scales)
     result = new_model(models[0].kind, params)
     if not isinstance(result, PairModel):
         raise SettingsError(f"cannot merge {result.kind} models: only pair learners can be merged")

@@ -25,6 +25,11 @@ class PairLearner(Learner, base.Classifier):
 
     _model: PairModel
 
+    def _keep(self, **params: Any) -> dict[str, Any]:
+        if params["margin"] != "auto":
+            checks.number('margin, unless it is "auto",', params["margin"], 0, 1, "(]")
+        return super()._keep(**params)
+
     def learn_one(self, x: Pair, y: Any, w: float = 1.0) -> None:
         """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar.
 
@@ -113,7 +118,6 @@ class PairMatrixLearner(PairLearner, MatrixLearner):
     _model: PairRule
 
     def _keep(self, **params: Any) -> dict[str, Any]:
-        checks.number("margin", params["margin"], 0, 1, "(]")
         checks.number("slack", params["slack"], 0, 2)
         checks.number("max_step", params["max_step"], 0, 1e6, "(]")
         checks.number("threshold_rate", params["threshold_rate"], 0, 1e6)

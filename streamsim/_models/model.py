@@ -72,6 +72,11 @@ class Model(Protocol):
     def seen(self) -> int:
         """The records learned."""
 
+    @property
+    def counts_unknown(self) -> bool:
+        """Whether features that it never learned count in a score, as they do in plain cosine."""
+        return False
+
     def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
         """Validate a record's items, by default against its own features. Nothing changes."""
         offered, packed = (features or self.features).encode(items)

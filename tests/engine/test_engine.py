@@ -78,7 +78,7 @@ def test_other_threads_run_during_a_long_batch():
 
 
 def test_the_engine_learns_what_learn_one_learns():
-    engine, model = Engine({}), GCosLA(scale="standard")
+    engine, model = Engine({}), GCosLA()
     for record in mixed_stream(2)[52:]:
         for _, score in engine.apply([record]).scored:
             assert score["similarity"] == model.score_one(record.items)

@@ -186,7 +186,7 @@ def test_the_streams_real_shape_wins(first, tmp_path):
     )
     assert "and the rest 4, so learning started again" in result.stderr
     assert json.loads(result.stdout)["rejected"] == 6
-    model = one_by_one(RSWindow(GCosLA(scale="standard")), records).learner
+    model = one_by_one(RSWindow(GCosLA()), records).learner
     assert json.loads(result.stdout)["model_sha256"] == model._model.fingerprint()
     assert len(list(iter_file(path))) == 495
     left, right = np.random.default_rng(0).normal(size=(2, 50, 5))

@@ -90,11 +90,11 @@ def test_rivers_and_scikit_learns_adapters():
     assert (
         compat.convert_river_to_sklearn(Embedder()).fit(rows, classes).instance_._model.seen == 100
     )
-    pipeline = compose.Pipeline(BothSides(preprocessing.StandardScaler()), GCosLA())
+    pipeline = compose.Pipeline(BothSides(preprocessing.StandardScaler()), GCosLA(scale="none"))
     pipeline.learn_many((LEFT, RIGHT), Y)
     assert (pipeline.predict_many((LEFT, RIGHT)) == Y).mean() > 0.8
     batch = BatchGCosLA().fit(pd.DataFrame(rows, columns=list("abcd")), classes)
-    assert len(batch.get_feature_names_out(list("abcd"))) == 4
+    assert len(batch.get_feature_names_out(list("abcd"))) == 5
     with pytest.raises(ValueError, match="not equal to feature_names_in_"):
         batch.get_feature_names_out(list("abce"))
 

@@ -30,8 +30,8 @@ def accuracy(model, rows, classes):
 def test_learning_beats_plain_cosine(rule):
     data = noisy_blobs(1000)
     assert (
-        accuracy(KNNClassifier(rule=rule), *data)
-        > accuracy(KNNClassifier(rule=rule, step=0), *data) + 0.08
+        accuracy(KNNClassifier(rule=rule, scale="none"), *data)
+        > accuracy(KNNClassifier(rule=rule, step=0, scale="none"), *data) + 0.08
     )
 
 
@@ -70,8 +70,8 @@ def test_before_learning():
         model.predict_proba_one({"a": 1}),
         model.neighbors_one([1]),
     ) == (None, {}, [])
-    assert Embedder().transform_one({"a": 1.0}) == pytest.approx(
-        {"a": 0.5**0.5, "_constant": 0.5**0.5}
+    assert Embedder().transform_one({"a": 3, "b": 4}) == pytest.approx(
+        {"a": 0.6, "b": 0.8, "_constant": 0}
     )
 
 
@@ -109,11 +109,13 @@ def test_grid_search():
 
 def test_batch_learning_beats_plain_cosine_whole_or_in_parts():
     (rows, classes), test = noisy_blobs(300), noisy_blobs(300, seed=1)
-    plain = BatchGCosLA(max_step=1e-9, slack=0, epochs=1).fit(rows, classes).score(*test)
-    parts = BatchGCosLA()
+    plain = (
+        BatchGCosLA(max_step=1e-9, slack=0, epochs=1, scale="none").fit(rows, classes).score(*test)
+    )
+    parts = BatchGCosLA(scale="none")
     for part in np.split(np.arange(300), 3):
         parts.partial_fit(rows[part], classes[part], classes=[0, 1, 2])
-    whole = BatchGCosLA().fit(rows, classes)
+    whole = BatchGCosLA(scale="none").fit(rows, classes)
     assert min(whole.score(*test), parts.score(*test)) > plain + 0.05
     np.testing.assert_allclose(np.linalg.norm(whole.transform(rows), axis=1), 1)
     with pytest.raises(ValueError, match="not among the classes"):
@@ -128,7 +130,7 @@ def test_batch_on_pairs():
         BatchGCosLA().partial_fit(pairs[:700], y[:700]),
     ):
         assert model.score(pairs[700:], y[700:]) > 0.85
-        assert model.transform(left).shape == (1000, 4)
+        assert model.transform(left).shape == (1000, 5)
 
 
 def test_the_average_is_of_the_last_q_matrices():

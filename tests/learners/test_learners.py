@@ -135,7 +135,7 @@ def test_every_form_of_batch_gives_the_same_model(model):
 
 
 def test_a_new_feature_enters_as_the_identity():
-    model = trained(GCosLA())
+    model = trained(GCosLA(scale="none"))
     before, pair = model.matrix, ({0: 1, 1: 2, "new": 3}, {0: -1, "new": 1})
     similarity = model.score_one(pair)
     model.learn_one(({"new": 1}, {"new": 1}), True)  # Parallel, so nothing else moves.
@@ -150,7 +150,7 @@ def test_before_learning_it_is_plain_cosine():
     assert model.similarity([1, 0], [1, 1]) == pytest.approx(0.5**0.5)
     assert model.similarity({"a": 1e-200}, {"a": 1e149}) == 1
     assert model.similarity({"a": 0}, {"a": 1}) == 0
-    np.testing.assert_allclose(model.embed([[3, 4]]), [[0.6, 0.8]])
+    np.testing.assert_allclose(model.embed([[3, 4]]), [[0.6, 0.8, 0]])
     assert model.features == ()
 
 

@@ -68,7 +68,9 @@ def test_the_blend_is_that_of_the_reference():
 def test_the_kernel_is_that_of_the_reference():
     pairs, labels = RINGS[0][:400], RINGS[1][:400]
     expected = reference.kernel_similarities(pairs, labels, 256, 24, NEW_RINGS[0][:30])
-    scores = taught(KernelGCosLA(24), pairs, labels).score_many(NEW_RINGS[0][:30])
+    scores = taught(KernelGCosLA(24, margin=0.3, scale="standard"), pairs, labels).score_many(
+        NEW_RINGS[0][:30]
+    )
     assert scores == pytest.approx(expected, abs=1e-3)
 
 

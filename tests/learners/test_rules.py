@@ -40,7 +40,7 @@ def awkward_pairs(seed, p, n, positive_rate=0.5):
 def test_each_step_matches_the_reference(kind, dense, seed, p, margin, max_step, positive_rate):
     settings = {"margin": margin, "max_step": max_step, "half_life": 20}
     settings |= {"slack": margin / 2 * (seed % 2)} if kind is GCosLA else {}
-    model, expected = kind(**settings), dense(p, **settings)
+    model, expected = kind(**settings, scale="none"), dense(p, **settings)
     for x, z, y in awkward_pairs(seed, p, 250, positive_rate):
         if abs(y * (expected.b - reference.similarity(expected.A, x, z)) + margin) < 1e-9:
             continue  # The loss is at its hinge, where rounding decides if there is a step.
@@ -58,7 +58,7 @@ def test_each_step_matches_the_reference(kind, dense, seed, p, margin, max_step,
 
 @given(seed=seeds, slack=st.sampled_from([0.0, 0.2]))
 def test_the_published_rule_follows_the_paper(seed, slack):
-    model, A, b = GCosLA(rule="published", slack=slack), np.eye(5), 0.0
+    model, A, b = GCosLA(0.3, slack, scale="none", rule="published"), np.eye(5), 0.0
     for x, z, y in zip(*make_pairs(15, 5, seed), strict=True):
         model.learn_one((x, z), y)
         A, b = reference.published_step(A, b, x, z, 1 if y else -1, 0.3, slack)
@@ -68,7 +68,7 @@ def test_the_published_rule_follows_the_paper(seed, slack):
 
 
 def test_the_published_rule_says_when_it_overflows():
-    model = GCosLA(rule="published", margin=0.9)
+    model = GCosLA(rule="published", margin=0.9, scale="none")
     left, right, y = make_pairs(5000, 3)
     with pytest.raises(OverflowError, match="published rule"):
         model.learn_many((left * 1e3, right * 1e-3), y)
@@ -94,7 +94,7 @@ def test_the_projection_is_found_by_lanczos_and_not_by_its_fallback():
 
 
 def test_a_spoilt_inverse_falls_back_on_lapack():
-    model = GCosLA(max_step=5.0)
+    model = GCosLA(max_step=5.0, scale="none")
     model.learn_one(([1.0, 0, 0], [1.0, 0.1, 0]), False)
     model._model.matrices[2] *= 40
     before, u, w = model.current_matrix, np.array([0.1, 0, 0.2]), np.array([1.5, 1.5, 0.5])
@@ -107,19 +107,19 @@ def test_a_spoilt_inverse_falls_back_on_lapack():
 
 def test_a_rank_that_holds_everything_gives_the_full_rule():
     left, right, y = make_pairs(90, 6)
-    low, full = FactoredGCosLA(rank=6), FactoredGCosLA(average="none")
+    low, full = FactoredGCosLA(rank=7), FactoredGCosLA(average="none")
     for model in low, full:
         model.learn_many((left, right), y)
-    assert low._model.get("updates") > 12  # So the factors were truncated on the way.
-    np.testing.assert_allclose(6 * low.matrix / np.trace(low.matrix), full.matrix, atol=1e-8)
-    np.testing.assert_allclose([*low._model.weights().values()], low.matrix.diagonal())
+    assert low._model.get("updates") > 14  # So the factors were truncated on the way.
+    np.testing.assert_allclose(7 * low.matrix / np.trace(low.matrix), full.matrix, atol=1e-8)
+    np.testing.assert_allclose([*low._model.weights().values()], low.matrix.diagonal()[:6])
 
 
 def test_a_low_rank_learns_wide_items_in_little_memory():
     left, right, y = make_pairs(600, 5000)
     left[:, 0] *= 30
     right[:, 0] *= 30
-    model = FactoredGCosLA(rank=8)
+    model = FactoredGCosLA(rank=8, scale="none")
     model.learn_many((left, right), y)
     assert model._model.matrices.size == 2 * 16 * 5000
     assert model._model._diagonal().argmax() == 0

@@ -11,6 +11,7 @@ from ..top_k import offer
 from . import full_matrix
 from .full_matrix import ITERATE
 from .scaling import observe, prepare
+from .sparsity import choose_units, count_nonzero
 from .triplet import learn_triplet
 
 _TRIPLETS = 3
@@ -131,6 +132,9 @@ def learn_items(
             winners[i] = shares.argmax() if count else -1
         if state.standardise:
             guarded |= observe(scaler, new_rows[i])
+        if state.finds_sparse:
+            count_nonzero(scaler, new_rows[i])
+            state.bag_unit = choose_units(scaler)
 
         if state.max_step > 0:
             is_foe = np.empty(count, np.int64)
@@ -142,7 +146,7 @@ def learn_items(
                 if max(best[0, rank], best[1, rank]) < np.inf:
                     for role in range(3):
                         raw = rows[slots[role - 1, rank]] if role else new_rows[i]
-                        prepare(scaler, state.standardise, state.constant, raw, triplet[role])
+                        prepare(state, scaler, raw, triplet[role])
                         normalise(triplet[role])
                     learn_triplet(state, matrices[ITERATE], triplet, work)
                     state.updates += 2

@@ -14,10 +14,13 @@ from .calibration import calibrate, probability
 from .full_matrix import X, Z
 from .scalars import Scalars
 from .scaling import observe, prepare
+from .sparsity import choose_units, count_nonzero
 
 SIMILARITY, PROBABILITY, COSINE = range(3)  # The columns of `scores`.
 ORDINARY, GUARDED, OVERFLOWED = range(3)  # How learning went.
 _MOST_WEIGHTED_STEP = 3.0  # At 4 the factored step can erase a direction.
+_MARGIN_IN_DEVIATIONS, _LEAST_MARGIN, _MOST_MARGIN = 1.5, 0.02, 0.3
+_MARGIN_MEMORY = 500  # Pairs.
 
 Measure: TypeAlias = Callable[[Scalars, Floats, Floats], tuple[float, float, float, float]]
 Products: TypeAlias = tuple[float, float, float]  # xᵀAx, xᵀAz and zᵀAz.
@@ -27,20 +30,49 @@ Step: TypeAlias = Callable[[Scalars, Floats, Floats, float, Products, float], fl
 
 @kernel
 def _workspace(state: Scalars, scaler: Floats, matrices: Floats, pairs: Floats) -> Floats:
-    size = scaler.shape[1] + 1 if state.standardise else pairs.shape[2]
-    return np.empty((4, size), matrices.dtype)
+    features = pairs.shape[2] if state.bag_unit > 0 else scaler.shape[1]
+    return np.empty((4, features + state.standardise), matrices.dtype)
+
+
+@kernel
+def _observe(state: Scalars, scaler: Floats, pair: Floats) -> bool:
+    """Show the scaler both items. Return whether its guard acted."""
+    guarded = observe(scaler, pair[X]) | observe(scaler, pair[Z])
+    if state.finds_sparse:
+        count_nonzero(scaler, pair[X])
+        count_nonzero(scaler, pair[Z])
+        state.bag_unit = choose_units(scaler)
+    return guarded
 
 
 @kernel
 def _load(state: Scalars, scaler: Floats, pair: Floats, work: Floats, unit: bool) -> float:
     """Put x and z into `work`. Return their plain cosine, without the constant coordinate."""
     for side in range(2):
-        prepare(scaler, state.standardise, state.constant, pair[side], work[side])
+        prepare(state, scaler, pair[side], work[side])
         if unit:
             normalise(work[side])
-    p = work.shape[1] - state.standardise
+    p = scaler.shape[1] if state.standardise else work.shape[1]
     x, z = work[X, :p], work[Z, :p]
-    return cosine(dot(x, x), dot(x, z), dot(z, z))
+    xx, xz, zz = dot(x, x), dot(x, z), dot(z, z)
+    for j in range(p + 1, work.shape[1]):
+        xx, xz, zz = xx + work[X, j] ** 2, xz + work[X, j] * work[Z, j], zz + work[Z, j] ** 2
+    return cosine(xx, xz, zz)
+
+
+@kernel
+def _fit_margin(state: Scalars, plain: float) -> None:
+    """Make the margin follow the spread of the recent pairs' plain cosines.
+
+    A search's first results are all near-matches. To part them by a far wider margin, the matrix
+    would flatten the very directions that found them.
+    """
+    weight = max(4 / (state.seen + 4), 1 / _MARGIN_MEMORY)  # The first, badly scaled, soon fade.
+    gap = plain - state.cosine_mean
+    state.cosine_mean += weight * gap
+    state.cosine_variance = (1 - weight) * (state.cosine_variance + weight * gap * gap)
+    margin = _MARGIN_IN_DEVIATIONS * math.sqrt(state.cosine_variance)
+    state.margin = min(_MOST_MARGIN, max(_LEAST_MARGIN, margin))
 
 
 @kernel
@@ -67,9 +99,11 @@ def learn_pairs(
     state, outcome = scalars[0], ORDINARY
     work = _workspace(state, scaler, matrices, pairs)
     for i in range(len(pairs)):
-        if state.standardise and observe(scaler, pairs[i, X]) | observe(scaler, pairs[i, Z]):
+        if state.standardise and _observe(state, scaler, pairs[i]):
             outcome = GUARDED
         scores[i, COSINE] = _load(state, scaler, pairs[i], work, not state.published)
+        if state.fits_margin:
+            _fit_margin(state, scores[i, COSINE])
         xx, xz, zz, s = measure(state, matrices, work)
         q = probability(state, s)
         scores[i, SIMILARITY], scores[i, PROBABILITY] = s, q

@@ -17,6 +17,8 @@ _SETTINGS = {
     "constant": float,  # The constant coordinate over √p, or 0 for none.
     "average": int,
     "standardise": bool,
+    "finds_sparse": bool,  # It leaves sparse features out of that.
+    "fits_margin": bool,
     "published": bool,
     "ranks": bool,  # A label's size is then the share of the largest step to take, and no weight.
 }
@@ -38,8 +40,14 @@ LEARNED: dict[str, float] = {
     "h_11": 0.0,
 }
 
-DTYPE = np.dtype(
-    [*_SETTINGS.items(), *((name, type(start)) for name, start in LEARNED.items())], align=True
-)
+# What it changes only where a setting is "auto".
+ADAPTED: dict[str, float] = {
+    "bag_unit": 1.0,  # The unit of a feature that was never learned, or 0 to leave such ones out.
+    "cosine_mean": 0.0,  # Of the recent pairs' plain cosines.
+    "cosine_variance": 0.0,
+}
+
+_KINDS = {name: type(start) for name, start in (LEARNED | ADAPTED).items()}
+DTYPE = np.dtype(list((_SETTINGS | _KINDS).items()), align=True)
 
 Scalars: TypeAlias = Any  # One record of DTYPE; kernels reach its fields as attributes.

@@ -10,10 +10,12 @@ import numpy as np
 
 from ..._base.types import Floats
 from ..jit import kernel
+from .scalars import Scalars
 
-COUNT, MEAN, VARIANCE = range(3)  # The rows of a scaler. All that follow are its guard's.
+COUNT, MEAN, VARIANCE = range(3)  # The rows of a scaler. The next nine are its guard's.
 YOUNG = 3  # The young scaler's three rows start here.
 LOWEST, HIGHEST, STRIKES, WILD, LAST_WILD, RENEWALS = range(6, 12)
+ITEMS, NONZERO, LOG_SIZE, UNIT = range(12, 16)  # These find sparse features, with scale="auto".
 
 _SETTLED, _WILD = 30, 100.0  # After so many values, one so many deviations out is wild.
 _REVIEW, _VERY_WILD = 200, 1000.0  # Likewise for those first values, in hindsight.
@@ -21,12 +23,12 @@ _RANGES = 50.0  # A wild value is also so many ranges out, which spares rare and
 _PERIOD, _APART = 2000, 3.0
 
 
-def new_scaler(width: int) -> Floats:
-    return np.zeros((RENEWALS + 1, width))
+def new_scaler(width: int, finds_sparse: bool = False) -> Floats:
+    return np.zeros((UNIT + 1 if finds_sparse else ITEMS, width))
 
 
-def with_guard(statistics: Floats) -> Floats:
-    scaler = new_scaler(statistics.shape[1])
+def with_guard(statistics: Floats, finds_sparse: bool = False) -> Floats:
+    scaler = new_scaler(statistics.shape[1], finds_sparse)
     scaler[:YOUNG], scaler[[LOWEST, HIGHEST]] = statistics, statistics[MEAN]
     return scaler
 
@@ -113,19 +115,28 @@ def _observe_warily(scaler: Floats, raw: Floats) -> bool:
 
 
 @kernel
-def prepare(scaler: Floats, standardise: bool, constant: float, raw: Floats, x: Floats) -> None:
-    """Write the coordinates that the matrix acts on: the features, then any constant.
+def prepare(state: Scalars, scaler: Floats, raw: Floats, x: Floats) -> None:
+    """Write the coordinates that the matrix acts on: the features, and then any constant.
 
-    `raw` may end in features that were never learned. Unscaled, they count as they are.
+    Features that were never learned follow those, as far as `x` has room for them.
     """
-    p = scaler.shape[1]
-    if standardise:
+    p = dense = scaler.shape[1]
+    if state.standardise:
         for j in range(p):
             value = (raw[j] - scaler[MEAN, j]) / math.sqrt(scaler[VARIANCE, j])
-            known = scaler[VARIANCE, j] > 0 and not math.isnan(value)
-            x[j] = min(1e300, max(-1e300, value)) if known else 0.0
+            x[j] = _bounded(value) if scaler[VARIANCE, j] > 0 else 0.0
+        for j in range(p if state.finds_sparse else 0):
+            if scaler[UNIT, j] > 0:
+                x[j], dense = _bounded(raw[j] / scaler[UNIT, j]), dense - 1
+        for j in range(p + 1, len(x)):
+            x[j] = _bounded(raw[j - 1] / state.bag_unit)
     else:
         for j in range(len(raw)):
             x[j] = 0.0 if math.isnan(raw[j]) else raw[j]
-    if constant > 0:
-        x[len(x) - 1] = constant * math.sqrt(p)
+    if state.constant > 0:
+        x[p] = state.constant * math.sqrt(dense)
+
+
+@kernel
+def _bounded(value: float) -> float:
+    return 0.0 if math.isnan(value) else min(1e300, max(-1e300, value))

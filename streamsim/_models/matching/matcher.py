@@ -42,7 +42,7 @@ class MatcherModel(Composite):
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__(params)
         self._seen = 0
-        self.views: dict[type[View], Any] = {kind: kind() for kind in VIEWS}
+        self.views: dict[type[View], Any] = {kind: kind(params) for kind in VIEWS}
         self.blend = Blend(UNTRAINED)
         # These two also give dense points, and say whether a stream is mostly text.
         self.text: TokenWeights = self.views[TextView].tokens
@@ -51,6 +51,10 @@ class MatcherModel(Composite):
     @property
     def seen(self) -> int:
         return self._seen
+
+    @property
+    def counts_unknown(self) -> bool:
+        return bool(self.numbers.linear.seen) and self.numbers.linear.counts_unknown
 
     def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
         features = features or self.features
@@ -182,7 +186,7 @@ class MatcherModel(Composite):
         if worded:
             self.text.count(items.texts)
         else:
-            self.numbers.count(items.values)
+            self.numbers.linear.survey(items.values)
         self.blend.assume(*(_EVEN_ODDS_ON_TEXT if worded else _EVEN_ODDS_ON_NUMBERS))
 
     def calibration(self) -> dict[str, Any]:
@@ -193,7 +197,7 @@ class MatcherModel(Composite):
         return self.numbers.models[FACTORED].weights() if counts else {}
 
     def warnings(self) -> list[str]:
-        return list(self.numbers.linear.guard_reports())
+        return self.numbers.linear.warnings()
 
     def absorb(self, shards: Sequence[Self]) -> None:
         self._seen = sum(shard.seen for shard in shards)

@@ -10,7 +10,7 @@ from ..._inputs.features import Features
 from ..._inputs.names import from_saved
 from ..._inputs.records import Rows
 from ..._kernels.learning.pair_loop import COSINE, SIMILARITY
-from ..._kernels.learning.scaling import COUNT, observe
+from ..._kernels.learning.scaling import COUNT
 from ..matrices.affine_map import AffineMap, unit_rows
 from ..matrices.kernel import KernelModel
 from ..matrices.merging import all_features
@@ -23,12 +23,6 @@ MOST_CURVED = 256  # On wider items, such as embeddings, the kernel earns no wei
 MOST_FULL = 1024  # Wider items get a low-rank model.
 _RANK = 64
 _SAVED_AS = {FACTORED: "linear", KERNEL: "curved", LOW_RANK: "low_rank"}
-
-
-def _new_model(name: str, is_wide: bool) -> Any:
-    if name == KERNEL:
-        return KernelModel({"landmarks": 256})
-    return inner_rule("standard", rank=_RANK if is_wide else None)
 
 
 def _has_room(model: Any, width: int) -> bool:
@@ -44,11 +38,17 @@ class NumberView(View):
     has. If that is the full matrix, a low-rank model of all the features joins it.
     """
 
-    def __init__(self) -> None:
-        self.models = {name: _new_model(name, is_wide=False) for name in (FACTORED, KERNEL)}
+    def __init__(self, params: dict[str, Any]) -> None:
+        self._scale, self._margin = params["scale"], params["margin"]
+        self.models = {name: self._new_model(name, is_wide=False) for name in (FACTORED, KERNEL)}
         self.names = list(self.models)
         self._features = Features()
         self._columns: dict[str, list[int]] = {}  # For each model that doesn't take rows whole.
+
+    def _new_model(self, name: str, is_wide: bool) -> Any:
+        if name == KERNEL:
+            return KernelModel({"landmarks": 256, "margin": self._margin, "scale": self._scale})
+        return inner_rule(self._scale, self._margin, rank=_RANK if is_wide else None)
 
     @property
     def linear(self) -> Factored:
@@ -61,9 +61,11 @@ class NumberView(View):
 
     def grow(self, features: Features, blended: list[str]) -> list[str]:
         if not _has_room(full := self.linear, features.width):
-            self.models[LOW_RANK if full.seen else FACTORED] = wide = _new_model(LOW_RANK, True)
+            wide = self._new_model(LOW_RANK, is_wide=True)
+            self.models[LOW_RANK if full.seen else FACTORED] = wide
             wide.grow(full.features)
             wide.scaler = full.scaler.copy()
+            wide.set(bag_unit=full.get("bag_unit"))
         self._features, self._columns = features, {}
         for name, model in list(self.models.items()):
             own = model.features
@@ -79,11 +81,6 @@ class NumberView(View):
     def _rows_for(self, name: str, values: Floats) -> Rows:
         own = values[..., self._columns[name]] if name in self._columns else values
         return Rows.numeric(np.ascontiguousarray(own))
-
-    def count(self, items: Floats) -> None:
-        """Learn the scaling from items that have no labels."""
-        for item in items:
-            observe(self.linear.scaler, item)
 
     def _has_scaling(self) -> bool:
         return bool(self.linear.scaler[COUNT].any())
@@ -126,7 +123,7 @@ class NumberView(View):
         for name, shards in groups.items():
             if not shards:
                 continue
-            merged = self.models[name] = _new_model(name, is_wide=shards is wide)
+            merged = self.models[name] = self._new_model(name, is_wide=shards is wide)
             # A mean of low-rank maps is not of low rank, and a merger may be too wide to make.
             if shards is wide or not _has_room(merged, all_features(shards).width // 2):
                 merged.restore(max(shards, key=lambda shard: shard.seen).state())
@@ -147,6 +144,6 @@ class NumberView(View):
             if own:
                 names = list(map(from_saved, own["features"] or self._features.names))
                 is_wide = name == LOW_RANK or (not saved[LOW_RANK] and len(names) > MOST_FULL)
-                self.models[name] = _new_model(name, is_wide)
+                self.models[name] = self._new_model(name, is_wide)
                 self.models[name].restore(own | {"features": names})
         self.grow(self._features, [])

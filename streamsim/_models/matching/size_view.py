@@ -1,7 +1,7 @@
 """The matcher's view of single numbers beside text, such as a price or a year."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class SizeView(View):
 
     names = ()
 
-    def __init__(self) -> None:
+    def __init__(self, params: dict[str, Any]) -> None:
         self.fields: list[str] = []
         self.spreads = new_scaler(0)  # Of their logarithms.
 

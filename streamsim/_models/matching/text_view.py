@@ -1,7 +1,7 @@
 """The matcher's view of text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class TextView(View):
 
     names = WHOLE, LONE
 
-    def __init__(self) -> None:
+    def __init__(self, params: dict[str, Any]) -> None:
         self.tokens = TokenWeights(lone_words=True)
         self._waiting: list[str] = []  # Fields that one pair has had.
 

@@ -35,6 +35,9 @@ class View(Protocol):
 
     names: Sequence[str]  # Those that join together, with the first pair that the view applies to.
 
+    def __init__(self, params: dict[str, Any]) -> None:
+        """It is given the matcher's arguments."""
+
     def applies_to(self, pairs: Pairs) -> Any:
         """Which pairs it can compare, as a mask. None means all."""
         return None

@@ -16,7 +16,7 @@ from ..._kernels.learning.pair_loop import COSINE
 from ..composite import Composite
 from ..model import signed
 from .affine_map import unit_rows
-from .landmarks import Landmarks, robust_scaling
+from .landmarks import Landmarks, auto_scaling, robust_scaling, scaled
 from .merging import all_features, merge_scalars
 from .pair_rules import inner_rule, plain_cosines
 
@@ -24,6 +24,7 @@ MOST_FEATURES = 1024
 MEMORY = 1024  # Pairs. A refit learns them again.
 _FIRST_FITS = (16, 64, 256, MEMORY)
 _MISFIT = 1.5
+_WIDE_SPREAD, _LEAST_CURVE = 0.3, 0.1
 _LEAST_SHARE = 0.01  # Of recent items. A new feature that fewer have is not worth a new map.
 _RESCALED, _SHIFTED = 10.0, 3.0
 _AT_ONCE = 128  # Pairs whose coordinates stay in cache.
@@ -43,7 +44,7 @@ class KernelModel(Composite):
 
     def _start(self, landmarks: Landmarks | None) -> None:
         self.landmarks, self._usual_misfit = landmarks, 0.0
-        self.rule = inner_rule("none", max_step=0.7)
+        self.rule = inner_rule("none", self.params["margin"], max_step=0.7)
         self.rule.grow(Features(range(landmarks.size if landmarks else 0)))
         if landmarks:  # Coordinates are near 1 in size, and 32 bits keep the matrices in cache.
             self.rule.matrices = self.rule.matrices.astype(np.float32)
@@ -109,15 +110,29 @@ class KernelModel(Composite):
         is_due = self._has_drifted or self._seen in _FIRST_FITS
         self._has_drifted = not is_due and self._is_stale(sample)
         if is_due or self._has_drifted:
-            self._start(Landmarks.fit(sample, self.params["landmarks"]))
+            self._start(self._fitted(sample))
             self._run(pairs, labels)
+
+    def _scaling(self, sample: Floats) -> tuple[Floats, Floats]:
+        return (auto_scaling if self.params["scale"] == "auto" else robust_scaling)(sample)
+
+    def _fitted(self, sample: Floats) -> Landmarks:
+        """From the items of pairs. Landmarks lie too far apart to tell near-matches from matches.
+
+        So where the pairs' plain cosines lie close together, the map is mostly linear.
+        """
+        (centre, gain), curve = self._scaling(sample), 1.0
+        if self.params["scale"] == "auto":
+            pairs = scaled(sample, centre, gain).reshape(len(sample) // 2, 2, -1)
+            curve = np.clip((plain_cosines(pairs).std() / _WIDE_SPREAD) ** 2, _LEAST_CURVE, 1)
+        return Landmarks.fit(sample, self.params["landmarks"], centre, gain, curve)
 
     def _is_stale(self, sample: Floats) -> bool:
         """Whether items have moved off the landmarks, or a feature is new or in other units."""
         if self.landmarks is None:
             return True
         old, p = self.landmarks, len(self.landmarks.gain)
-        centre, gain = robust_scaling(sample)
+        centre, gain = self._scaling(sample)
         least, most = np.minimum(old.gain, gain[:p]), np.maximum(old.gain, gain[:p])
         rescaled = (least > 0) & (most > _RESCALED * least)
         shifted = abs(centre[:p] - old.centre) * least > _SHIFTED
@@ -153,7 +168,7 @@ class KernelModel(Composite):
             return
         with one_thread:
             sample = pairs.reshape(2 * len(pairs), -1)
-            self._start(landmarks := Landmarks.fit(sample, self.params["landmarks"]))
+            self._start(landmarks := self._fitted(sample))
             # Points between the items make it agree with the shards on new items too.
             sample = np.vstack([sample, 0.7 * sample + 0.3 * np.roll(sample, 2, axis=0)])
             mapped = landmarks(sample)

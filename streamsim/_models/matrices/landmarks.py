@@ -9,6 +9,8 @@ from scipy import linalg
 from ..._base.archive import restored
 from ..._base.types import Array, Floats, State
 from ..._kernels.learning.landmarks import CONSTANT, LINEAR, REACH, coordinates
+from ..._kernels.learning.scaling import UNIT, new_scaler
+from ..._kernels.learning.sparsity import survey
 
 
 def _squared_distances(A: Floats, B: Floats) -> Floats:
@@ -39,7 +41,16 @@ def robust_scaling(sample: Floats) -> tuple[Floats, Floats]:
     return centre, np.divide(1, spread, out=np.zeros(len(spread)), where=varies)
 
 
-def _scaled(items: Floats, centre: Floats, gain: Floats) -> Floats:
+def auto_scaling(sample: Floats) -> tuple[Floats, Floats]:
+    """As `robust_scaling`, but a sparse feature is not centred, and is only divided by its unit."""
+    centre, gain = robust_scaling(sample)
+    survey(scaler := new_scaler(len(gain), finds_sparse=True), np.ascontiguousarray(sample))
+    is_sparse = scaler[UNIT] > 0
+    centre[is_sparse], gain[is_sparse] = 0, 1 / scaler[UNIT, is_sparse]
+    return centre, gain
+
+
+def scaled(items: Floats, centre: Floats, gain: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return np.clip(np.nan_to_num((items[:, : len(gain)] - centre) * gain), -REACH, REACH)
 
@@ -50,12 +61,12 @@ class Landmarks:
     gain: Floats
     columns: Array  # The landmarks, in scaled features, one to a column.
     width: float
-    whitener: Array  # It also centres the result and brings its typical length to 1.
+    whitener: Array  # It also centres the result and sets its typical length.
 
     @classmethod
-    def fit(cls, sample: Floats, count: int) -> Self:
-        centre, gain = robust_scaling(sample)
-        Z = _scaled(np.unique(np.where(np.isnan(sample), centre, sample), axis=0), centre, gain)
+    def fit(cls, sample: Floats, count: int, centre: Floats, gain: Floats, curve: float) -> Self:
+        """`curve` is the typical length that the kernel's coordinates are to have."""
+        Z = scaled(np.unique(np.where(np.isnan(sample), centre, sample), axis=0), centre, gain)
         points = _k_means(Z, count)
         squares = _squared_distances(Z, points)
         width = float(0.35 * np.median(squares)) or 1.0
@@ -63,7 +74,7 @@ class Landmarks:
         # Any root of the inverse gives the same similarities, and this one is half the work.
         root = linalg.solve_triangular(np.linalg.cholesky(gram), np.eye(len(gram)), lower=True)
         P = np.exp(-squares / width) @ root.T
-        length = np.sqrt(P.var(axis=0).sum()) or 1.0
+        length = (np.sqrt(P.var(axis=0).sum()) or 1.0) / curve
         whitener = np.ascontiguousarray(
             np.column_stack([root, -P.mean(axis=0)]) / length, np.float32
         )
@@ -86,7 +97,7 @@ class Landmarks:
 
     def misfit(self, sample: Floats) -> float:
         """How far a typical item lies from its nearest landmark."""
-        squares = _squared_distances(_scaled(sample, self.centre, self.gain), self.columns.T)
+        squares = _squared_distances(scaled(sample, self.centre, self.gain), self.columns.T)
         return float(np.median(squares.min(axis=1))) + 0.02 * self.width
 
     def after(self, L: Floats) -> tuple[Floats, Floats]:

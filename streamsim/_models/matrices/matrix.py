@@ -16,24 +16,24 @@ from ..._base.types import Floats, State
 from ..._inputs.features import Features
 from ..._inputs.names import from_saved
 from ..._kernels.learning.full_matrix import AVERAGE, ITERATE
-from ..._kernels.learning.scalars import AVERAGES, DTYPE, LEARNED
+from ..._kernels.learning.scalars import ADAPTED, AVERAGES, DTYPE, LEARNED
 from ..._kernels.learning.scaling import (
-    COUNT,
+    ITEMS,
     LAST_WILD,
     MEAN,
     RENEWALS,
+    UNIT,
     VARIANCE,
     WILD,
     YOUNG,
     new_scaler,
     with_guard,
 )
+from ..._kernels.learning.sparsity import survey
 from ..model import Model
 from .affine_map import AffineMap, square_root
 
 MOST_FEATURES = 4096
-_LEAST_ITEMS = 100  # To judge whether items are sparse.
-_SPARSE = 1 / 3
 
 
 def _unfolded(lower: Floats) -> Floats:
@@ -48,17 +48,20 @@ class MatrixModel(Model):
 
     def __init__(self, kind: str, params: dict[str, Any], constant: float) -> None:
         self.kind, self.params = kind, params
-        self.standardises = params["scale"] == "standard"
+        self.standardises = params["scale"] != "none"
+        self.finds_sparse = params["scale"] == "auto"
         self.scalars = np.zeros(1, DTYPE)
         self.set(
             **LEARNED,
+            bag_unit=params["scale"] != "standard",
             standardise=self.standardises,
+            finds_sparse=self.finds_sparse,
             constant=constant,
             average=AVERAGES.index(params.get("average", "recent")),
             least_weight=1 - 2 ** (-1 / params["half_life"]),
         )
         self.features = Features()
-        self.scaler = new_scaler(0)
+        self.scaler = new_scaler(0, self.finds_sparse)
         self.matrices = self._identity(1 if constant else 0)
         self._cached_map: tuple[int, AffineMap] | None = None
 
@@ -72,6 +75,14 @@ class MatrixModel(Model):
     @property
     def seen(self) -> int:
         return int(self.get("seen"))
+
+    @property
+    def counts_unknown(self) -> bool:
+        return bool(self.get("bag_unit"))
+
+    def survey(self, items: Floats) -> None:
+        """Learn the scaling from items that have no labels."""
+        self.set(bag_unit=survey(self.scaler, np.ascontiguousarray(items)))
 
     def average(self) -> Floats:
         share: float = self.get("stored_share")
@@ -111,23 +122,25 @@ class MatrixModel(Model):
         constant = slice(old, None), slice(old + extra, None)  # It stays last, if there is one.
         self._carry_over(matrices, [(slice(old), slice(old)), constant])
         self.scaler = np.pad(self.scaler, [(0, 0), (0, extra)])
+        self.scaler[UNIT:, old:] = self.get("bag_unit")
         self.matrices, self.features, self._cached_map = matrices, features, None
 
     def scaling(self) -> tuple[Floats, Floats, float | None]:
         """Each feature's centre and gain, and the constant coordinate if there is one."""
         p = self.features.width
-        gain = np.ones(p)
-        if self.standardises:
-            spread = np.sqrt(self.scaler[VARIANCE])
-            gain = np.divide(1, spread, out=np.zeros(p), where=spread > 0)
-        constant = self.get("constant") * math.sqrt(p) if self.get("constant") else None
-        return self.scaler[MEAN].copy(), gain, constant
+        units = self.scaler[UNIT] if self.finds_sparse else np.zeros(p)
+        spread = np.sqrt(self.scaler[VARIANCE]) if self.standardises else np.ones(p)
+        spread = np.where(units > 0, units, spread)
+        gain = np.divide(1, spread, out=np.zeros(p), where=spread > 0)
+        constant = self.get("constant") * math.sqrt(p - np.count_nonzero(units))
+        centre = np.where(units > 0, 0, self.scaler[MEAN])
+        return centre, gain, constant if self.get("constant") else None
 
     def _factor(self) -> Floats | tuple[Floats, Floats]:
         return square_root(self.average())
 
     def embedding(self, features: Features | None = None) -> AffineMap:
-        if features and features is not self.features and not self.standardises:
+        if features and features is not self.features and self.counts_unknown:
             wider = copy.copy(self)  # Features never learned count as in plain cosine.
             wider.grow(features)
             return wider.embedding()
@@ -148,7 +161,7 @@ class MatrixModel(Model):
         names = listed(str(self.features.names[j]) for j in acted[:3])
         warn(f"wild values, or a change of units, were kept from spoiling the scaling of {names}")
 
-    def guard_reports(self) -> list[str]:
+    def warnings(self) -> list[str]:
         reports, names = [], self.features.names
         wild, last = self.scaler[WILD].astype(int), self.scaler[LAST_WILD]
         if wild.any():
@@ -161,42 +174,31 @@ class MatrixModel(Model):
             reports.append(f"features shifted or changed units, and were scaled afresh: {each}")
         return reports
 
-    def warnings(self) -> list[str]:
-        return self.guard_reports() + self._about_sparsity()
-
-    def _about_sparsity(self) -> list[str]:
-        """Standardising reads an absent feature as its mean, which loses what sparse items say."""
-        items = self.sides * self.seen
-        if not self.standardises or items < _LEAST_ITEMS or not self.features.width:
-            return []
-        if (share := self.scaler[COUNT].mean() / items) >= _SPARSE:
-            return []
-        return [
-            f"an item has only {share:.1%} of the features on average, and an absent one counts as "
-            "its mean. If absent means 0, as in a bag of words, use --scale none"
-        ]
-
     def fingerprint(self) -> str:
         """Feature names are no part of it."""
         digest = hashlib.sha256(np.array([self.get(name) for name in LEARNED], float).data)
         digest.update(self.scaler[:YOUNG].tobytes())
+        digest.update(self.scaler[ITEMS:].tobytes())
         digest.update(self.matrices.tobytes())
         return digest.hexdigest()
 
     def state(self) -> State:
+        adapted = {name: self.get(name) for name in ADAPTED}
         return {
             "features": list(self.features.names),
             "scalars": {name: self.get(name) for name in LEARNED},
             "scaler": self.scaler[:YOUNG],
             "guard": self.scaler[YOUNG:],
             "matrices": self.matrices,
-        }
+        } | ({"adapted": adapted} if "auto" in self.params.values() else {})
 
     def restore(self, state: State) -> None:
         precision = self.matrices.dtype
         self.grow(Features(map(from_saved, state["features"])))
         self.set(**{name: state["scalars"][name] for name in LEARNED})
-        self.scaler = with_guard(restored(state["scaler"], like=self.scaler[:YOUNG]))
+        self.set(**{name: state["adapted"][name] for name in ADAPTED if "adapted" in state})
+        statistics = restored(state["scaler"], like=self.scaler[:YOUNG])
+        self.scaler = with_guard(statistics, self.finds_sparse)
         if "guard" in state:  # Format 1 has none.
             self.scaler[YOUNG:] = restored(state["guard"], like=self.scaler[YOUNG:])
         self.matrices = restored(state["matrices"], like=self.matrices.astype(precision))

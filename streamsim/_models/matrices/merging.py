@@ -9,11 +9,22 @@ from ..._base.errors import SettingsError
 from ..._base.types import Floats, Ints
 from ..._inputs.features import Features
 from ..._inputs.names import natural_key
-from ..._kernels.learning.scaling import COUNT, MEAN, VARIANCE, YOUNG, with_guard
+from ..._kernels.learning.scaling import (
+    COUNT,
+    ITEMS,
+    LOG_SIZE,
+    MEAN,
+    NONZERO,
+    VARIANCE,
+    YOUNG,
+    with_guard,
+)
+from ..._kernels.learning.sparsity import choose_units
 from ..model import Model
 from .matrix import MatrixModel
 
 _AVERAGED = ("b", "positive_rate", "slope", "intercept", "h_ss", "h_s1", "h_11")
+_AVERAGED += ("cosine_mean", "cosine_variance")
 _SUMMED = ("seen", "updates", "averaged")
 
 
@@ -22,7 +33,10 @@ def merge_matrices(merged: MatrixModel, shards: Sequence[MatrixModel]) -> None:
     merged.grow(all_features([merged, *shards]))
     columns = [np.array([merged.features.column[n] for n in s.features.names], int) for s in shards]
     if scaled:
-        merged.scaler = pooled_scaler([s.scaler for s in shards], columns, merged.features.width)
+        pooled = pooled_scaler([s.scaler for s in shards], columns, merged.features.width)
+        merged.scaler[:ITEMS] = pooled
+    if merged.finds_sparse:
+        _pool_sparsity(merged, shards, columns)
 
     weights = np.array([shard.seen for shard in shards], float)
     size = merged.features.width + scaled
@@ -67,6 +81,20 @@ def pooled_scaler(scalers: Sequence[Floats], columns: Sequence[Ints], width: int
         pooled[:, own] = count, before[MEAN] + share * gap, within + share * gap * (1 - share) * gap
     pooled[:, pooled[COUNT] == 0] = [[1], [0], [1]]  # Known only to shards that don't scale.
     return with_guard(pooled)
+
+
+def _pool_sparsity(
+    merged: MatrixModel, shards: Sequence[MatrixModel], columns: Sequence[Ints]
+) -> None:
+    pooled = merged.scaler
+    for shard, own in zip(shards, columns, strict=True):
+        if shard.finds_sparse:
+            counts = shard.scaler[NONZERO]
+            pooled[ITEMS, own] += shard.scaler[ITEMS]
+            pooled[NONZERO, own] += counts
+            pooled[LOG_SIZE, own] += counts * shard.scaler[LOG_SIZE]
+    pooled[LOG_SIZE] /= np.maximum(pooled[NONZERO], 1)
+    merged.set(bag_unit=choose_units(pooled))
 
 
 def _change_of_coordinates(shard: MatrixModel, own: Ints, merged: MatrixModel) -> Floats:

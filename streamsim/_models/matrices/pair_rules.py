@@ -33,13 +33,14 @@ class PairRule(MatrixModel, PairModel):
     _calls_lapack = False
 
     def __init__(self, kind: str, params: dict[str, Any]) -> None:
-        super().__init__(kind, params, constant=0.5 if params["scale"] == "standard" else 0.0)
+        super().__init__(kind, params, constant=0.0 if params["scale"] == "none" else 0.5)
         self.tune({name: params[name] for name in TUNABLE})
         self._make_room_for_a_pair()
 
-    def tune(self, values: dict[str, float]) -> None:
+    def tune(self, values: dict[str, Any]) -> None:
         self.params = self.params | values
-        self.set(**values)
+        self.set(**{name: value for name, value in values.items() if value != "auto"})
+        self.set(fits_margin=self.params["margin"] == "auto")
 
     def grow(self, features: Features) -> None:
         super().grow(features)
@@ -164,10 +165,12 @@ class LowRank(Factored):
         checks.whole("rows", self.get("rows"), 0, 2 * self.params["rank"])
 
 
-def inner_rule(scale: str, max_step: float = 0.3, rank: int | None = None) -> Factored:
+def inner_rule(
+    scale: str, margin: float | str, max_step: float = 0.3, rank: int | None = None
+) -> Factored:
     """The factored rule as a part of another model."""
     params: dict[str, Any] = {"scale": scale, "max_step": max_step, "rank": rank}
-    params |= {"margin": 0.3, "slack": 0.0, "threshold_rate": 0.1, "half_life": 2000}
+    params |= {"margin": margin, "slack": 0.0, "threshold_rate": 0.1, "half_life": 2000}
     rule = LowRank(params) if rank else Factored(params)
     rule.unshared = True  # The kernels around it release the GIL too.
     return rule
@@ -177,4 +180,4 @@ def plain_cosines(pairs: Floats) -> Floats:
     return _UNTRAINED.score(Rows.numeric(np.ascontiguousarray(pairs)))[:, COSINE]
 
 
-_UNTRAINED = inner_rule("none")
+_UNTRAINED = inner_rule("none", "auto")
