@@ -13,6 +13,7 @@ from ._base.batch import Source
 from ._files.paths import expand
 from ._files.source import FileSource
 from ._records.decoder import Decoder
+from ._records.deserializers import deserializer_for
 from ._records.options import Reading
 from ._records.text_use import TextUse
 from ._running.loop import apply_batches
@@ -28,7 +29,7 @@ def iter_file(
     *paths: str | os.PathLike[str],
     strict: bool = False,
     follow: bool = False,
-    text: bool | str | Sequence[str] = False,
+    text: bool | str | Sequence[str] | None = None,
     **reading: Any,
 ) -> Iterator[tuple[Any, Any]]:
     """Yield `(pair, y)` from anything that `streamsim replay` reads.
@@ -45,8 +46,8 @@ def iter_file(
     follow
         Keep reading the last file as it grows.
     text
-        True keeps the text beside numbers, for a `Matcher`. So do the names of fields, which are
-        then text whatever they look like. Pairs of text alone are always kept.
+        The names of fields that are text whatever they look like. True keeps text that the first
+        records do not show. False leaves all text out, for a learner that takes only numbers.
     reading
         The command line's reading flags, such as `label="verdict"` or `items="items.parquet"`.
 
@@ -75,13 +76,13 @@ def iter_kafka(
     strict: bool = False,
     kafka: Mapping[str, Any] | None = None,
     schema_registry: str | None = None,
-    text: bool | str | Sequence[str] = False,
+    text: bool | str | Sequence[str] | None = None,
     **reading: Any,
 ) -> Iterator[tuple[Any, Any]]:
     """Yield `(pair, y)` from the start of one or more topics, as `iter_file` does from files.
 
-    It waits out broker restarts, but keeps no position: `streamsim consume` is the one that
-    resumes.
+    Partitions are merged in the order of their records' times. It waits out broker restarts, but
+    keeps no position: `streamsim consume` is the one that resumes.
 
     Parameters
     ----------
@@ -105,7 +106,7 @@ def iter_kafka(
     >>> from streamsim import Matcher
     >>> from streamsim.connectors import iter_kafka
     >>> model = Matcher()
-    >>> for pair, y in iter_kafka("127.0.0.1:9092", "pairs", stop_at_end=True, text=True):
+    >>> for pair, y in iter_kafka("127.0.0.1:9092", "pairs", stop_at_end=True):
     ...     if y is not None:
     ...         model.learn_one(pair, y)
 
@@ -116,6 +117,7 @@ def iter_kafka(
 
     topics = [topic] if isinstance(topic, str) else list(topic)
     decoder = _decoder(reading, text, "optional")
+    decoder.deserializer = deserializer_for(decoder.reading)
     source = TopicSource(
         Clients(bootstrap, kafka or {}), topics, decoder, {}, partitions, stop_at_end
     )
@@ -127,8 +129,9 @@ def iter_kafka(
 
 
 def _decoder(reading: dict[str, Any], text: Any, labels: str) -> Decoder:
-    options = Reading(**reading, text=() if isinstance(text, bool) else text)
-    return decoder_for(options, labels=labels, text=TextUse(True) if text else None)
+    is_choice = isinstance(text, bool)
+    options = Reading(**reading, text=() if is_choice else text or ())
+    return decoder_for(options, labels=labels, text=TextUse(text) if is_choice else None)
 
 
 def as_object(record: Record) -> dict[str, Any]:

@@ -34,6 +34,9 @@ job_options = shared.together(
     shared.reading_options,
     shared.learning_options,
 )
+in_order_option = click.option(
+    "--in-order", is_flag=True, help="Keep the order of files that are sorted by label."
+)
 
 
 def _job(options: dict[str, Any]) -> "Job":
@@ -63,6 +66,7 @@ def _conclude(session: "Session", as_json: bool) -> None:
     "--shuffle", type=int, metavar="SEED", help="Read everything, then learn in random order."
 )
 @click.option("--reread", is_flag=True, help="Learn a file that was replaced, keeping the model.")
+@in_order_option
 @job_options
 def replay(as_json: bool, **options: Any) -> None:
     """Learn from files, folders, globs, a journal, or - for standard input."""
@@ -121,8 +125,9 @@ def consume(
 @click.option("--topic", required=True, help="A topic that exists.")
 @click.option("--partition", type=click.IntRange(0), help="Send everything to this partition.")
 @click.option(
-    "--learner", type=click.Choice(LEARNERS), help="Send what it uses: for matcher, text too."
+    "--learner", type=click.Choice(LEARNERS), help="Send only what this learner would use."
 )
+@in_order_option
 @shared.config_option
 @shared.json_option
 @shared.reading_options

@@ -9,6 +9,7 @@ import numpy as np
 
 from streamsim._base.types import Ints
 from streamsim._engine import holdout, ranking_holdout
+from streamsim._engine.engine import Engine
 from streamsim._engine.from_settings import make_model
 from streamsim._feeding.batches import item_rows
 from streamsim._inputs.records import Kind, Record, item_keys
@@ -154,17 +155,16 @@ def _of_new(
 ) -> dict[str, Any]:
     tried = [make_model({**settings, "learner": name}) for name in grid.get("learner", ())]
     model = max(tried or [make_model(settings)], key=lambda model: model.reads_text)
-    open_choice = not (settings or grid or reading.categorical)
-    text = TextUse(
-        model.reads_text or bool(reading.text) or (None if open_choice else False), eager=True
-    )
+    is_open = not grid and Engine(settings).may_take_text
+    text = TextUse(model.reads_text or bool(reading.text) or (None if is_open else False))
     decoder = decoder_for(reading, labels="needed", text=text)
     records, held_out = _labelled(files, decoder), _labelled(test, decoder) if test else []
+    chosen = {"learner": "matcher", **settings} if text.keeps and not grid else settings
     if records[0].kind is Kind.RANKING:
         fit, rest = [records, held_out] if test else ranking_holdout.split_by_query(records, random)
         if grid or not (fit and rest):
             raise InputError("rankings need several queries to hold some out, and take no --grid")
-        return ranking_holdout.measured(ranking_holdout.trained(fit, settings), fit, rest)
+        return ranking_holdout.measured(ranking_holdout.trained(fit, chosen), fit, rest)
     every: list[Any] = records + held_out
     if text.keeps and not model.reads_text:
         model = make_model({"learner": "matcher"})
@@ -198,5 +198,5 @@ def _of_new(
         )
     if any(len(np.unique(part[:, 2])) < 2 for part in (train, held)):
         raise InputError("there are too few pairs to hold out both similar and dissimilar ones")
-    result = holdout.evaluate(items, train, held, settings, grid, random)
+    result = holdout.evaluate(items, train, held, settings and chosen, grid, random)
     return _with_the_split(result, items, rows, dropped)

@@ -29,6 +29,7 @@ def produce(
     topic: str,
     partition: int | None,
     learner: str | None,
+    in_order: bool,
 ) -> dict[str, int]:
     """Send each usable record as JSON, in the shape that `consume` reads without flags."""
     text = TextUse(make_model({"learner": learner}).reads_text) if learner else None
@@ -44,8 +45,10 @@ def produce(
         progress(total_bytes(paths), "B") as on_read,
         closing(Publisher(clients, Health(), stop)) as publisher,
     ):
+        source = FileSource(paths, decoder, on_read=on_read)
+        source.interleaves = not (in_order or reading.join_on)
         try:
-            for record in usable(FileSource(paths, decoder, on_read=on_read), run, stop):
+            for record in usable(source, run, stop):
                 publisher.send(topic, _message(record, reading), partition=partition)
         finally:
             publisher.flush()

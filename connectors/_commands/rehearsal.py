@@ -86,9 +86,7 @@ def write_files() -> None:
 
 def _learners() -> None:
     models: list[Any] = [streamsim.KernelGCosLA(), streamsim.Matcher(), streamsim.TextGCosLA()]
-    for scale in "none", "standard":
-        models += streamsim.GCosLA(scale=scale), streamsim.FactoredGCosLA(scale=scale)
-        models += [streamsim.FactoredGCosLA(rank=2, scale=scale)]
+    models += streamsim.GCosLA(), streamsim.FactoredGCosLA(), streamsim.FactoredGCosLA(rank=2)
     for model in *models, streamsim.GCosLA(rule="published"):
         pairs = [(x, z) for x, z in (_TEXTS if model is models[2] else _NUMBERS)]
         for pair, label in zip(pairs[:300], _LABELS, strict=False):
@@ -163,6 +161,8 @@ def rehearse_learning(engine: Engine, stop: threading.Event) -> None:
             return
         with suppress(SettingsError), warnings.catch_warnings(action="ignore"):
             own = Engine({name: value for name, value in settings.items() if value is not None})
+            if isinstance(records[0].items[0].get("name"), str):
+                own.take_text()
             own.apply([*records, records[0]._replace(label=None, skipped=None)])
             own.finish()
 

@@ -23,6 +23,7 @@ def replay(
     follow: bool = False,
     shuffle: int | None = None,
     reread: bool = False,
+    in_order: bool = False,
 ) -> Session:
     if follow and shuffle is not None:
         raise InputError("--shuffle needs the whole input, so it cannot go with --follow")
@@ -55,6 +56,8 @@ def replay(
             retire(folder.journal, folder.marks["journal"])
         source = FileSource(paths, decoder, session.files, follow, shuffle, reread, on_read)
         source.in_time_order = bool(session.reading.join_on) and not journal
+        goes_by_time = session.reading.join_on or session.engine.window.params["window_time"]
+        source.interleaves = not (in_order or journal or goes_by_time)
         drive(source, {None: job.run(session, folder, [journal] if journal else [])}, stop)
         if stop.is_set() and folder:
             log.info("stopped at a checkpoint; the same command goes on from there")

@@ -118,7 +118,7 @@ class ResolveCommand:
             sinks, listeners = list[Sink](), list[Listener]()
             if kafka := self.kafka:
                 opened = kafka.opened(
-                    decoder, notes.topics, stop, in_time_order=True, rehearse=rehearse_resolving
+                    decoder, notes.topics, stop, exact_order=True, rehearse=rehearse_resolving
                 )
                 source, publisher = stack.enter_context(opened)
                 outputs = Outputs(publisher, kafka.outputs, {})

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from streamsim._engine.outcome import Outcome
+from streamsim._inputs.names import spelling_key
 from streamsim._inputs.records import singly
 
 from .._base.batch import Batch, Sink
@@ -31,7 +32,7 @@ class _Printer(Sink):
     """A sink that prints a line for each record: its score, or why it can't have one."""
 
     def __init__(self, session: Session, state: Path) -> None:
-        self._state, self._known = state, set(map(str, session.engine.model.features.names))
+        self._state, self._known = state, session.engine.model.features
         self._checked = bool(session.reading.categorical) or not session.engine.model.has_vectors()
 
     def write(self, batch: Batch, outcome: Outcome) -> None:
@@ -53,8 +54,9 @@ class _Printer(Sink):
     def _check_features(self, record: Any) -> None:
         self._checked = True
         names = {name for item in record.items if isinstance(item, dict) for name in item}
-        if names and self._known and not names & self._known:
+        known = list(map(str, self._known.names))
+        if names and known and {*map(spelling_key, known)}.isdisjoint(map(spelling_key, names)):
             raise InputError(
                 f"none of the features here ({', '.join(sorted(names)[:5])}) was learned by "
-                f"{self._state}, which has {', '.join(sorted(self._known)[:5])}"
+                f"{self._state}, which has {', '.join(sorted(known)[:5])}"
             )

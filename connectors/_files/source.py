@@ -1,32 +1,41 @@
 """Files as a source for the run loop."""
 
 import logging
+import math
 import random
 import zlib
+from array import array
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from streamsim._inputs.records import Part, singly
+import numpy as np
 
-from .._base.batch import Batch, Room
+from streamsim._base.types import Floats
+from streamsim._inputs.records import Part, cut, singly
+
+from .._base.batch import MOST_RECORDS, Batch, Room
 from .._base.errors import InputError
 from .._base.progress import unwatched
-from .._base.time_order import due
+from .._base.time_order import due_times
 from .._records.decoder import Decoder
-from .blocks import Block, Blocks, Reader
+from .blocks import Block, Blocks
 from .bookmark import Bookmark, content
 from .byte_stream import STDIN
 from .formats.detect import blocks_of
+from .reordering import Spool, are_sorted, interleaved_blocks
 
 log = logging.getLogger("streamsim")
 
-_MERGED_AT_ONCE = 200
+_MERGED_AT_ONCE = _SURVEYED_AT_ONCE = 200
 _BATCH_BYTES = 1 << 21
-_SHUFFLED = "shuffled with seed"  # Such a bookmark has one name for all its files, a line each.
+# A bookmark whose name starts so is for several files, whose names follow on a line each.
+_REORDERED = _SHUFFLED, _INTERLEAVED = "shuffled with seed", "interleaved by label:"
 
 
 def _grouped(blocks: Blocks, room: Room) -> Blocks:
@@ -56,24 +65,6 @@ def _grouped(blocks: Blocks, room: Room) -> Blocks:
     yield from filter(None, [held])
 
 
-class _Shuffled(Reader):
-    """A reader of the records of other readers, in another order."""
-
-    def __init__(self, entries: Sequence[tuple[Reader, int, Any]]) -> None:
-        super().__init__("the shuffled input", unfinished=-1)
-        self._entries = entries
-
-    def position(self, number: int) -> dict[str, Any]:
-        reader, own_number, _ = self._entries[number]
-        return reader.position(own_number)
-
-    def decode(self, block: Block) -> list[Part]:
-        readers = [self._entries[number][0] for number in block.numbers]
-        if type(block.raws[0]) is bytes and all(reader is readers[0] for reader in readers):
-            return readers[0].decode(block)
-        return [reader.one(raw) for reader, raw in zip(readers, block.raws, strict=True)]
-
-
 @dataclass
 class FileSource:
     paths: Sequence[Path]
@@ -84,21 +75,28 @@ class FileSource:
     reread: bool = False
     on_read: Callable[[int], object] = unwatched
     in_time_order: bool = False  # Across the files, which are then all open at once.
+    interleaves: bool = False  # The labels of files that were sorted by label.
 
     def checkpointed(self, shard: Hashable) -> None:
         pass
 
     def batches(self, room: Room) -> Iterator[Batch]:
         keys = list(map(_key, self.paths))
-        name = None if self.shuffle is None else "\n".join([f"{_SHUFFLED} {self.shuffle}:", *keys])
-        self._refuse_reshuffling(set(keys), name)
         self._guesses: dict[str, dict[str, Any]] = {}
         self._by_start = {mark.first: key for key, mark in self.bookmarks.items()}
-        if name:
-            yield from self._read(name, self._shuffled, room)
-        elif is_merged := self.in_time_order and len(self.paths) > 1:
-            yield from self._merged(room)
-        for path in () if name or is_merged else self.paths:
+        if self.shuffle is not None:
+            name = "\n".join([f"{_SHUFFLED} {self.shuffle}:", *keys])
+            yield from self._reordered(name, self._shuffled, room)
+        elif (yield from self._are_sorted(name := "\n".join([_INTERLEAVED, *keys]))):
+            yield from self._interleaved(name, room)
+        else:
+            self._refuse_another_order(None)
+            is_merged = self.in_time_order and len(self.paths) > 1
+            yield from self._merged(room) if is_merged else self._in_turn(room)
+        yield Batch(ends=True)
+
+    def _in_turn(self, room: Room) -> Iterator[Batch]:
+        for path in self.paths:
             follow = self.follow and path == self.paths[-1]
             status = path.stat() if path.is_file() and not follow else None
             stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else []
@@ -108,7 +106,6 @@ class FileSource:
             yield from self._read(_key(path), partial(self._blocks, path, follow), room)
             if _key(path) in self.bookmarks:
                 self.bookmarks[_key(path)].stamp = stamp
-        yield Batch(ends=True)
 
     def _blocks(self, path: Path, follow: bool = False) -> Blocks:
         decoder = self.decoder(path) if callable(self.decoder) else self.decoder
@@ -116,16 +113,46 @@ class FileSource:
         decoder = replace(decoder, guesses=self._guesses.setdefault(_key(path), guesses))
         return blocks_of(path, decoder, follow, self.on_read)
 
-    def _shuffled(self) -> Blocks:
-        entries: list[tuple[Reader, int, Any]] = []
+    def _reordered(self, name: str, fill: Callable[[Spool], Blocks], room: Room) -> Iterator[Batch]:
+        self._refuse_another_order(name)
+        with ExitStack() as spools:
+            yield from self._read(name, lambda: fill(spools.enter_context(closing(Spool()))), room)
+
+    def _shuffled(self, spool: Spool) -> Blocks:
         for block in chain.from_iterable(map(self._blocks, self.paths)):
-            entries += ((block.reader, *entry) for entry in block.entries())
-            yield Block(block.reader)
-        random.Random(self.shuffle).shuffle(entries)
-        reader = _Shuffled(entries)
-        for start in range(0, len(entries), 1000):
-            raws = [raw for _, _, raw in entries[start : start + 1000]]
-            yield Block(reader, range(start, start + len(raws)), raws)
+            spool.add(block)
+            yield Block(spool)
+        order = array("q", range(len(spool)))
+        random.Random(self.shuffle).shuffle(order)
+        yield from spool.blocks(order)
+
+    def _in_given_order(self, name: str, on_read: Callable[[int], object]) -> "FileSource":
+        """A source of the same records, which moves copies of the files' bookmarks."""
+        bookmarks = {key: deepcopy(mark) for key, mark in self.bookmarks.items() if key != name}
+        return replace(self, bookmarks=bookmarks, interleaves=False, on_read=on_read)
+
+    def _are_sorted(self, name: str) -> Generator[Batch, None, bool]:
+        if not self.interleaves or self.follow or str(STDIN) in map(_key, self.paths):
+            return False
+        try:
+            source = self._in_given_order(name, unwatched)
+            return (yield from are_sorted(_quietly(source.batches(lambda: _SURVEYED_AT_ONCE))))
+        except InputError:  # It will come again, once the records before it are learned.
+            return False
+
+    def _interleaved(self, name: str, room: Room) -> Iterator[Batch]:
+        """Until they are all read, the files share one bookmark."""
+        log.info("the records are sorted by label, so their labels are interleaved")
+        source = self._in_given_order(name, self.on_read)
+
+        def fill(spool: Spool) -> Blocks:
+            nonlocal source
+            source = self._in_given_order(name, self.on_read)
+            yield from interleaved_blocks(source.batches(lambda: MOST_RECORDS), spool)
+
+        yield from self._reordered(name, fill, room)
+        self.bookmarks.clear()
+        self.bookmarks.update(source.bookmarks)
 
     def _read(self, key: str, open_blocks: Callable[[], Blocks], room: Room) -> Iterator[Batch]:
         blocks = yield from self._resumed(key, open_blocks)
@@ -147,27 +174,25 @@ class FileSource:
         for path in self.paths:
             blocks = yield from self._resumed(_key(path), partial(self._blocks, path, self.follow))
             streams[_key(path)] = _grouped(blocks, lambda: _MERGED_AT_ONCE)
-        heads: dict[str, tuple[Block, list[Any]]] = {}
+        heads: dict[str, tuple[Block, list[Part], Floats]] = {}
         while streams:
             for key in [key for key in streams if key not in heads]:
                 if (block := next(streams[key], None)) is None:
                     del streams[key]
                 elif block:
-                    heads[key] = block, list(singly(block.reader.decode(block)))
+                    parts = block.reader.decode(block)
+                    heads[key] = block, parts, due_times(parts)
             if not heads:
                 yield Batch()
                 continue
-            (_, _, key), *rest = sorted(
-                (due(heads[k][1]), n, k) for n, k in enumerate(streams) if k in heads
-            )
-            (block, records), count = heads.pop(key), 1
-            while count < min(len(block), room()) and not (
-                rest and due(records[count : count + 3]) >= rest[0][0]
-            ):
-                count += 1
-            if count < len(block):
-                heads[key] = block[count:], records[count:]
-            yield self._taken(key, block[:count], records[:count])
+            key, *rest = sorted((k for k in streams if k in heads), key=lambda k: heads[k][2][0])
+            block, parts, due = heads.pop(key)
+            are_later = due[1:] >= (heads[rest[0]][2][0] if rest else math.inf)
+            count = min(room(), 1 + int(np.argmax([*are_later, True])))
+            taken, parts = cut(parts, count)
+            if parts:
+                heads[key] = block[count:], parts, due[count:]
+            yield self._taken(key, block[:count], taken)
 
     def _resumed(
         self, key: str, open_blocks: Callable[[], Blocks]
@@ -203,17 +228,32 @@ class FileSource:
         old = self._by_start.get(first)
         if self.shuffle is not None or str(STDIN) in (key, old) or old not in self.bookmarks:
             return None
-        return None if old.startswith(_SHUFFLED) or Path(old).exists() else old
+        return None if old.startswith(_REORDERED) or Path(old).exists() else old
 
-    def _refuse_reshuffling(self, keys: set[str], name: str | None) -> None:
-        """The same files in another order would be learned twice."""
+    def _refuse_another_order(self, name: str | None) -> None:
+        """The same files would be learned twice."""
+        keys = set(map(_key, self.paths)) - {str(STDIN)}
+        is_shuffled = self.shuffle is not None
         for old in () if self.reread else self.bookmarks:
-            reordered = old != name and (name or old.startswith(_SHUFFLED))
-            if reordered and (twice := keys.intersection(old.split("\n")) - {str(STDIN)}):
+            differs = old != name and (is_shuffled or old.startswith(_REORDERED))
+            if differs and (twice := keys.intersection(old.split("\n"))):
                 raise InputError(
                     f"this state has already read {min(twice)} in another order. Give the same "
-                    "--shuffle as before, or --reread to learn it again"
+                    "files, --shuffle and --in-order as before, or --reread to learn it again"
                 )
+
+
+def _quietly(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Without the log's warnings, which a second reading would repeat."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.WARNING
+
+    log.addFilter(is_news)
+    try:
+        yield from batches
+    finally:
+        log.removeFilter(is_news)
 
 
 def _key(path: Path) -> str:

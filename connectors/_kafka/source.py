@@ -7,12 +7,11 @@ import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
 from kafka import errors
 
-from .._base.batch import Batch, Room
+from .._base.batch import MOST_RECORDS, Batch, Room
 from .._base.errors import InputError
 from .._files.item_table import Catalogue
 from .._records.decoder import Decoder
@@ -20,6 +19,7 @@ from .._records.json_message import refusal, too_large
 from . import internals
 from .clients import PATIENCE_MS, Clients, MissingTopic, close
 from .faults import Refused, lasting_cause, needing
+from .fetched import Fetched, Queue
 from .health import Health
 from .offsets import Offsets, partitions_of
 from .record_batches import Message
@@ -29,6 +29,8 @@ log = logging.getLogger("streamsim")
 POLL_MS = 300
 PROBE_SECONDS = 2.0
 _MISSING_SECONDS = 10.0  # A broker that has just started may not know a topic yet.
+_MOST_FETCHED = 2 * MOST_RECORDS  # A partition is paused while its share of these are waiting,
+_LEAST_SHARE = 500  # or this many.
 
 
 class Messages(list[Message]):
@@ -117,6 +119,12 @@ class Outage:
 
 @dataclass
 class TopicSource:
+    """Topics whose records come in the order of their times, as Kafka Streams reads a join's.
+
+    It waits for a partition whose records are yet to be fetched, but not for a quiet one. It asks
+    which are quiet every few seconds or, for an `exact_order`, whenever a newer record has come.
+    """
+
     clients: Clients
     topics: Sequence[str]
     decoder: Decoder
@@ -126,6 +134,7 @@ class TopicSource:
     accept_gaps: bool = False
     group: str | None = None
     health: Health = field(default_factory=Health)
+    exact_order: bool = False
 
     def __post_init__(self) -> None:
         self._offsets = Offsets(self.positions, self.accept_gaps)
@@ -133,6 +142,8 @@ class TopicSource:
         self._consumer: Any = None
         self._committer: Any = None  # Apart, so that no trouble with the group holds up reading.
         self._assigned: list[Any] = []
+        self._fetched = Fetched()
+        self._ends: dict[Any, int] = {}
         self._finish: dict[Any, int] | None = None
         self._probed = -math.inf
 
@@ -163,7 +174,7 @@ class TopicSource:
     def close(self) -> None:
         close(self._consumer)
         close(self._committer)
-        self._forget_fetched()
+        self._fetched.clear()  # They will be fetched again.
         self._consumer, self._committer, self._assigned = None, None, []
         self.clients.close()
 
@@ -173,35 +184,53 @@ class TopicSource:
         yield Batch(ends=True)
 
     def _next(self, room: int) -> Batch:
-        polled: dict[Any, list[Any]] = {}
+        polled: dict[Any, list[Message]] = {}
         with self._enduring():
-            polled = self._poll(room)
-        batch = decoded(chain.from_iterable(polled.values()), self.decoder)
+            self._pause_full_partitions()
+            new = self._poll(waits=self._is_waiting())
+            has_newer = any(own[-1].offset >= self._ends[p] for p, own in new.items())
+            if self.exact_order and has_newer and len(self._assigned) > 1:
+                self._probe()  # It waits behind any idle fetch.
+            polled = new
         for partition, messages in polled.items():
-            self._offsets.set(partition, messages[-1].offset + 1, messages[-1].leader_epoch)
-        return batch
+            self._fetched.setdefault(partition, Queue()).add(decoded(messages, self.decoder))
+        if self._is_waiting():
+            return Batch()
+        messages, parts, lasts = self._fetched.take_earliest(room, self._behind())
+        for partition, last in lasts.items():
+            self._offsets.set(partition, last.offset + 1, last.leader_epoch)
+        return Batch(parts, Messages(messages))
 
-    def _is_held(self, partition: Any) -> bool:
-        """Whether some of its records are fetched but not yet in a batch."""
-        return False
+    def _behind(self) -> set[Any]:
+        """The partitions that are known to have records which were not fetched yet."""
+        positions = {p: internals.position(self._consumer, p) for p in self._assigned}
+        return {p for p, position in positions.items() if position.offset < self._ends[p]}
 
-    def _forget_fetched(self) -> None:
-        """They will be fetched again."""
+    def _is_waiting(self) -> bool:
+        return not (self._fetched and self._behind() <= self._fetched.keys())
+
+    def _pause_full_partitions(self) -> None:
+        """In a backlog the quiet ones too, since a fetch from those alone holds up the next."""
+        if self._assigned:
+            share = max(_LEAST_SHARE, _MOST_FETCHED // len(self._assigned))
+            full = {p for p, queue in self._fetched.items() if len(queue.messages) >= share}
+            wanted = (self._behind() or set(self._assigned)) - full
+            self._consumer.pause(*set(self._assigned) - wanted)
+            self._consumer.resume(*wanted)
 
     def _is_at_end(self) -> bool:
         ends = self._finish
         return ends is not None and all(self._offsets.get(p) >= end for p, end in ends.items())
 
-    def _poll(self, room: int, waits: bool = True) -> dict[Any, list[Any]]:
+    def _poll(self, waits: bool) -> dict[Any, list[Any]]:
         if not self._assigned or time.monotonic() > self._probed + PROBE_SECONDS:
             self._verify()
             self._probe()
-        most = min(room, self._consumer.config["max_poll_records"])
-        polled = poll(self._consumer, most) if waits else self._consumer.poll(0, most)
+        polled = poll(self._consumer) if waits else self._consumer.poll(0)
         if polled and self._verify():  # Fetches go by name: these may be a re-created topic's.
             return {}
         for partition in self._assigned:
-            if partition not in polled and not self._is_held(partition):
+            if partition not in polled and partition not in self._fetched:
                 self._offsets.catch_up(partition, internals.position(self._consumer, partition))
         return polled
 
@@ -215,7 +244,7 @@ class TopicSource:
         if all(same) and set(wanted) == set(self._assigned):
             return False
         close(self._consumer)
-        self._forget_fetched()
+        self._fetched.clear()
         self._consumer = consumer = self.clients.consumer()
         consumer.assign(wanted)
         ends = consumer.end_offsets(wanted, PATIENCE_MS)
@@ -228,7 +257,7 @@ class TopicSource:
         internals.validate(consumer, wanted, PATIENCE_MS / 1000)
         if self._finish is None or not all(same):
             self._finish = ends
-        self._assigned = wanted
+        self._assigned, self._ends = wanted, ends
         return True
 
     def _probe(self) -> None:

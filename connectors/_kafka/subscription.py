@@ -12,8 +12,6 @@ from .._records.deserializers import deserializer_for
 from .clients import Clients, Topic
 from .health import Health
 from .metrics_server import Figures, monitoring
-from .offsets import partitions_of
-from .ordered_source import OrderedSource
 from .publisher import Publisher
 from .registry import Registry
 from .sinks import Topics
@@ -65,16 +63,15 @@ class Subscription:
         decoder: Decoder,
         positions: dict[str, Any],
         stop: threading.Event,
-        in_time_order: bool,
+        exact_order: bool,
         rehearse: Callable[[], None],
     ) -> Iterator[tuple[TopicSource, Publisher]]:
         """For a daemon that is alone. It rehearses once the topics are known to be there."""
         with closing(self.clients):
-            partitions = partitions_of(self.check_topics())
-            is_merged = in_time_order and len(partitions) > 1
+            self.check_topics()
             how = self.partitions, self.stop_at_end, self.accept_gaps, self.group, self.health
-            source = (OrderedSource if is_merged else TopicSource)(
-                self.clients, self.topics, self.prepare(decoder, stop), positions, *how
+            source = TopicSource(
+                self.clients, self.topics, self.prepare(decoder, stop), positions, *how, exact_order
             )
             with closing(source), closing(Publisher(self.clients, self.health, stop)) as publisher:
                 if not self.stop_at_end:

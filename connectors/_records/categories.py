@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from streamsim._inputs.one_hot import OTHER, one_hot
+from streamsim._inputs.one_hot import SHARED, one_hot
 from streamsim._inputs.records import Record
 
 MOST_CATEGORIES = 50
@@ -16,7 +16,7 @@ def _categories(item: Any) -> list[tuple[str, str]]:
 
 
 class OneHot:
-    """Admits categories as they are learned, up to a cap, and makes a feature of each."""
+    """Makes a feature of each category that is learned. Past a cap, they share features."""
 
     def __init__(self, known: dict[str, list[str]]) -> None:
         self.known = known
@@ -35,10 +35,7 @@ class OneHot:
         if isinstance(record, str) or record.label is None:
             return self
         shown = [entry for item in record.items for entry in _categories(item)]
-        if all(
-            value in self.known.get(name, ()) or OTHER in self.known.get(name, ())
-            for name, value in shown
-        ):
+        if not any(self._would_admit(name, value) for name, value in shown):
             return self
         later = OneHot({name: values.copy() for name, values in self.known.items()})
         for name, value in shown:
@@ -53,7 +50,11 @@ class OneHot:
         known: dict[str, list[str]] = {name: [] for name, _ in shown} | self.known
         return record._replace(items=tuple(one_hot(item, known) for item in record.items))
 
+    def _would_admit(self, name: str, value: str) -> bool:
+        categories = self.known.get(name, [])
+        return value not in categories and len(categories) <= MOST_CATEGORIES
+
     def _admit(self, name: str, value: str) -> None:
-        categories = self.known.setdefault(name, [])
-        if value not in categories and len(categories) <= MOST_CATEGORIES:
-            categories.append(value if len(categories) < MOST_CATEGORIES else OTHER)
+        if self._would_admit(name, value):
+            categories = self.known.setdefault(name, [])
+            categories += [value] if len(categories) < MOST_CATEGORIES else SHARED

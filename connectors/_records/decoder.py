@@ -21,7 +21,7 @@ from .json_shape import Parsed, Shape, typical
 from .options import Reading
 from .row_reader import Layout
 from .stray_keys import StrayKeyReader, Strays
-from .text_use import TextUse, has_only_prose
+from .text_use import TextUse, holds_text
 
 log = logging.getLogger("streamsim")
 
@@ -127,7 +127,7 @@ class Decoder:
         if self.text.keeps is not None:
             return record
         worded = self._keeping_text.from_value(value, time)
-        if not isinstance(worded, str) and has_only_prose(worded):
+        if not isinstance(worded, str) and holds_text(worded, self.reading.categorical):
             self.text.keeps = True
             self._layouts.clear()
             self._stray_readers.clear()

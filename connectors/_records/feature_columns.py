@@ -8,7 +8,7 @@ from typing import Any
 from streamsim._base import checks
 from streamsim._base.checks import is_plain
 from streamsim._base.settings import MOST_LOW_RANK_FEATURES
-from streamsim._inputs.mixed_items import as_written
+from streamsim._inputs.mixed_items import as_written, numbers_among
 from streamsim._inputs.names import bare
 
 from . import cells
@@ -205,6 +205,9 @@ class FeatureReader:
                 item |= self.cleaned((f"{name}.{key}", value) for key, value in parts)
             else:
                 item[name] = self._value(name, cell)
+        if self.keeps_text and not self._sampled.issuperset(item):  # As on a topic.
+            numbers = (n for n in numbers_among(item) if n not in texts and n not in self._sampled)
+            item |= {name: float(item[name]) for name in numbers}
         return item
 
     def _forget_unsampled(self) -> None:

@@ -128,8 +128,6 @@ class Layout:
         sentences = ["using " + "; ".join(parts) + more]
         if out:
             sentences.append(f"Leaving out {checks.listed(out)}")
-        if self.is_pair and self.leaves_text:
-            sentences.append("--learner matcher would use the text")
         return ". ".join(sentences)
 
     @property

@@ -46,11 +46,11 @@ def _surveyed(
     layout = decoder.layout(columns, decoder.expect, sample, decimal)
     if text.keeps is None and any(sample.values()) and layout.roles.sides:
         wholes = _whole_cells(layout, columns, sample)
-        worded = layout.leaves_text or (not decoder.reading.tables and is_prose(wholes))
-        vectors = sum(isinstance(whole_item(cell), list) for cell in wholes)
-        numeric = 2 * vectors > len(wholes) or (layout.features.used and not text.eager)
+        are_vectors = 2 * sum(isinstance(whole_item(c), list) for c in wholes) > len(wholes)
+        prose = [cell for cell in wholes if whole_item(cell) is None]
+        worded = layout.leaves_text or (not decoder.reading.tables and is_prose(prose))
         takes = layout.is_pair or decoder.expect is Expect.CATALOGUE
-        text.keeps = bool(takes and worded and not numeric)
+        text.keeps = bool(takes and worded and not are_vectors)
         return _surveyed(decoder, columns, sample, decimal)
     return layout
 

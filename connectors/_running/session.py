@@ -36,6 +36,7 @@ class Session:
     categories: dict[str, list[str]] = field(default_factory=dict)
     skips: list[str] = field(default_factory=list)
     skipped: int = 0
+    _text: TextUse = field(default_factory=lambda: TextUse(None))
 
     @classmethod
     def start(
@@ -78,22 +79,25 @@ class Session:
         self.skips = list(dict.fromkeys([*self.skips, *ranges]))
 
     def text_use(self) -> TextUse:
-        engine = self.engine
-        is_open = engine.may_take_text and not self.reading.categorical
-        return TextUse(None if is_open else engine.model.reads_text)
+        """What its decoders share. Where they find text, the model becomes a matcher."""
+        if not self.engine.may_take_text:
+            self._text.keeps = self.engine.model.reads_text
+        return self._text
 
     def decoder(self, labels: str = "optional", catalogue: Catalogue | None = None) -> Decoder:
         kinds = {1: Expect.ITEMS, 2: Expect.PAIRS if self.engine.learned else Expect.ANYTHING}
         decoder = decoder_for(
             self.reading, kinds[self.engine.model.sides], labels, catalogue, self.text_use()
         )
-        decoder.columnar = True
+        decoder.columnar, self._text = True, decoder.text  # Workers share their table's.
         return decoder
 
     def apply(self, batch: Batch, learn: bool = True) -> tuple[Batch, Outcome]:
         """Return the batch less what was skipped, and what came of it."""
         if self.skips and learn and batch.parts:
             batch = self._without_skipped(batch)
+        if self._text.keeps:
+            self.engine.take_text()
         self.engine.watches_unlabelled = self.reading.window_unlabelled
         outcome = self._outcome(batch, learn)
         if outcome.scored and (self.reading.keep or self.reading.join_on):
@@ -136,7 +140,7 @@ class Session:
         skips = list(map(Skip.parse, self.skips))
         kept = [
             index
-            for index, time in enumerate(event_times(batch.parts))
+            for index, time in enumerate(event_times(batch.parts).tolist())
             if not any(skip.covers(batch.raws.position(index), time) for skip in skips)
         ]
         self.skipped += len(batch.raws) - len(kept)
@@ -198,8 +202,8 @@ def decoder_for(
     catalogue: Catalogue | None = None,
     text: TextUse | None = None,
 ) -> Decoder:
-    """By default, text is kept if there is nothing else, or if --text names some."""
-    text = text or TextUse(True if reading.text else False if reading.categorical else None)
+    """By default, the first records decide whether text is kept."""
+    text = text or TextUse(True if reading.text else None)
     decoder = Decoder(reading, expect, labels, text=text)
     if reading.tables:
         decoder.look_up = catalogue = catalogue or Catalogue(reading, text)

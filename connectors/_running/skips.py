@@ -34,9 +34,9 @@ class Skip(NamedTuple):
             )
         return skip
 
-    def covers(self, position: dict[str, Any], time: float | None) -> bool:
+    def covers(self, position: dict[str, Any], time: float) -> bool:
         if self.by_time:
-            return time is not None and self.first <= time <= self.last
+            return self.first <= time <= self.last
         number = next(
             position[unit] for unit in ("offset", "line", "row", "record") if unit in position
         )

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 import reprlib
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -16,6 +17,10 @@ LONGEST_ID = 1000
 MOST_WINDOW_VALUES = 10**9
 
 _LABELS = {1: True, 0: False, -1: False}
+# Digits with a leading zero, or more than a float holds, are a code and not a number.
+shows_number = re.compile(
+    r"\s*[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+][0-9]{1,2})?\s*"
+).fullmatch
 brief = reprlib.Repr().repr
 
 
@@ -34,6 +39,7 @@ def pair_label(y: Any) -> bool:
 
 
 def pair_labels(y: Any, count: int) -> Array:
+    """Valid labels as they were given: each is 1, 0 or -1."""
     values = np.asarray(y) if hasattr(y, "__array__") else np.fromiter(y, object)
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if len(values) != count:
@@ -43,8 +49,8 @@ def pair_labels(y: Any, count: int) -> Array:
         and values.dtype.kind in "biuf"
         and ((values == 0) | (abs(values) == 1)).all()
     ):
-        return values > 0
-    return np.fromiter(map(pair_label, values.tolist()), bool, count)
+        return values.astype(np.int8)
+    return np.array([1 if pair_label(label) else label for label in values.tolist()], np.int8)
 
 
 def weights(w: Any, count: int) -> Floats:
@@ -79,7 +85,8 @@ def feature_value(name: Any, value: Any) -> float:
     if is_plain(value):
         return float(value)
     try:
-        if isinstance(value, str | bytes | complex) or np.ndim(value):
+        is_text = isinstance(value, str) and not shows_number(value)
+        if is_text or isinstance(value, bytes | complex) or np.ndim(value):
             raise TypeError
         number = float(value)
     except OverflowError:

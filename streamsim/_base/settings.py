@@ -32,7 +32,7 @@ LEARNER_SETTINGS = (
     Setting(
         "learner",
         LEARNERS,
-        "Default: gcosla for pairs, matcher for text alone, factored with --rank, knn for items.",
+        "Default: gcosla for numbers, matcher with text, factored with --rank, knn for items.",
     ),
     Setting("scale", SCALES, "Default: auto, which standardises all but sparse features."),
     Setting("margin", number_or_auto, "A pair's gap from the threshold. Default: auto."),

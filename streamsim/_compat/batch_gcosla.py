@@ -75,7 +75,8 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
     --------
     >>> from sklearn import datasets, model_selection
     >>> from streamsim import BatchGCosLA
-    >>> scores = model_selection.cross_val_score(BatchGCosLA(), *datasets.load_wine(return_X_y=True))
+    >>> X, y = datasets.load_wine(return_X_y=True)
+    >>> scores = model_selection.cross_val_score(BatchGCosLA(), X, y)
     >>> bool(scores.mean() > 0.95)
     True
 
@@ -191,7 +192,7 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
         if on_pairs:
             X = _pair_array(X)
             y = validate_data(self, X[:, 0], y, reset=first)[1]
-            if len(set(checks.pair_labels(y, len(X)))) < len(np.unique(y)):
+            if len(set(checks.pair_labels(y, len(X)) > 0)) < len(np.unique(y)):
                 raise ValueError("label dissimilar pairs with either 0 or -1, not both")
         else:
             X, y = validate_data(self, X, y, reset=first, dtype=np.float64)

@@ -9,6 +9,7 @@ from river import base, compose, preprocessing
 from .._base import checks
 from .._base.pickling import Pickled
 from .._base.types import Pair
+from .._inputs.label_order import learning_order
 from .._inputs.pair_tables import Pairs
 from .._inputs.pairs import pair_sides
 from .._learners.base import model_of
@@ -162,16 +163,16 @@ class PairPipeline(Pickled, compose.Pipeline):
         super().learn_one(x, y, **params)  # type: ignore[arg-type]
 
     def learn_many(self, X: Any, y: Any = None, w: Any = None, **params: Any) -> None:
-        """Learn pair by pair, so that the result is that of the same `learn_one` calls."""
+        """Learn pair by pair, in the order that a learner's `learn_many` would."""
         pairs = Pairs(X).items()
-        labels = checks.pair_labels(y, len(pairs)).tolist()
+        labels, weights = checks.pair_labels(y, len(pairs)), checks.weights(w, len(pairs))
         transformed = self[0].transform_many(pairs)  # All are validated before any is learned.
         for pair in transformed if len(self) == 2 and self._ends_in_a_pair_learner() else ():
             model_of(self._last_step).encode(pair_sides(pair))
-        for pair, label, weight in zip(
-            pairs, labels, checks.weights(w, len(pairs)).tolist(), strict=True
-        ):
-            self.learn_one(pair, label, **params, **({} if w is None else {"w": weight}))
+        order = learning_order(labels > 0)
+        for i in range(len(pairs)) if order is None else order.tolist():
+            weight = {} if w is None else {"w": weights.item(i)}
+            self.learn_one(pairs[i], labels.item(i), **params, **weight)
 
     def score_many(self, X: Any) -> Any:
         pairs, learner = self._transform_many(X)

@@ -4,6 +4,7 @@ import math
 from statistics import fmean, median, stdev
 
 from .._base.types import Floats
+from .._inputs.label_order import look_sorted
 from .._metrics.prequential import STRETCH, Metrics
 
 KINDS = ("log_loss", "positive_rate", "behind_cosine", "shape", "rejections")
@@ -54,11 +55,10 @@ def about_the_whole(metrics: Metrics) -> list[str]:
             'from matches alone, write each as {"query": …, "clicked": …}'
         ]
     warnings = []
-    expected = total * (1 - ((counts / total) ** 2).sum())
-    if metrics.switches() <= min(expected / 4, max(2 * classes, expected / 50)):
+    if look_sorted(counts, metrics.switches()):
         warnings.append(
-            "the records look sorted by label (class), which skews what is learned and flatters "
-            "the prequential figures; replay them with --shuffle SEED"
+            "the records came sorted by label (class), which skews what is learned and flatters "
+            "the figures; replay them from files in one run, which interleaves the labels"
         )
     learned, plain = map(metrics.summary().get, metrics.columns[:2])
     if total >= STRETCH and learned is not None and plain is not None and learned < plain - 0.005:

@@ -8,12 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.errors import SettingsError
-from .._base.settings import LEARNER_SETTINGS
 from .._base.types import Array, State
 from .._feeding.admission import BLANK, blank_records
 from .._feeding.feeding import NO_TIME
 from .._feeding.ranking import learn_ranking
-from .._inputs.mixed_items import has_text
 from .._inputs.records import Columns, Kind, Part, Record, size
 from .._learners.base import model_from_state, new_model
 from .._learners.merge import merged
@@ -26,7 +24,7 @@ from .._window.snapshotter import SnapshotTrail
 from .._window.window import window_from_state
 from . import alarms
 from .exporting import exported
-from .from_settings import make_model, make_window, settings_of
+from .from_settings import make_model, make_window, settings_of, unfit_settings
 from .joining import Joiner
 from .learned_pairs import LearnedPairs
 from .outcome import Outcome, in_words
@@ -112,20 +110,32 @@ class Engine:
 
     @property
     def may_take_text(self) -> bool:
-        """Whether text alone would still make the model a matcher."""
-        chosen = any(setting.name in self.given for setting in LEARNER_SETTINGS)
-        return not (chosen or self.learned or self.model.kind != "gcosla")
+        """Whether text would still make the model a matcher."""
+        return self._may_become("matcher")
+
+    def _may_become(self, learner: str) -> bool:
+        is_open = not self.learned and self.model.kind == "gcosla" and "learner" not in self.given
+        return is_open and not unfit_settings(learner, self.given)
+
+    def take_text(self) -> None:
+        """The stream's items hold text, though the first of them may not."""
+        if self.may_take_text:
+            self._become("matcher")
+
+    def _become(self, learner: str) -> None:
+        """It keeps its scale and margin, which may be the defaults of an earlier version."""
+        own = {name: self.model.params[name] for name in ("scale", "margin")}
+        kept = {name: own[name] for name in own.keys() - unfit_settings(learner, own)}
+        self._start(make_model(kept | self.given | {"learner": learner}))
 
     def _choose_model(self, record: Record) -> None:
-        """A stream turns out to be of single items, text or rankings before any pair is learned."""
-        if self.may_take_text and record.sides == 2 and any(map(has_text, record.items)):
-            self._start(make_model(self.given | {"learner": "matcher"}))
-        elif self.may_take_text and record.kind is Kind.RANKING:
-            self._start(make_model(self.given | {"learner": "factored"}))
+        """A stream turns out to be of single items or rankings before any pair is learned."""
+        if record.kind is Kind.RANKING and self._may_become("factored"):
+            self._become("factored")
         if record.kind is Kind.ITEM and self.model.sides == 2:
             if self.given.get("learner", "knn") != "knn":
                 raise SettingsError(f"--learner {self.given['learner']} takes pairs, not items")
-            self._start(make_model(self.given | {"learner": "knn"}))
+            self._become("knn")
 
     def _feed(
         self,

@@ -25,16 +25,23 @@ def make_model(settings: Mapping[str, Any]) -> Model:
     name = settings.get("learner") or ("factored" if settings.get("rank") else "gcosla")
     if "learner" not in settings and _is_for_items(settings):
         name = "knn"
-    accepted = inspect.signature(find(LEARNERS[name])).parameters
-    for setting in LEARNER_SETTINGS[1:]:
-        if setting.name in settings and (setting.argument or setting.name) not in accepted:
-            raise SettingsError(f"{flag(setting.name)} does not apply to the {name} learner")
+    if unfit := unfit_settings(name, settings):
+        raise SettingsError(f"{flag(unfit[0])} does not apply to the {name} learner")
     read = {"parse_numbers": False} if name == "matcher" else {}  # The readers have done that.
     arguments = read | _arguments(settings, LEARNER_SETTINGS[1:])
     try:
         return new_model(name, arguments)
     except ValueError as error:
         raise SettingsError(str(error)) from error
+
+
+def unfit_settings(learner: str, settings: Mapping[str, Any]) -> list[str]:
+    """The names of those that a learner does not take."""
+    accepted = inspect.signature(find(LEARNERS[learner])).parameters
+    given = (setting for setting in LEARNER_SETTINGS[1:] if setting.name in settings)
+    unfit = [own.name for own in given if (own.argument or own.name) not in accepted]
+    always_scales = learner in ("kernel", "matcher")
+    return unfit + ["scale"] * (always_scales and settings.get("scale") == "none")
 
 
 def _is_for_items(settings: Mapping[str, Any]) -> bool:

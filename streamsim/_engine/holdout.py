@@ -112,7 +112,7 @@ def fitting_learners(items: Items) -> list[str]:
     """The one that `replay` would use comes first."""
     width = items.features.width
     numeric = ["gcosla", "factored", *["kernel"] * (width <= MOST_CURVED)] if width else []
-    return [*numeric, "matcher", *["text"] * items.have_text]
+    return ["matcher", "text", *numeric] if items.have_text else [*numeric, "matcher"]
 
 
 def evaluate(

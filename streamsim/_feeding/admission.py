@@ -1,6 +1,6 @@
 """The checks that a record must pass before it is learned, or scored."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,10 @@ from .._base.errors import warn
 from .._base.types import Array, Item
 from .._inputs.features import Features
 from .._inputs.name_guard import NewNameGuard
-from .._inputs.names import bare, natural_key
+from .._inputs.names import spelling_key
 from .._inputs.records import Rows
 from .._models.model import Encoded, Model
 
-_ARRAYS = list, tuple, np.ndarray
 BLANK = "an item is empty, or has no feature that the model knows"
 
 
@@ -84,12 +83,7 @@ def are_ignored(model: Model, names: Collection[Hashable]) -> bool:
 
 def _are_foreign(known: Features, names: Collection[Hashable]) -> bool:
     """Whether names stand for no known feature, in any spelling."""
-    return (
-        known.are_named
-        and known.column.keys().isdisjoint(names)
-        and known.categories.keys().isdisjoint(names)
-        and known.by_bare_name.keys().isdisjoint(map(bare, names))
-    )
+    return known.are_named and known.spellings.keys().isdisjoint(map(spelling_key, names))
 
 
 def _examined(
@@ -115,7 +109,6 @@ def _examined(
         guard.saw(known, row)
         return Admitted(encoded, restarts)
     check(offered.width)
-    _warn_of_respellings(known, offered.names[known.width :])
     new = guard.admit(known, offered, row)
     if len(new) < offered.width - known.width:
         features = Features([*known.names, *(offered.names[j] for j in new)]) if new else known
@@ -123,31 +116,22 @@ def _examined(
     return Admitted(encoded, restarts)
 
 
-def mind_the_order(model: Model, item: Any) -> None:
-    """An array has no names to check its order by."""
-    if model.features.are_named and not model.name_guard.in_order and isinstance(item, _ARRAYS):
-        names = listed(map(str, model.features.names))
-        warn(f"the model learned from named features, and reads an array in this order: {names}")
-
-
-def note_the_order(model: Model, item: Any) -> None:
-    """Of the first item that a model is to learn from Python."""
-    if isinstance(item, Mapping) and not model.features.width:
-        model.name_guard.in_order = list(item) == sorted(item, key=natural_key)
+def note_order(model: Model, known: Features, features: Features, item: Any) -> None:
+    """Note whether an item from Python that brings new features has them all in their order."""
+    if features.width > known.width:
+        model.name_guard.in_order = features.is_order_of(item)
 
 
 def prepared(model: Model, items: Sequence[Item]) -> Encoded:
     """Admit a labelled record, and make the model ready to learn it."""
     guard = model.name_guard
-    if type(items[0]) is not dict:
-        mind_the_order(model, items[0])
     if encoded := _only_counted(model, items, guard, model.features, model.check_width):
         return encoded
     encoded, restarts = _examined(model, items, guard, model.features, model.check_width)
-    note_the_order(model, items[0])
     if restarts:
         model.restart()
     if encoded.features is not model.features:
+        note_order(model, model.features, encoded.features, items[0])
         model.grow(encoded.features)
     return encoded
 
@@ -160,19 +144,8 @@ def blank_records(model: Model, features: Features, rows: Rows) -> Array:
     if features is not known and model.seen:
         unknown = features.names[known.width :]
         lacking = int(np.isnan(values).all(axis=(0, 1)).sum())
-        if (
-            not _warn_of_respellings(known, unknown)
-            and 2 * min(len(unknown), lacking) >= known.width > 0
-        ):
+        if 2 * min(len(unknown), lacking) >= known.width > 0 and not model.counts_unknown:
             expected = listed(map(str, known.names), most=6)
             warn(f"items have features that were never learned, in place of most of {expected}")
     blank: Array = ~has_something.all(axis=1)
     return blank
-
-
-def _warn_of_respellings(known: Features, unknown: Sequence[Hashable]) -> bool:
-    spellings = known.by_bare_name
-    found = [f"{n} (for {spellings[bare(n)]})" for n in unknown if bare(n) in spellings]
-    if found:
-        warn(f"features are spelled unlike those learned, and count as others: {listed(found, 20)}")
-    return bool(found)

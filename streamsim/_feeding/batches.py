@@ -9,12 +9,13 @@ from .._base import checks
 from .._base.errors import warn
 from .._base.types import Array, Floats, Item
 from .._inputs.features import Features
+from .._inputs.label_order import learning_order
 from .._inputs.name_guard import NewNameGuard
-from .._inputs.pair_tables import Pairs, Table, example_of, items_in, table_of
+from .._inputs.pair_tables import Pairs, Table, items_in, table_of
 from .._inputs.records import Columns, Rows, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._models.model import Model, signed
-from .admission import BLANK, admit, blank_records, mind_the_order, note_the_order
+from .._models.model import Model, PairModel, signed
+from .admission import BLANK, admit, blank_records, note_order
 from .feeding import Feeder, Run
 
 
@@ -37,8 +38,8 @@ def lessons(
 ) -> Iterator[Columns]:
     """Runs of labelled pairs, each to be learned before the next is asked for."""
     pairs = Pairs(X)
-    labels = checks.pair_labels(y, pairs.count)
-    ids = pairs.ids() if named else np.empty((pairs.count, 2), object)
+    given, weights = checks.pair_labels(y, pairs.count), checks.weights(w, pairs.count)
+    labels, ids = given > 0, pairs.ids() if named else np.empty((pairs.count, 2), object)
     names = pairs.names()
     check = check or model.check_width
     if names is not None and model.takes_columns(names):
@@ -47,14 +48,18 @@ def lessons(
             check(len(names))
             if model.name_guard.is_outvoted(known, len(names), pairs.count):
                 model.restart()
-        check(model.features.arranged(names, np.empty((0, len(names))))[0].width)
+        features = model.features.arranged(names, np.empty((0, len(names))))[0]
+        check(features.width)
     else:
-        _check_singly(model, pairs.items(), check)
-    mind_the_order(model, pairs.example())
-    note_the_order(model, pairs.example())
-    if w is None:
-        return (run.records for run in _runs(Feeder(model), pairs, labels, ids))
-    return _weighted(_runs(Feeder(model), pairs, labels, ids), checks.weights(w, pairs.count))
+        features = _checked_singly(model, pairs.items(), check)
+    note_order(model, model.features, features, pairs.example())
+    if isinstance(model, PairModel) and not labels.all():
+        model.note_label(given[~labels][-1])
+    if (order := learning_order(labels)) is not None:
+        pairs.reorder(order)
+        labels, ids, weights = labels[order], ids[order], weights[order]
+    runs = _runs(Feeder(model), pairs, labels, ids)
+    return (run.records for run in runs) if w is None else _weighted(runs, weights)
 
 
 def _weighted(runs: Iterator[Run], weights: Floats) -> Iterator[Columns]:
@@ -65,15 +70,17 @@ def _weighted(runs: Iterator[Run], weights: Floats) -> Iterator[Columns]:
             yield run.records[own > 0]
 
 
-def _check_singly(
+def _checked_singly(
     model: Model, pairs: list[tuple[Item, Item]], check: Callable[[int], None]
-) -> None:
+) -> Features:
+    """The features that the model will have."""
     features, guard = model.features, NewNameGuard.from_state(vars(model.name_guard))
     for row, pair in enumerate(pairs):
         try:
             features = admit(model, pair, guard, features, check).encoded.features
         except ValueError as error:
             raise ValueError(f"row {row}: {error}") from None
+    return features
 
 
 def guarded_scores(model: Model, features: Features, rows: Rows) -> Floats:
@@ -89,7 +96,6 @@ def guarded_scores(model: Model, features: Features, rows: Rows) -> Floats:
 
 def scores(model: Model, X: Any) -> Floats:
     pairs = Pairs(X)
-    mind_the_order(model, pairs.example())
     unlabelled = np.empty(pairs.count, object), np.empty((pairs.count, 2), object)
     runs = _runs(Feeder(model, learn=False), pairs, *unlabelled)
     each = (guarded_scores(model, run.features, run.records.rows) for run in runs)
@@ -99,7 +105,6 @@ def scores(model: Model, X: Any) -> Floats:
 def item_rows(model: Model, X: Any, features: Features | None = None) -> tuple[Features, Rows]:
     """Validate many items. Return the features with any new ones, and the rows."""
     table, features = table_of(X), features or model.features
-    mind_the_order(model, example_of(table))
     if isinstance(table, Table) and model.takes_columns(table.names):
         features, values = features.arranged(*table)
         return features, Rows.numeric(values)

@@ -1,6 +1,7 @@
 """From items to rows of floats, in a learner's column order."""
 
 import math
+import string
 import struct
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -13,15 +14,27 @@ import numpy as np
 from .._base import checks
 from .._base.checks import LARGEST
 from .._base.types import Floats, Item
-from .names import bare, natural_key
+from .names import natural_key, respelled, spelling_key
 from .one_hot import categories_among, one_hot
 
 _MOSTLY_MISSING = 8  # Features for each that an item has.
 
 
-def _numbered(item: Any) -> Any:
-    if not isinstance(item, Mapping):
-        return item
+def _spelled_alike(items: list[Any], known: Mapping[Hashable, int]) -> list[Any]:
+    """A name that is new is spelled as the first item that has it spells it."""
+    spellings: dict[Hashable, Hashable] = {}
+    for side, item in enumerate(items):
+        if isinstance(item, Mapping) and (new := item.keys() - known.keys()):
+            items[side] = respelled(item, spellings, known) if spellings else item
+            spellings = {spelling_key(name): name for name in item if name in new} | spellings
+    return items
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (type(value) is str and not value.strip())
+
+
+def _numbered(item: Mapping[Any, Any]) -> dict[Any, Any]:
     return {int(k) if isinstance(k, str) and k.isdecimal() else k: v for k, v in item.items()}
 
 
@@ -53,7 +66,7 @@ class Features:
             return self, self._pack_plain(x) + self._pack_plain(z)
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
-        items = list(map(self.respelled, items))
+        items = _spelled_alike(list(map(self.respelled, items)), self.column)
         features = self.extended(items)
         return features, b"".join(map(features.pack, items))
 
@@ -70,18 +83,21 @@ class Features:
         return categories_among(self.names)
 
     @cached_property
-    def by_bare_name(self) -> dict[str, Hashable]:
-        """None of a sparse model's, since words may well differ by case alone."""
-        names = self.names if self.width <= 1024 else ()
-        return {key: name for name in names if len(key := bare(name)) > 1}
+    def spellings(self) -> dict[Hashable, Hashable]:
+        """The name of each feature and of each category, by its `spelling_key`."""
+        return {spelling_key(name): name for name in (*self.categories, *reversed(self.names))}
 
     def respelled(self, item: Any) -> Any:
         """An item under the names that these features have for what it holds."""
         item = item.to_dict() if hasattr(item, "to_dict") else item
-        if isinstance(item, Mapping) and any(value is None for value in item.values()):
-            item = {name: value for name, value in item.items() if value is not None}
+        if not isinstance(item, Mapping):
+            return item
+        if any(map(_is_blank, item.values())):
+            item = {name: value for name, value in item.items() if not _is_blank(value)}
         if self.names[:1] == (0,):  # A table calls the entries of vectors "0", "1" and so on.
             return _numbered(item)
+        if not self._known.issuperset(item):
+            item = respelled(item, self.spellings, self._known)
         return one_hot(item, self.categories) if self.categories else item
 
     def _pack_plain(self, item: Any) -> bytes:
@@ -102,6 +118,15 @@ class Features:
         if not (values and math.hypot(*values) <= LARGEST):
             raise OverflowError
         return self._pack(*values)
+
+    def is_order_of(self, item: Any) -> bool:
+        return isinstance(item, Mapping) and tuple(item) == self.names
+
+    @cached_property
+    def are_numbered(self) -> bool:
+        """Whether the names show their own order, as `x1`, `x2` and `x3` do."""
+        stems = {str(name).rstrip(string.digits) for name in self.names}
+        return len(stems) < 2 and list(self.names) == sorted(self.names, key=natural_key)
 
     def set_apart(self, items: Sequence[Any]) -> tuple[Sequence[Any], set[Hashable]]:
         """The items without their unknown names, and those names, if all are of plain numbers."""
@@ -144,8 +169,8 @@ class Features:
             return features, values
         if names == self.names:
             return self, values
-        respelled = self.respelled(dict.fromkeys(names, 0.5))
-        features = self.extended([respelled])
+        own = self.respelled(dict.fromkeys(names, 0.5))
+        features = self.extended([own])
         rows = np.full((*values.shape[:-1], features.width), np.nan)
-        rows[..., [features.column[name] for name in respelled]] = values
+        rows[..., [features.column[name] for name in own]] = values
         return features, rows

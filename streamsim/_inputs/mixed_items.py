@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from .._base import checks
-from .._base.errors import warn
+from .long_text import condensed
 from .records import Text
 
-LONGEST_TEXT = 10_000  # Characters in all of an item's fields.
 MOST_FIELDS = 256
 MOST_WRITTEN = 16  # More numbers than this are a vector, and say little as words.
 WHOLE = "text"  # The field of an item that is one string.
@@ -25,10 +24,10 @@ _LAST_OPTIONAL_MARK, _TATWEEL = 0x750, 0x640
 _PLAIN_LETTERS = dict(zip("łøıđðħŧ", "loiddht", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
 _PLAIN = frozenset([int, float])
 is_vector_entry = re.compile(r".*\.\d+").fullmatch
-_NUMBER = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*").fullmatch
+_LEAST_WHOLE_NUMBERS = 3  # Fewer, with nothing beside them, may as well be codes.
 
 
-def split(item: Any, warns: bool = True) -> tuple[Any, Text]:
+def split(item: Any) -> tuple[Any, Text]:
     """An item's numbers, as a dict or a vector, and its text. What is missing is left out.
 
     Beside text, a few numbers are also written out as text, which is how years and postcodes match.
@@ -50,12 +49,24 @@ def split(item: Any, warns: bool = True) -> tuple[Any, Text]:
     _sort(item, found, text, "", 0)
     if not text:
         return found, None
-    if warns and len(text) >= 3 and all(map(_NUMBER, text.values())):
-        warn("an item's numbers are all strings, so they are compared as text; convert them first")
     single = [name for name in found if isinstance(name, str) and not is_vector_entry(name)]
     if len(single) <= MOST_WRITTEN:
         text |= {name: as_written(name, found[name]) for name in single}
-    return found, _within_limits(text)
+    if len(text) > MOST_FIELDS:
+        raise ValueError(f"{len(text):,} fields of text are over the limit of {MOST_FIELDS}")
+    return found, condensed(text)
+
+
+def numbers_among(item: Mapping[Any, Any]) -> list[Any]:
+    """The names of the strings that are surely numbers: decimals, or those of an item of numbers.
+
+    Beside text, a string of digits is as likely a postcode, and stays text.
+    """
+    strings = {name: v for name, v in item.items() if type(v) is str and v.strip()}
+    numbers = [name for name, value in strings.items() if checks.shows_number(value)]
+    decimals = [name for name in numbers if "." in strings[name] or "e" in strings[name].lower()]
+    is_numeric = len(numbers) == len(strings) and (decimals or len(item) >= _LEAST_WHOLE_NUMBERS)
+    return numbers if is_numeric else decimals
 
 
 def has_only_numbers(item: Any) -> bool:
@@ -66,11 +77,6 @@ def has_only_numbers(item: Any) -> bool:
         return math.hypot(*item.values()) <= 1 << 53
     except OverflowError:
         return False
-
-
-def has_text(item: Any) -> bool:
-    values = item.values() if isinstance(item, Mapping) else [item]
-    return any(isinstance(value, str) for value in values)
 
 
 def text_of(item: Any) -> Text:
@@ -121,20 +127,6 @@ def _sort(
             text[str(name)] = str(value)  # A float would lose the last digits of such a code.
         else:
             found[name] = value
-
-
-def _within_limits(text: dict[str, str]) -> dict[str, str]:
-    """The longest fields are the ones that are cut."""
-    if len(text) > MOST_FIELDS:
-        raise ValueError(f"{len(text):,} fields of text are over the limit of {MOST_FIELDS}")
-    if sum(map(len, text.values())) <= LONGEST_TEXT:
-        return text
-    warn(f"an item has over {LONGEST_TEXT:,} characters of text, so its longest fields were cut")
-    cut, room = {}, LONGEST_TEXT
-    for rank, name in enumerate(sorted(text, key=lambda name: (len(text[name]), name))):
-        cut[name] = text[name][: room // (len(text) - rank)]
-        room -= len(cut[name])
-    return cut
 
 
 def as_written(name: Any, value: Any) -> str:

@@ -1,10 +1,12 @@
 """Feature names: their order, their saved form, and the sides that column names give them."""
 
+import functools
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 _MARKS = re.compile(r"[\W_]+")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[._ -]+(?=[^\W_])|(?<=\d)[._ -]+(?=[^\W\d_])")
 
 
 def natural_key(name: Hashable) -> tuple[list[Any], str]:
@@ -20,6 +22,33 @@ def bare(name: Any) -> str:
         return ""
     folded = name.casefold().replace("_", "").replace("-", "")  # Quicker than the pattern.
     return folded if folded.isalnum() else _MARKS.sub("", folded)
+
+
+@functools.lru_cache(1 << 16, typed=True)
+def spelling_key(name: Hashable) -> Hashable:
+    """What the spellings of one name share, such as `first_name`, `firstName` and `First Name`.
+
+    It tells more apart than `bare` does: `x_1_2` from `x_12`, and `grade=A+` from `grade=A-`.
+    """
+    if not isinstance(name, str):
+        return name
+    words, equals, value = name.partition("=")
+    words = words.strip().casefold()
+    return (words if words.isalnum() else _BETWEEN_WORDS.sub("", words)) + equals + value
+
+
+def respelled(
+    item: Mapping[Any, Any], spellings: Mapping[Hashable, Any], known: Container[Any] = ()
+) -> dict[Any, Any]:
+    """An item under the usual spellings of its names, but for those that are `known` as they are.
+
+    Two spellings that it has both of stay apart.
+    """
+    renamed = {}
+    for name, value in item.items():
+        usual = name if name in known else spellings.get(spelling_key(name), name)
+        renamed[name if usual in item or usual in renamed else usual] = value
+    return renamed
 
 
 def from_saved(name: Any) -> Any:

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base import checks
-from .._base.errors import warn
-from .._base.types import Array, Floats, Item
+from .._base.types import Array, Floats, Ints, Item
 from .names import find_sides
 from .pairs import pair_ids, pair_sides
 from .records import Columns, Record, Rows
@@ -102,8 +101,10 @@ class Pairs:
             and len(X) == 2
             and all(type(x) is tuple and len(x) == 2 for x in X)
         ):
-            warn("a tuple of two pairs is ambiguous, and is read as (lefts, rights); use a list")
-        elif isinstance(X, tuple) and (len(X) != 2 or isinstance(X[0], Mapping)):
+            raise ValueError(
+                "a tuple of two pairs could also be (lefts, rights); give a list of pairs"
+            )
+        if isinstance(X, tuple) and (len(X) != 2 or isinstance(X[0], Mapping)):
             X = list(X)
         elif getattr(X, "ndim", 0) == 1:
             X = X.tolist()
@@ -134,6 +135,14 @@ class Pairs:
             )
         kept = [{n: columns[j] for n, j in side.items() if n.lower() != "id"} for side in sides]
         return (_from_frame(tuple(side), frame[list(side.values())]) for side in kept)
+
+    def reorder(self, order: Ints) -> None:
+        self.left, self.right = (
+            Table(side.names, side.values[order])
+            if isinstance(side, Table)
+            else [side[i] for i in order]
+            for side in (self.left, self.right)
+        )
 
     def items(self) -> list[tuple[Item, Item]]:
         return list(zip(items_in(self.left), items_in(self.right), strict=True))

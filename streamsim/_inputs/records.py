@@ -4,12 +4,13 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
 
-from .._base.types import Array, Floats, State
+from .._base.types import Array, Floats, Ints, State
 
 Text: TypeAlias = dict[str, str] | None  # An item's fields that hold text.
 
@@ -136,7 +137,11 @@ class Columns:
             return parts[0]
         rest = zip(*((part.labels, part.ids, part.times) for part in parts), strict=True)
         rows = Rows.stacked([part.rows for part in parts])
-        return cls(parts[-1].names, rows, *map(np.concatenate, rest))
+        joined = cls(parts[-1].names, rows, *map(np.concatenate, rest))
+        if any(part.strays is not None for part in parts):
+            strays = (np.empty(len(p), object) if p.strays is None else p.strays for p in parts)
+            joined.strays = np.concatenate(list(strays))
+        return joined
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -180,9 +185,39 @@ def singly(parts: Iterable[Part]) -> Iterator[Record | str]:
             yield part
 
 
-def event_times(parts: Iterable[Part]) -> Iterator[float | None]:
-    for part in parts:
-        if isinstance(part, Columns):
-            yield from part.times.tolist()
-        else:
-            yield getattr(part, "time", None)
+def event_times(parts: Iterable[Part]) -> Floats:
+    """Each record's seconds, or NaN."""
+    times = (
+        part.times.tolist() if isinstance(part, Columns) else [getattr(part, "time", None)]
+        for part in parts
+    )
+    return np.array(list(chain.from_iterable(times)), float)
+
+
+def cut(parts: Sequence[Part], count: int) -> tuple[list[Part], list[Part]]:
+    """The first so many records, and the rest."""
+    for index, part in enumerate(parts):
+        if count < size(part):
+            if count and isinstance(part, Columns):
+                return [*parts[:index], part[:count]], [part[count:], *parts[index + 1 :]]
+            return list(parts[:index]), list(parts[index:])
+        count -= size(part)
+    return list(parts), []
+
+
+def reordered(parts: Sequence[Part], order: Ints) -> list[Part]:
+    """The records at these places. Those that are in columns stay so, if their features agree."""
+    regular = [part for part in parts if isinstance(part, Columns)]
+    if not regular or any(part.names != regular[0].names for part in regular):
+        records = list(singly(parts))
+        return [records[place] for place in order.tolist()]
+    others = [part for part in parts if not isinstance(part, Columns)]
+    is_regular = np.repeat([isinstance(part, Columns) for part in parts], list(map(size, parts)))
+    ranks = np.where(is_regular, is_regular.cumsum(), (~is_regular).cumsum())[order] - 1
+    columns, start = Columns.joined(regular), 0
+    found: list[Part] = []
+    for stop in [*np.flatnonzero(~is_regular[order]).tolist(), len(order)]:
+        found += [columns[ranks[start:stop]]] if start < stop else []
+        found += [others[ranks[stop]]] if stop < len(order) else []
+        start = stop + 1
+    return found

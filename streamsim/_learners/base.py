@@ -61,6 +61,8 @@ def model_from_state(state: State) -> Model:
         model.name_guard = NewNameGuard.from_state(state["gate"])
     if "choices" in state and isinstance(model, PairModel):
         model.choices = Choices.from_state(state["choices"])
+    if "dissimilar" in state and isinstance(model, PairModel):
+        model.note_label(state["dissimilar"])
     return model
 
 

@@ -59,5 +59,6 @@ def merged(models: Sequence[Model]) -> Model:
     if not isinstance(result, PairModel):
         raise SettingsError(f"cannot merge {result.kind} models: only pair learners can be merged")
     if shards:
+        result.note_label(cast(PairModel, shards[0]).dissimilar)
         result.absorb(cast(list[PairModel], shards))
     return result

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from river import base
 
 from .._base import checks
 from .._base.types import Array, Floats, Item, Pair
 from .._feeding import batches
-from .._feeding.admission import mind_the_order, prepared, to_score
+from .._feeding.admission import prepared, to_score
 from .._feeding.ranking import learn_ranking
 from .._inputs.pair_tables import items_in, table_of
 from .._inputs.pairs import pair_sides
@@ -38,10 +39,15 @@ class PairLearner(Learner, base.Classifier):
         if w != 1:
             return self.learn_many([pair_sides(x)], [y], w)
         model, items, label = self._model, pair_sides(x), checks.pair_label(y)
-        return model.learn_record(prepared(model, items), label)
+        encoded = prepared(model, items)
+        if not label and y != model.dissimilar:
+            model.note_label(y)
+        return model.learn_record(encoded, label)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn from pairs in order, as the same calls of `learn_one` would.
+
+        Pairs that were sorted by label are interleaved first.
 
         Parameters
         ----------
@@ -77,35 +83,40 @@ class PairLearner(Learner, base.Classifier):
         return self._score(pair_sides(x), SIMILARITY)
 
     def predict_proba_one(self, x: Pair, **kwargs: Any) -> dict[Any, float]:
-        """The calibrated probabilities that a pair is dissimilar (False) and similar (True)."""
-        q = self._score(pair_sides(x), PROBABILITY)
-        return {False: 1 - q, True: q}
+        """The calibrated probabilities of the labels: False and True, or -1 and 1 if so taught."""
+        return self._by_label(self._score(pair_sides(x), PROBABILITY))
 
-    def predict_one(self, x: Pair, **kwargs: Any) -> bool:
-        """Whether a pair is more likely similar than not."""
-        return self._score(pair_sides(x), PROBABILITY) > 0.5
+    def predict_one(self, x: Pair, **kwargs: Any) -> Any:
+        """The likelier of the two labels."""
+        no, yes = self._labels()
+        return yes if self._score(pair_sides(x), PROBABILITY) > 0.5 else no
 
     def score_many(self, X: Any) -> Floats:
         """The similarity of each pair, given as for `learn_many`."""
         return batches.scores(self._model, X)[:, SIMILARITY]
 
-    def predict_proba_many(self, X: Any) -> dict[bool, Floats]:
-        """As `predict_proba_one`, with an array of probabilities under False and under True."""
-        q = batches.scores(self._model, X)[:, PROBABILITY]
-        return {False: 1 - q, True: q}
+    def predict_proba_many(self, X: Any) -> dict[Any, Floats]:
+        """As `predict_proba_one`, with an array of probabilities under each label."""
+        return self._by_label(batches.scores(self._model, X)[:, PROBABILITY])
 
     def predict_many(self, X: Any) -> Array:
-        """Whether each pair is more likely similar than not."""
-        return batches.scores(self._model, X)[:, PROBABILITY] > 0.5
+        """Each pair's likelier label."""
+        no, yes = self._labels()
+        return np.where(batches.scores(self._model, X)[:, PROBABILITY] > 0.5, yes, no)
 
     def debug_one(self, x: Pair) -> str:
         """A pair's score in words: each view's share, and the words or features behind it."""
         return explained(self._model, pair_sides(x))
 
+    def _labels(self) -> tuple[int, int]:
+        return (-1, 1) if self._model.dissimilar else (False, True)
+
+    def _by_label(self, probability: Any) -> dict[Any, Any]:
+        no, yes = self._labels()
+        return {no: 1 - probability, yes: probability}
+
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         model = self._model
-        if type(items[0]) is not dict:
-            mind_the_order(model, items[0])
         encoded = to_score(model, items)
         rows, width = encoded.rows(2), model.features.width
         is_usual = width and encoded.features is model.features

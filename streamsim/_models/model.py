@@ -14,6 +14,7 @@ from .._base.settings import MOST_LOW_RANK_FEATURES
 from .._base.types import Array, Floats, Ints, Item, State
 from .._inputs.features import Features
 from .._inputs.name_guard import NewNameGuard
+from .._inputs.names import spelling_key
 from .._inputs.records import Rows, Text
 
 ONE_LABEL = np.array([-1.0]), np.array([1.0])  # The codes of one pair, dissimilar and similar.
@@ -79,12 +80,32 @@ class Model(Protocol):
 
     def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
         """Validate a record's items, by default against its own features. Nothing changes."""
+        if type(items[0]) is not dict or type(items[-1]) is not dict:
+            self._check_order(items)
         offered, packed = (features or self.features).encode(items)
         return Encoded(offered, packed)
 
+    def _takes_arrays(self) -> bool:
+        """Not if it was given its features' names in one order, and keeps them in another."""
+        features = self.features
+        return not features.are_named or self.name_guard.in_order or features.are_numbered
+
+    def _check_order(self, items: Sequence[Item]) -> None:
+        has_array = any(isinstance(item, list | tuple | np.ndarray) for item in items)
+        if has_array and not self._takes_arrays():
+            raise ValueError(
+                f"the model has named features ({checks.listed(map(str, self.features.names))}), "
+                "and an array does not say which value is which; give a dict or a data frame"
+            )
+
     def takes_columns(self, names: Sequence[Hashable]) -> bool:
         """Whether `encode` would leave numbers under these names as they are."""
-        return self.features.categories.keys().isdisjoint(names)
+        if isinstance(names, range):
+            return self._takes_arrays()
+        categories = self.features.categories
+        return not categories or {*map(spelling_key, categories)}.isdisjoint(
+            map(spelling_key, names)
+        )
 
     def field_names(self) -> set[str]:
         """The columns of a table that it has learned from."""
@@ -138,6 +159,7 @@ class PairModel(Model):
 
     sides = 2
     choices: Any = None  # What it remembers of rankings, once it has had one.
+    dissimilar: int = False  # Or -1: the label that it was last taught, and so predicts.
     labelled: Any = None  # The pairs that its state folder kept, if it was loaded from one.
 
     def __init__(self, params: dict[str, Any]) -> None:
@@ -145,6 +167,10 @@ class PairModel(Model):
 
     def check_label(self, label: Any) -> None:
         checks.pair_label(label)
+
+    def note_label(self, label: Any) -> None:
+        """Of a valid label that means dissimilar."""
+        self.dissimilar = -1 if label else False
 
     def codes(self, labels: Array) -> Array:
         """True for similar. Pairs that have weights have `signed` codes instead."""
@@ -194,4 +220,5 @@ def model_state(model: Model) -> State:
     ranked = isinstance(model, PairModel) and model.choices
     choices = {"choices": ranked.state()} if ranked else {}
     own = {"kind": model.kind, "params": model.params, "gate": model.name_guard.state()}
-    return own | choices | model.state()
+    label = {"dissimilar": -1} if isinstance(model, PairModel) and model.dissimilar else {}
+    return own | choices | label | model.state()

@@ -36,7 +36,7 @@ def fields_of(record: Any, ignore: Collection[str]) -> Fields:
     if isinstance(record, Mapping):
         record = {str(n).casefold(): v for n, v in record.items() if not _is_among(n, ignore)}
         record.pop("id", None)
-    numbers, text = split(record, warns=False)
+    numbers, text = split(record)
     fields: Fields = {name: cell.strip() for name, cell in (text or {}).items()}
     single = [name for name in numbers if not is_vector_entry(name)]
     if len(single) <= MOST_SINGLE:

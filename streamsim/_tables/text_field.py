@@ -18,12 +18,20 @@ from .fields import EQUAL, MISSING, Comparison, Field, Frequencies, digest
 from .placeholders import letters_of
 from .token_vectors import Lookup, TokenVectors, rarity_among
 
-_COMPARED, _EDITED = 1000, 60  # The characters that a cosine looks at, and an edit distance.
+_EDITED = 60  # The letters that an edit distance looks at,
+_LONG = 1000  # which say little of a cell that has more than this.
 _MOSTLY, _LEAST_QUANTITIES = 0.8, 20  # The share and count of values that make a column numbers.
 _NOT_DIGITS = bytes(code for code in range(256) if code not in b"0123456789")
 _BANDS = [(count, shift) for count in (16, 64, 256, 1024) for shift in (0, 0.5)]
 _CELL = np.dtype(
-    [("value", "i8"), ("place", "f8"), ("digits", "i4"), ("spelling", "i4"), ("surprise", "f4")],
+    [
+        ("value", "i8"),
+        ("place", "f8"),
+        ("digits", "i4"),
+        ("spelling", "i4"),
+        ("surprise", "f4"),
+        ("is_long", "?"),
+    ],
     align=True,
 )
 
@@ -51,7 +59,7 @@ class Cells:
             sides = cells[:split], cells[split:]
             cells = respelled(sides[0], months_first[0]) + respelled(sides[1], months_first[-1])
         self.spelling, examples = distinct(cells)
-        texts = [cells[row][:_COMPARED] for row in examples.tolist()]
+        texts = [cells[row] for row in examples.tolist()]
         places = np.array(list(map(day_number if months_first else _number, texts)), float)
         plain = list(map(letters_of, texts))
         self.tokens, self.starts = tokens_in(texts), [letters[:_EDITED] for letters in plain]
@@ -64,6 +72,7 @@ class Cells:
         self.each["digits"] = [
             zlib.crc32(own.encode().translate(None, _NOT_DIGITS)) >> 1 for own in plain
         ]
+        self.each["is_long"] = [len(letters) > _LONG for letters in plain]
         self.present = self.each["value"][self.spelling] != 0
 
 
@@ -123,6 +132,7 @@ class TextField(Field):
         cosine[differ] = self._vectors.products(spellings.T)
         starts = self._starts.values[spellings].tolist()
         edit[differ] = process.cpdist(*starts, scorer=distance.OSA.normalized_similarity)
+        np.copyto(edit, cosine, where=a["is_long"] | b["is_long"])
         similarity = np.maximum(cosine[differ], edit[differ] ** 2)
         if len(chance := self._norms.chance_gaps):  # A gap that it gives once in 1,000 counts as 1.
             gaps = abs(a["place"][differ] - b["place"][differ])

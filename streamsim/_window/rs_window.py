@@ -11,6 +11,7 @@ from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
 from .._feeding import batches
+from .._feeding.admission import note_order
 from .._feeding.feeding import NO_TIME
 from .._graph.rs_graph import MOST_NEIGHBORS
 from .._inputs.pairs import pair_ids, pair_sides
@@ -19,7 +20,7 @@ from .._learners.base import model_of
 from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
-from .._models.model import signed
+from .._models.model import PairModel, signed
 from .snapshot import Snapshot, snapshot_state
 from .snapshotter import SnapshotTrail, take_snapshot
 from .window import PARAMS, Window
@@ -143,7 +144,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         if w != 1 and not checks.weights(w, 1)[0]:
             return
         items, names = (pair_sides(x), pair_ids(x)) if model.sides == 2 else ((x,), (id,))
-        feeder = self._current().feeder()
+        feeder, known = self._current().feeder(), model.features
         for run in feeder.runs(
             [Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))]
         ):
@@ -152,6 +153,9 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
             self._learn(run.records)
         if feeder.rejected:
             raise ValueError(feeder.rejected[0][1])
+        note_order(model, known, model.features, items[0])
+        if isinstance(model, PairModel) and y != 1:
+            model.note_label(y)
 
     def learn_many(self, X: Any, y: Any, w: Any = None, **kwargs: Any) -> None:
         """Learn from pairs in order, given as for `GCosLA.learn_many`, with any ids."""

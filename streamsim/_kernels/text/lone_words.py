@@ -17,6 +17,7 @@ _INSIDE, _NEAR, _ABSENT = range(3)  # How much of a lone word the other side has
 _SLOPE = 6.0
 _WORD_RATE, _KIND_RATE, _BIAS_RATE = 0.25, 0.07, 0.3
 _BIAS = 0  # Its slot.
+_MOST_SEARCHED = 10_000  # Letters. Each lone word is sought in them all.
 
 
 @kernel
@@ -57,9 +58,9 @@ def find_signs(
             for gram in range(t + 1, t + 1 + word.length):
                 shared += entries[tokens[gram].entry, 1 - side] >= 0
             level = _NEAR if 2 * shared >= word.length else _ABSENT
-            if word.length >= 3 and _occurs(
-                letters, word.start, word.length, first.start, last.start + last.length
-            ):
+            stop = last.start + last.length
+            is_sought = word.length >= 3 and stop - first.start <= _MOST_SEARCHED
+            if is_sought and _occurs(letters, word.start, word.length, first.start, stop):
                 level = _INSIDE  # As x200 is in "X 200".
             rarity = (tables.views[0, ITEMS] + 1) / (tables.tokens[entry[SLOT], CONTAINING] + 1)
             band = min(8, int(math.log(max(1.0, rarity))))

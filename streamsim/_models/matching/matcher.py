@@ -2,15 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from ..._base.checks import shows_number
 from ..._base.types import Array, Floats, Item, State
 from ..._inputs.features import Features
-from ..._inputs.mixed_items import has_only_numbers, split
-from ..._inputs.names import from_saved
+from ..._inputs.mixed_items import has_only_numbers, numbers_among, split
+from ..._inputs.names import from_saved, spelling_key
 from ..._inputs.records import Rows
 from ..composite import Composite
 from ..matrices.affine_map import unit_rows
@@ -60,14 +61,31 @@ class MatcherModel(Composite):
         features = features or self.features
         if all(map(has_only_numbers, items)):
             return Encoded(*features.encode(items))
-        numbers, texts = zip(*map(split, items), strict=True)
+        numbers, texts = zip(*(split(self._parsed(i, features)) for i in items), strict=True)
+        self._check_order(numbers)
         for item, own, text in zip(items, numbers, texts, strict=True):
             if own is not item and not text and isinstance(item, list | tuple | np.ndarray):
                 features = features.encode([[0.0] * len(item)])[0]  # A vector with gaps.
+                self._check_order([item])
         return Encoded(*features.encode(numbers), texts if any(texts) else ())
 
+    def _parsed(self, item: Any, features: Features) -> Any:
+        """With numbers in place of the strings that stand for some."""
+        item = item.to_dict() if hasattr(item, "to_dict") else item
+        if not isinstance(item, Mapping):
+            return item
+        names = numbers_among(item) if self.params["parse_numbers"] else []
+        for name, value in item.items() if features.width else ():
+            if (
+                type(value) is str
+                and shows_number(value)
+                and spelling_key(name) in features.spellings
+            ):
+                names.append(name)
+        return {**item, **{name: float(item[name]) for name in names}} if names else item
+
     def takes_columns(self, names: Sequence[Hashable]) -> bool:
-        return True
+        return not isinstance(names, range) or self._takes_arrays()
 
     def grow(self, features: Features) -> None:
         self.check_width(features.width)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._base.types import Array, Floats, State
 from ..._inputs.features import Features
+from ..._inputs.names import spelling_key
 from ..._kernels.text.pair_loop import LEARNED, LONE_WORDS, TF_IDF
 from .token_weights import TokenWeights
 from .view import Pairs, View
@@ -43,16 +44,17 @@ class TextView(View):
 
     def joiners(self, pairs: Pairs, blended: list[str]) -> Iterator[tuple[int, str]]:
         yield from super().joiners(pairs, blended)
-        known = set(self.tokens.fields)
+        known = set(map(spelling_key, self.tokens.fields))
         for place in np.flatnonzero(pairs.has_text).tolist():
             left, right = pairs.rows.texts[place]
             room = _MOST_FIELDS - len(known)
             if not (left and right and room) or len(left) == len(right) == 1:
                 continue
-            if new := sorted((left.keys() & right.keys()) - known):
+            shared = set(map(spelling_key, right)) - known
+            if new := sorted(name for name in left if spelling_key(name) in shared):
                 again = [name for name in new if name in self._waiting]
                 self._waiting = [n for n in self._waiting + new if n not in again][-_MOST_WAITING:]
-                known.update(again[:room])
+                known.update(map(spelling_key, again[:room]))
                 yield from ((place, FIELD + name) for name in again[:room])
 
     def grow(self, features: Features, blended: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..._base.archive import restored
 from ..._base.types import Array, Floats, State
 from ..._inputs.mixed_items import MOST_FIELDS, folded
+from ..._inputs.names import respelled, spelling_key
 from ..._inputs.records import Text
 from ..._kernels.text import pair_loop
 from ..._kernels.text.diagonal import AVERAGED, IDF
@@ -87,6 +88,14 @@ class TokenWeights:
                 views=np.vstack([views, _NEW_VIEW]), salts=np.append(salts, _key(name))
             )
 
+    def _as_learned(self, items: Array) -> list[Text]:
+        """With each field's name spelled as that of its view is."""
+        views, spellings = self.fields.keys(), {spelling_key(name): name for name in self.fields}
+        return [
+            respelled(text, spellings, views) if text and views and text.keys() - views else text
+            for text in items.tolist()
+        ]
+
     def run(self, pairs: Array, labels: Array) -> Floats:
         """The views of n × 2 texts, with NaN where a side has nothing. Any labels are learned."""
         found, start = np.full((len(pairs), LEARNED + 1 + len(self.fields)), np.nan), 0
@@ -95,7 +104,7 @@ class TokenWeights:
                 _AT_ONCE, SWEEP_EVERY - self.pairs % SWEEP_EVERY if len(labels) else _AT_ONCE
             )
             span = slice(start, start := start + count)
-            texts, rooms = _packed(pairs[span].ravel().tolist(), self.fields)
+            texts, rooms = _packed(self._as_learned(pairs[span].ravel()), self.fields)
             pair_loop.run(
                 self.tables, self.pairs, texts, 2 * rooms.max(), signed(labels[span]), found[span]
             )
@@ -124,7 +133,7 @@ class TokenWeights:
         """Whole items as sparse unit rows, whose dot products are the learned view or TF-IDF."""
         parts = [sparse.csr_array((0, TOKEN_SLOTS), dtype=np.float32)]
         for start in range(0, len(items), _AT_ONCE):
-            texts, rooms = _packed(items[start : start + _AT_ONCE].tolist(), {})
+            texts, rooms = _packed(self._as_learned(items[start : start + _AT_ONCE]), {})
             slots, values = np.empty(rooms.sum(), np.int64), np.empty(rooms.sum())
             row = AVERAGED if learned else IDF
             ends = pair_loop.vectors(

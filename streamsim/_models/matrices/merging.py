@@ -23,8 +23,8 @@ from ..._kernels.learning.sparsity import choose_units
 from ..model import Model
 from .matrix import MatrixModel
 
-_AVERAGED = ("b", "positive_rate", "slope", "intercept", "h_ss", "h_s1", "h_11")
-_AVERAGED += ("cosine_mean", "cosine_variance")
+_CALIBRATION = ("positive_rate", "slope", "intercept", "h_ss", "h_s1", "h_11")
+_AVERAGED = ("b", *_CALIBRATION, "cosine_mean", "cosine_variance")
 _SUMMED = ("seen", "updates", "averaged")
 
 
