@@ -16,6 +16,7 @@ NEED_DATA = [
     "curves",
     "finding",
     "clicks",
+    "thumbs",
     "accuracy",
     "departures",
     "endurance",

@@ -17,10 +17,10 @@ from .common import COMMAND, PAIR_SETS, pair_set, table
 def row(name):
     data, scaler = pair_set(name), BothSides(preprocessing.StandardScaler())
     learners = {
-        "cosine": GCosLA(),
-        "published": GCosLA(rule="published"),
-        "gcosla": GCosLA(),
-        "factored": FactoredGCosLA(),
+        "cosine": GCosLA(scale="none"),
+        "published": GCosLA(0.3, scale="none", rule="published"),
+        "gcosla": GCosLA(scale="none"),
+        "factored": FactoredGCosLA(scale="none"),
     }
     cells = {"published": "too slow"} if data.items.shape[1] > 100 else {}
     items = [dict(enumerate(item)) for item in data.items.tolist()]

@@ -48,7 +48,7 @@ def recalls(template, left, right, matches, seed):
 
 def run():
     sets = {r.name: (Matcher(), r.left, r.right, r.matches) for r in map(Records, LARGE)}
-    for model in FactoredGCosLA(scale="standard"), Matcher():
+    for model in FactoredGCosLA(), Matcher():
         sets[f"abt-buy embeddings, `{type(model).__name__}`"] = model, *embeddings("abt-buy")
     rows = (
         [name, *np.mean([list(recalls(*own, seed)) for seed in range(5)], axis=0).tolist()]

@@ -65,7 +65,7 @@ def unsupervised():
 
 def in_the_window(name):
     data, classes = pair_set(name), labelled(name)[1]
-    model, pairs = data.teach(GCosLA(scale="standard"), data.train), data.train[-500:]
+    model, pairs = data.teach(GCosLA(), data.train), data.train[-500:]
     members, nodes = np.unique(pairs[:, :2], return_inverse=True)
     links = {"must_link": nodes[pairs[:, 2] == 1], "cannot_link": nodes[pairs[:, 2] == 0]}
     graph, count, truth = (

@@ -21,7 +21,7 @@ def beside_trees(name):
     data, trees = pair_set(name), LGBMClassifier(n_estimators=400, verbose=-1)
     X, repeats = tree_features(*data.sides(data.train)), 3 if data.items.shape[1] < 100 else 1
     theirs = seconds(lambda: trees.fit(X, data.train[:, 2]), repeats)
-    models = FactoredGCosLA(scale="standard"), KernelGCosLA(), Matcher()
+    models = FactoredGCosLA(), KernelGCosLA(), Matcher()
     areas = [data.auc(data.teach(model, data.train)) for model in models]
     ours = seconds(lambda: data.teach(Matcher(), data.train), repeats)
     scores = trees.predict_proba(tree_features(*data.sides(data.test)))[:, 1]

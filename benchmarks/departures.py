@@ -24,7 +24,7 @@ def run():
     )
 
     def row(name):
-        model, letter = GCosLA(scale="standard", **VARIANTS[name]), sets["letter"]
+        model, letter = GCosLA(**VARIANTS[name]), sets["letter"]
         mean = np.mean([data.auc(data.teach(model.clone(), data.train)) for data in sets.values()])
         return (
             name,

@@ -7,11 +7,11 @@ from streamsim import FactoredGCosLA, GCosLA
 from .common import fresh_pairs, pair_set, synthetic, table
 
 MODELS = {
-    "GCosLA": GCosLA(scale="standard"),
-    "Factored": FactoredGCosLA(scale="standard"),
-    "rank=8": FactoredGCosLA(scale="standard", rank=8),
+    "GCosLA": GCosLA(),
+    "Factored": FactoredGCosLA(),
+    "rank=8": FactoredGCosLA(rank=8),
 }
-WIDE = {"Factored": MODELS["Factored"], "rank=64": FactoredGCosLA(scale="standard", rank=64)}
+WIDE = {"Factored": MODELS["Factored"], "rank=64": FactoredGCosLA(rank=64)}
 
 
 def aged(data, pairs, model):

@@ -52,7 +52,7 @@ def accuracy(name):
 
 def in_snapshots(name):
     data, classes, cells = pair_set(name), labelled(name)[1], []
-    learner = data.teach(GCosLA(scale="standard"), data.train[:-500])
+    learner = data.teach(GCosLA(), data.train[:-500])
     for metric in "cosine", "forest":
         window = RSWindow(
             learner.clone(include_attributes=True),

@@ -14,7 +14,7 @@ from .common import measured, seconds, table
 FULL_WINDOW = """
 import numpy as np
 from streamsim import FactoredGCosLA, RSWindow
-window, random = RSWindow(FactoredGCosLA(scale="standard"), 100_000, 0), np.random.default_rng(0)
+window, random = RSWindow(FactoredGCosLA(), 100_000, 0), np.random.default_rng(0)
 centres = random.normal(size=(10, 64)) / 2
 for a, b in random.integers(10, size=(50_000, 2)):
     window.learn_one(centres[[a, b]] + random.normal(size=(2, 64)), a == b)

@@ -23,9 +23,8 @@ def stream(name):
     return [(dict(enumerate(rows[i].tolist())), int(classes[i])) for i in order[:8000]]
 
 
-def prequential(examples, *classifiers):
+def prequential(examples, *models):
     """Each one's accuracy and seconds. They take turns, since a machine's speed drifts."""
-    models = [preprocessing.StandardScaler() | classifier for classifier in classifiers]
     found = np.zeros((len(models), 2))
     for first in range(0, len(examples), 500):
         for model, row in zip(models, found, strict=True):
@@ -42,7 +41,9 @@ def rows():
     found = []
     for name in SHUFFLED + DRIFTING:
         examples = stream(name)
-        river = neighbors.KNNClassifier(5, engine=neighbors.LazySearch(1000))
+        river = preprocessing.StandardScaler() | neighbors.KNNClassifier(
+            5, engine=neighbors.LazySearch(1000)
+        )
         found.append(prequential(examples, river, KNNClassifier()))
         theirs, their_time, ours, our_time = found[-1]
         yield (

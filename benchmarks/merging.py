@@ -10,8 +10,8 @@ from .common import fresh_pairs, pair_set, table
 def row(name):
     data, pairs, cells = pair_set(name), fresh_pairs(name, 200_000, 1), []
     for kind in GCosLA, FactoredGCosLA:
-        shards = [data.teach(kind(scale="standard"), part) for part in np.split(pairs, 4)]
-        cells += data.auc(data.teach(kind(scale="standard"), pairs)), data.auc(merge(shards))
+        shards = [data.teach(kind(), part) for part in np.split(pairs, 4)]
+        cells += data.auc(data.teach(kind(), pairs)), data.auc(merge(shards))
     return name, *cells
 
 

@@ -11,9 +11,9 @@ from .common import PAIR_SETS, cosines, pair_set, table
 from .rivals import PEERS, tuned
 
 OURS = {
-    "GCosLA": GCosLA(scale="standard"),
-    "Factored": FactoredGCosLA(scale="standard"),
-    "rank=64": FactoredGCosLA(scale="standard", rank=64),
+    "GCosLA": GCosLA(),
+    "Factored": FactoredGCosLA(),
+    "rank=64": FactoredGCosLA(rank=64),
 }
 
 

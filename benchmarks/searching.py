@@ -14,7 +14,7 @@ def searches():
     data, random = synthetic(2000, 384), np.random.default_rng(0)
     vectors = data.items[random.integers(5000, size=50_000)] + random.normal(size=(50_000, 384))
     product = seconds(lambda: [vectors @ query for query in vectors[:50]], repeats=3)
-    for model in FactoredGCosLA(scale="standard"), Matcher():
+    for model in FactoredGCosLA(), Matcher():
         index = Index(data.teach(model, data.train))
         index.add(range(50_000), vectors)
         for more in "no", "yes":

@@ -83,8 +83,7 @@ def feed(model, pairs, predicts):
 
 def loop(name, pairs, predicts):
     both = pairs, list(map(in_the_left, pairs))
-    options = {"scale": "standard"} if name in ("GCosLA", "FactoredGCosLA") else {}
-    runs = [(getattr(streamsim, name)(**options), own) for own in both]
+    runs = [(getattr(streamsim, name)(), own) for own in both]
     turns = [
         [seconds(partial(feed, model, own[i : i + 500], predicts)) for model, own in runs]
         for i in range(0, len(pairs), 500)

@@ -50,7 +50,7 @@ def replays(folder):
     def turn(path):
         """The seconds of each install's replay, and then of the learning kernel alone."""
         times = [measured(command, "replay", path)[0] for command in installs()]
-        return *times, seconds(lambda: GCosLA(scale="standard").learn_many(sides, labels))
+        return *times, seconds(lambda: GCosLA().learn_many(sides, labels))
 
     for name, path in recordings(folder, COUNT):
         if name in ("JSON Lines", "CSV", "Parquet", ".npz"):

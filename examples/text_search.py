@@ -112,11 +112,8 @@ def learn(model, pairs):
 seen = vectors(text for pair in train for text in pair[:2])
 report("raw", lambda X: X)
 report("standardised", lambda X: (X - seen.mean(axis=0)) / (seen.std(axis=0) + 1e-9))
-report("learned, default margin", exported(learn(FactoredGCosLA(scale="standard"), train)))
-
-# Ranking is decided by small differences among near misses, which a narrower margin leaves intact.
-model = learn(FactoredGCosLA(margin=0.1, scale="standard"), train)
-report("learned, margin 0.1", exported(model))
+model = learn(FactoredGCosLA(), train)
+report("learned", exported(model))
 
 # The negatives that teach most are the wrong results that the search itself ranks highest.
 matches = [(left, right) for left, right, label in train if label]

@@ -12,7 +12,7 @@ import urllib.request
 import pytest
 from broker import free_ports
 from helpers import ROOT, cli, make_products, make_records, summary, wait_until, write
-from kafka_helpers import get
+from kafka_helpers import at, get
 
 import streamsim
 from streamsim.connectors import iter_file
@@ -56,14 +56,25 @@ def test_links_lead_somewhere_and_flags_exist(page):
     ) <= flags | {"--help"}
 
 
+def run_commands(block):
+    for line in block.splitlines():
+        cli(*shlex.split(line, comments=True)[1:])
+
+
 def test_the_readmes_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands = [
-        shlex.split(line, comments=True)[1:] for line in blocks("README.md", "sh")[1].splitlines()
-    ]
-    for command in commands[:-1]:  # The last needs a broker.
-        cli(*command)
-    assert {"report.html", "transform.npz", "state"} <= {path.name for path in tmp_path.iterdir()}
+    run_commands(blocks("README.md", "sh")[1])
+    made = {path.name for path in tmp_path.iterdir()}
+    assert {"report.html", "transform.npz", "edges.csv", "state"} <= made
+
+
+def test_the_readmes_daemon(broker, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "pairs.jsonl", make_records(500))
+    ours = shlex.join([*at(broker), "--topic", broker.topic()])
+    block = blocks("README.md", "sh")[2]
+    run_commands(block.replace("--bootstrap 127.0.0.1:9092 --topic pairs", ours))
+    assert summary("inspect", "live")["learned"] == 500
 
 
 def test_every_shape_on_the_formats_page_is_the_same_pair(tmp_path):

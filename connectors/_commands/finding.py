@@ -41,7 +41,6 @@ class TableCommand:
             session = Session.for_using(saved, self.reading)
         else:
             session = Session.start(None, {"learner": "matcher"}, self.reading)
-        self._is_trained = bool(session.engine.learned)
         options = ("ignore", "features", "text")
         named = [
             n for own in options for text in self.reading.get(own, ()) for n in text.split(",")
@@ -73,10 +72,8 @@ class TableCommand:
         with self._matching(state if state and state.exists() else None) as matching:
             columns, summary = matching.suggest(count, seed)
         write_tables({self.output: columns})
-        flags = f"--state {state or 'state'}" + ("" if self._is_trained else " --learner matcher")
-        log.info(
-            "Mark each label yes or no, then: streamsim replay %s %s", self.output or "FILE", flags
-        )
+        hint = "Mark each label yes or no, then: streamsim replay %s --state %s"
+        log.info(hint, self.output or "FILE", state or "state")
         return summary
 
     def _suggest_for_resolver(self, state: Path, count: int, seed: int) -> dict[str, Any]:

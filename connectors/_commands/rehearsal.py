@@ -143,7 +143,7 @@ def _streams(engine: Engine) -> Iterator[list[Record]]:
     numbers, texts = _NUMBERS[:_FEW], _TEXTS[:_FEW]
     if engine.model.sides == 2:
         yield pairs(numbers)
-        yield clicks(numbers[:3])
+        yield clicks(numbers)
     if engine.model.reads_text or engine.may_take_text:
         wide = dict.fromkeys(map(str, range(MOST_FULL + 1)), 1.0)
         yield pairs(texts) + clicks(texts)

@@ -204,7 +204,7 @@ class TopicSource:
     def _behind(self) -> set[Any]:
         """The partitions that are known to have records which were not fetched yet."""
         positions = {p: internals.position(self._consumer, p) for p in self._assigned}
-        return {p for p, position in positions.items() if position.offset < self._ends[p]}
+        return {p for p, own in positions.items() if not own or own.offset < self._ends[p]}
 
     def _is_waiting(self) -> bool:
         return not (self._fetched and self._behind() <= self._fetched.keys())

@@ -117,9 +117,9 @@ def _examined(
 
 
 def note_order(model: Model, known: Features, features: Features, item: Any) -> None:
-    """Note whether an item from Python that brings new features has them all in their order."""
+    """Note whether an item that brings new features has them all in their order."""
     if features.width > known.width:
-        model.name_guard.in_order = features.is_order_of(item)
+        model.name_guard.is_reordered |= not features.is_order_of(item)
 
 
 def prepared(model: Model, items: Sequence[Item]) -> Encoded:

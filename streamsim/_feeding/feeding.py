@@ -11,7 +11,7 @@ from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
 from .._models.matrices.neighbors import Neighbors
 from .._models.model import Encoded, Model
-from .admission import admit, are_ignored, may_be_turned_away, to_score
+from .admission import admit, are_ignored, may_be_turned_away, note_order, to_score
 
 NO_TIME = "the record has no event time, which a window by time needs"
 
@@ -84,6 +84,7 @@ class Feeder:
         if restarts:
             model.restart()
         if teaches and encoded.features is not model.features:
+            note_order(model, model.features, encoded.features, record.items[0])
             model.grow(encoded.features)
         self._indices.append(index)
         self._singles.append((encoded, record))

@@ -120,7 +120,11 @@ class Features:
         return self._pack(*values)
 
     def is_order_of(self, item: Any) -> bool:
-        return isinstance(item, Mapping) and tuple(item) == self.names
+        """Whether an item has its names in this order, as far as it has them."""
+        columns = (
+            [self.column[n] for n in item if n in self.column] if isinstance(item, Mapping) else []
+        )
+        return columns == sorted(columns)
 
     @cached_property
     def are_numbered(self) -> bool:

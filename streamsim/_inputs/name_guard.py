@@ -39,7 +39,7 @@ class NewNameGuard:
     newcomers: int = 0  # and how many of those there were.
     misfits: int = 0  # Vectors in a row of one wrong length,
     misfit_length: int = 0  # which is this.
-    in_order: bool = False  # Python gave the features in the order that arrays must have.
+    is_reordered: bool = False  # Names came in another order than the one that arrays must have.
     changed_at: int | None = None
     reports: dict[str, str] = field(default_factory=dict)
 
@@ -181,7 +181,7 @@ class NewNameGuard:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**_copied(state))
+        return cls(**_copied({name: own for name, own in state.items() if name != "in_order"}))
 
 
 def _copied(state: State) -> State:

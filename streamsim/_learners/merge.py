@@ -60,5 +60,6 @@ def merged(models: Sequence[Model]) -> Model:
         raise SettingsError(f"cannot merge {result.kind} models: only pair learners can be merged")
     if shards:
         result.note_label(cast(PairModel, shards[0]).dissimilar)
+        result.name_guard.is_reordered = any(own.name_guard.is_reordered for own in shards)
         result.absorb(cast(list[PairModel], shards))
     return result

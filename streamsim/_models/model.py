@@ -88,7 +88,7 @@ class Model(Protocol):
     def _takes_arrays(self) -> bool:
         """Not if it was given its features' names in one order, and keeps them in another."""
         features = self.features
-        return not features.are_named or self.name_guard.in_order or features.are_numbered
+        return not (features.are_named and self.name_guard.is_reordered) or features.are_numbered
 
     def _check_order(self, items: Sequence[Item]) -> None:
         has_array = any(isinstance(item, list | tuple | np.ndarray) for item in items)

@@ -57,9 +57,7 @@ class Index(Pickled):
     @model.setter
     def model(self, model: Any) -> None:
         if not issubclass(type(getattr(model, "learner", model)), Learner):
-            raise TypeError(
-                f'Index takes a learner, not {model}; for scaling, give it scale="standard"'
-            )
+            raise TypeError(f"Index takes a learner, not {model}")
         if self._ids and model_of(model).reads_text != model_of(self._learner).reads_text:
             raise ValueError("only one of the two models reads text, so this needs a new index")
         self._learner = model

@@ -35,7 +35,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
     Parameters
     ----------
     learner
-        A pair learner or a `KNNClassifier`. To scale features, give it `scale="standard"`.
+        A pair learner or a `KNNClassifier`.
     window_size
         The most items kept, two for each pair. By default 1,000, or 1,000,000 with `window_time`.
     snapshot_every
@@ -75,10 +75,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         graph_metric: str = "cosine",
     ) -> None:
         if not issubclass(type(learner), PairLearner | KNNClassifier):
-            raise TypeError(
-                f"RSWindow takes a pair learner or a KNNClassifier, not {learner}; "
-                'to scale features, give that learner scale="standard"'
-            )
+            raise TypeError(f"RSWindow takes a pair learner or a KNNClassifier, not {learner}")
         if window_size is None:
             window_size = WINDOW if window_time is None else MOST_WINDOW
         checks.whole("window_size", window_size, 1, MOST_WINDOW)

@@ -14,7 +14,7 @@ from streamsim._feeding import ranking
 RECORDS = make_records(300)
 PAIRS, LABELS = late_labels(RECORDS, delay=5)
 JOIN = "--join-on", "pair_id"
-SHA = taught(GCosLA(scale="standard"), RECORDS)._model.fingerprint()
+SHA = taught(GCosLA(), RECORDS)._model.fingerprint()
 
 
 def test_two_files_are_read_in_time_order_and_resume(tmp_path, state):
@@ -176,7 +176,7 @@ def test_a_known_match_is_never_a_negative():
 
 
 def test_files_of_clicks_and_of_triplets_give_the_model_that_python_does(tmp_path):
-    records, model = clicks(300, 0, 1), FactoredGCosLA(scale="standard")
+    records, model = clicks(300, 0, 1), FactoredGCosLA()
     for record in records:
         model.learn_ranking(**record)
     triplets = [

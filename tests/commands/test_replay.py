@@ -58,7 +58,7 @@ def file(tmp_path):
 
 
 def fingerprint(records):
-    model = GCosLA(scale="standard")
+    model = GCosLA()
     for record in records:
         model.learn_one(record, record["label"])
     return model._model.fingerprint()
@@ -158,7 +158,7 @@ def test_standard_input_resumes_too(state, start):
 
 def test_shuffling_repeats_and_learns_nothing_twice(file, state):
     write(file, sorted(RECORDS, key=lambda record: record["label"]))
-    assert "sorted by label" in cli("replay", file).stderr
+    assert "came sorted by label" in cli("replay", file, "--in-order").stderr
     assert "sorted by label" not in cli("replay", file, "--shuffle", 1, "--state", state).stderr
     assert summary("replay", file, "--shuffle", 1, "--state", state) == summary(
         "replay", file, "--shuffle", 1
@@ -267,7 +267,7 @@ def test_a_reader_never_sees_a_torn_or_missing_model(file, state, start):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--margin", 0.2], "margin = 0.3"),
+        (["--margin", 0.2], "margin = auto"),
         (["--learner", "factored"], "learner = gcosla"),
         (["--rank", 4], "learner = gcosla"),
         (["--window", 10], "window = 1000"),
@@ -408,7 +408,7 @@ def test_labelled_items_need_no_flags(tmp_path, state):
         for i, (row, y) in enumerate(zip(rows, classes, strict=True))
     ]
     file = write(tmp_path / "items.csv", "\n".join(["id,a,b,c,d,Class", *lines]))
-    result, model = summary("replay", file, "--state", state), KNNClassifier(scale="standard")
+    result, model = summary("replay", file, "--state", state), KNNClassifier()
     right = 0
     for row, y in zip(rows, classes, strict=True):
         right += model.predict_one(row) == y
@@ -422,22 +422,7 @@ def test_labelled_items_need_no_flags(tmp_path, state):
     assert summary("neighbors", state, 5)["neighbors"]
     write(file, "\n".join(["id,a,b,c,d,sort", *sorted(lines, key=lambda line: line[-1])]))
     assert "--target" in error("replay", file)
-    assert "sorted by label (class)" in cli("replay", file, "--target", "sort").stderr
-
-
-def test_a_bag_of_words_is_pointed_away_from_standardising(tmp_path):
-    chance = random.Random(0)
-
-    def words(topic):
-        return {f"w{topic}{word}": 1 for word in chance.sample(range(10), 4)}
-
-    topics = [(chance.randrange(3), chance.randrange(3)) for _ in range(200)]
-    file = write(tmp_path / "words", [[words(a), words(b), a == b] for a, b in topics])
-    assert "use --scale none" in cli("replay", file).stderr
-    assert "use --scale none" in cli("evaluate", file).stderr
-    assert summary("replay", file, "--scale", "none")["roc_auc"] > 0.9
-    for arguments in [file, "--scale", "none"], [write(tmp_path / "dense", RECORDS)]:
-        assert "warning" not in cli("replay", *arguments).stderr
+    assert "sorted by label (class)" in cli("replay", file, "--target", "sort", "--in-order").stderr
 
 
 def test_a_loaded_model_takes_raw_categories(tmp_path, state):
@@ -489,13 +474,13 @@ def test_categories_are_one_hot_encoded_up_to_a_cap_and_resume_alike(tmp_path, s
         "snapshots": 2
     }
     features = load(state).features
-    assert {"hue=r", "code=c49", "code=(other)"} <= set(features)
-    assert len(features) == 1 + 3 + 51
+    assert {"hue=r", "code=c49", "code=(other 0)"} <= set(features)
+    assert len(features) == 1 + 3 + 50 + 64
     assert (
         summary("replay", file, "--categorical", "hue")["roc_auc"]
         > 0.95
         > 0.6
-        > summary("replay", file)["roc_auc"]
+        > summary("replay", file, "--learner", "gcosla")["roc_auc"]
     )
 
 

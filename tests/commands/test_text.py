@@ -9,7 +9,6 @@ import pytest
 from helpers import ROOT, cli, error, make_products, make_rings, summary, taught, write
 
 from streamsim import Matcher, load
-from streamsim.connectors import iter_file
 
 PRODUCTS = make_products(400)
 FRAME = pd.json_normalize(PRODUCTS, sep="_")
@@ -50,15 +49,6 @@ def rings(tmp_path):
 def test_every_format_gives_the_model_that_python_does(writer, tmp_path):
     WRITERS[writer](path := tmp_path / "data.npz")
     assert summary("replay", path, "--learner", "matcher")["model_sha256"] == sha(PRODUCTS)
-
-
-def test_numbers_keep_the_released_default_and_hint_at_the_matcher(products, state):
-    assert (
-        "--learner matcher would use the text" in cli("replay", products, "--state", state).stderr
-    )
-    assert summary("inspect", state)["settings"]["learner"] == "gcosla"
-    assert "title" not in next(iter_file(products))[0]["left"]
-    assert next(iter_file(products, text=True))[0]["left"] == PRODUCTS[0]["left"]
 
 
 def test_text_alone_gets_the_matcher_but_bare_ids_do_not(tmp_path):
@@ -135,10 +125,10 @@ def test_the_documented_numpy_applies_an_export(learner, rings, state, tmp_path)
 def test_evaluate_compares_the_learners_that_fit(products, rings):
     result = summary("evaluate", products)
     assert result["best"] in ("matcher", "text")
-    assert result["learned"] == result["learners"]["gcosla"]
+    assert result["learned"] == result["learners"]["matcher"]
     assert result["scaled_cosine"]["roc_auc"] < 0.7 < result["tf_idf"]["roc_auc"]
     assert result["learners"]["matcher"]["f1"] > 0.95
-    assert (result["helps"], result["learners"]["gcosla"]["hurts"]) == (False, True)
+    assert (result["helps"], result["learners"]["gcosla"]["hurts"]) == (True, True)
     assert f"the best was --learner {result['best']}" in cli("evaluate", products).stdout
     curved = summary("evaluate", rings)
     assert (list(curved["learners"]), "tf_idf" in curved) == (

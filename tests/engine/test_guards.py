@@ -262,7 +262,7 @@ def test_blank_items_are_no_match_in_python(model, item):
         assert (model.predict_one((item, item)), model.score_many([(item, item)])[0]) == (False, 0)
 
 
-def test_the_command_line_rejects_blank_items_and_names_respelled_ones(tmp_path, state):
+def test_the_command_line_rejects_blank_items_and_takes_respelled_ones(tmp_path, state):
     def spelled(mark):
         return mapped(
             CLEAN[:50], lambda item: {f"x{mark}{n}" if n != "d" else n: v for n, v in item.items()}
@@ -275,7 +275,6 @@ def test_the_command_line_rejects_blank_items_and_names_respelled_ones(tmp_path,
         "--state",
         state,
     )
-    assert "x_a (for x-a), x_b (for x-b), x_c (for x-c)" in result.stderr
     lines = list(map(json.loads, result.stdout.splitlines()))
     assert ["rejected" in line for line in lines[-3:]] == [False, True, True]
 

@@ -144,5 +144,5 @@ def test_overlapping_classes_are_not_cut_into_many_clusters():
 
 
 def test_a_pipeline_is_refused_with_the_way_out():
-    with pytest.raises(TypeError, match='scale="standard"'):
+    with pytest.raises(TypeError, match="takes a pair learner"):
         RSWindow(BothSides(preprocessing.StandardScaler()) | GCosLA())

@@ -35,11 +35,9 @@ def frames(names):
 
 
 def test_items_that_do_not_fit_the_model_draw_a_warning():
-    with pytest.warns(DataWarning, match="in this order: depth, height, width"):
-        taught(GCosLA(), frames(["width", "height", "depth"]), Y).score_many((LEFT, RIGHT))
     with pytest.warns(DataWarning, match="no feature that the model knows|never learned"):
         taught(GCosLA(), (LEFT, RIGHT), Y).score_many(frames(list("abc")))
-    with pytest.warns(DataWarning, match="tuple of two pairs is ambiguous"):
+    with pytest.raises(ValueError, match="tuple of two pairs"):
         GCosLA().score_many(tuple(zip(LEFT[:2], RIGHT[:2], strict=True)))
     with warnings.catch_warnings(action="error"):
         taught(GCosLA(), frames(list("abc")), Y).score_many((LEFT, RIGHT))

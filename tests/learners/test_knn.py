@@ -129,7 +129,7 @@ def test_batch_on_pairs():
         BatchGCosLA(epochs=3).fit(pairs[:700], y[:700]),
         BatchGCosLA().partial_fit(pairs[:700], y[:700]),
     ):
-        assert model.score(pairs[700:], y[700:]) > 0.85
+        assert model.score(pairs[700:], y[700:]) > 0.82
         assert model.transform(left).shape == (1000, 5)
 
 

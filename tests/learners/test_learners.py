@@ -30,7 +30,7 @@ BAD = {
     "too large": ((GOOD, [1e151, 0, 0, 0]), 1),
     "too large;": ((GOOD, [10**400, 0, 0, 0]), 1),
     "wrong length": ((GOOD, [1, 2]), 1),
-    "not a number": ((GOOD, {0: "3"}), 1),
+    "not a number": ((GOOD, {0: "three"}), 1),
     "is not a number": ((GOOD, {0: 1, 1: [2]}), 1),
     "an item is": ((GOOD, np.ones((2, 2))), 1),
     "a pair is": ({"a": 1, "b": 2}, 1),

@@ -11,7 +11,6 @@ from reference import matcher as reference
 
 from streamsim import FactoredGCosLA, KernelGCosLA, Matcher, RSWindow, TextGCosLA, load, merge, save
 from streamsim._base import archive
-from streamsim._base.errors import DataWarning
 from streamsim._kernels.text import pair_loop
 from streamsim._models.matching import token_weights
 from streamsim._models.matching.blend import Blend
@@ -195,14 +194,9 @@ def test_nothing_matches_nothing(nothing):
     assert model.predict_proba_one((nothing, nothing))[True] < 0.1
 
 
-def test_long_text_is_cut_and_says_so():
-    with pytest.warns(DataWarning, match="10,000 characters"):
-        s = Matcher().similarity({"a": "ab " * 5000 + "x", "b": "y"}, {"a": "ab " * 5000, "b": "y"})
-    assert s == pytest.approx(1)
+def test_too_many_fields_of_text_are_refused():
     with pytest.raises(ValueError, match="300 fields of text"):
         Matcher().learn_one((dict.fromkeys(map(str, range(300)), "x"), "x"), True)
-    with pytest.warns(DataWarning, match="all strings"):
-        Matcher().score_one((dict.fromkeys("abc", "1.5"), "x"))
 
 
 def test_rare_tokens_are_forgotten(monkeypatch):

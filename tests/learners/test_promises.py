@@ -70,7 +70,7 @@ def bag(words):
 @pytest.mark.parametrize("kind", [FactoredGCosLA, GCosLA])
 @pytest.mark.parametrize("skipped", ["efg", "axy"], ids=["known words", "new words"])
 def test_rankings_of_sparse_items_teach(kind, skipped):
-    model = kind(scale="none")
+    model = kind(margin=0.3, scale="none")
     model.learn_one((bag("abcd"), bag("efgh")), False)
 
     def lead():

@@ -108,7 +108,7 @@ def test_model_selection_finds_the_model_that_learns():
 def test_an_embedder_is_applied_in_mid_pipeline():
     rows, classes = make_blobs(600, p=6, spread=0.5)
     rows[:, 3:] *= 8  # Noise that would hide the classes from k-means.
-    model = Embedder() | cluster.KMeans(3, halflife=0.1, sigma=0.3, seed=1)
+    model = Embedder(scale="none") | cluster.KMeans(3, halflife=0.1, sigma=0.3, seed=1)
     items = [dict(enumerate(row)) for row in rows]
     for x, y in zip(items, classes, strict=True):
         model.learn_one(x, y)

@@ -243,7 +243,7 @@ WITH_FLAGS = {
 
 @pytest.fixture(scope="module")
 def expected():
-    model = GCosLA(scale="standard")
+    model = GCosLA()
     model.learn_many((LEFT, RIGHT), LABELS)
     return {
         "learned": 40,

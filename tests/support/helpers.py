@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -164,3 +165,49 @@ def late_labels(records, delay):
     both = list(zip(records, stamps, strict=True))
     pairs = [{"left": r["left"], "right": r["right"]} | stamp for r, stamp in both]
     return pairs, [s | {"label": r["label"], "time": s["time"] + delay + 0.5} for r, s in both]
+
+
+def make_measurements(n, seed=0):
+    """Pairs in their own units. A ratio and a height decide, and an income is noise."""
+    random = np.random.default_rng(seed)
+    labels, (left, other, noise) = random.random(n) < 0.5, random.normal(size=(3, n, 3))
+    right = np.where(labels[:, None] & [True, True, False], left + 0.3 * noise, other)
+    items = (np.stack([left, right], 1) * [0.1, 10, 9000] + [0.5, 170, 40_000]).round(4).tolist()
+    names = "ratio", "height", "income"
+    return [
+        {"left": dict(zip(names, x, strict=True)), "right": dict(zip(names, z, strict=True))}
+        | {"label": int(y)}
+        for (x, z), y in zip(items, labels, strict=True)
+    ]
+
+
+def make_bags(n, seed=0):
+    """Pairs of word counts, which are similar when they have the same topic, out of 20."""
+    random = np.random.default_rng(seed)
+
+    def bag(topic):
+        own, other = 10 * topic + random.integers(10, size=6), random.integers(200, size=2)
+        return dict(Counter(f"w{word}" for word in [*own, *other]))
+
+    records = []
+    for label in random.random(n) < 0.5:
+        first, second = random.choice(20, 2, replace=False)
+        records.append(
+            {"left": bag(first), "right": bag(first if label else second), "label": int(label)}
+        )
+    return records
+
+
+def with_items(change, records):
+    """The same pairs, with a function applied to each of their items."""
+    return [r | {"left": change(r["left"]), "right": change(r["right"])} for r in records]
+
+
+def flat(record):
+    """A pair as a row of a table."""
+    sides = {f"{s}_{name}": v for s in ("left", "right") for name, v in record[s].items()}
+    return sides | {"label": record["label"]}
+
+
+def accuracy(model, records):
+    return np.mean(np.asarray(model.predict_many(records)) == labels_of(records))
