@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import warnings
 import zlib
 from array import array
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
@@ -244,14 +245,15 @@ class FileSource:
 
 
 def _quietly(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Without the log's warnings, which a second reading would repeat."""
+    """Without the warnings, which a second reading would repeat."""
 
     def is_news(record: logging.LogRecord) -> bool:
         return record.levelno < logging.WARNING
 
     log.addFilter(is_news)
     try:
-        yield from batches
+        with warnings.catch_warnings(action="ignore"):
+            yield from batches
     finally:
         log.removeFilter(is_news)
 

@@ -14,7 +14,6 @@ import numpy as np
 
 from streamsim._base.checks import LARGEST
 from streamsim._base.types import Array, Floats
-from streamsim._inputs.names import natural_key
 from streamsim._inputs.records import Columns, Part, Record, Rows
 
 from . import cells
@@ -85,9 +84,10 @@ class FastDecoder:
         roles = self.layout.roles
         sides = [self._side(side, column, usable) for side in self.layout.kept]
         names = sides[0][0]
-        if not names or names != sides[-1][0]:
+        if not names or set(names) != set(sides[-1][0]):
             return None
-        rows = Rows.numeric(np.stack([values for _, values in sides], axis=1))
+        arranged = [v if own == names else v[:, list(map(own.index, names))] for own, v in sides]
+        rows = Rows.numeric(np.stack(arranged, axis=1))
         found = Columns.anonymous(names, rows, np.empty(len(usable), object))
         if roles.label is not None:
             found.labels = _each(self._label, column(roles.label), usable)
@@ -114,7 +114,7 @@ class FastDecoder:
             return range(whole.shape[1]), whole.astype(float, copy=False)
         if not (isinstance(whole, dict) and whole and self.layout.features.are_numbers(whole)):
             return (), np.empty(0)
-        names = tuple(sorted(whole, key=natural_key))
+        names = tuple(whole)
         return names, np.array([self._numbers(name, whole[name], usable) for name in names]).T
 
     def _numbers(self, name: str, column: Column, usable: Array) -> Floats:

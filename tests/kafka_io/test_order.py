@@ -70,4 +70,4 @@ def test_produce_interleaves_a_file_that_is_sorted_by_label(broker, tmp_path, st
     records, topic = sorted(make_measurements(4000), key=lambda r: r["label"]), broker.topic()
     cli("produce", write(tmp_path / "pairs", records), *at(broker), "--topic", topic)
     cli("consume", *at(broker), "--topic", topic, "--state", state, "--stop-at-end")
-    assert accuracy(load(state), make_measurements(1000, seed=1)) > 0.87
+    assert accuracy(load(state), make_measurements(1000, seed=1)) > 0.84

@@ -99,7 +99,7 @@ SAVED = {
     "flat keys": frame("left.{}", "right.{}")
     .assign(note="text")
     .to_json(orient="records", lines=True),
-    "ids and text inside": [r | {"left": r["left"] | {"id": 7, "name": "seven"}} for r in RECORDS],
+    "ids inside": [r | {"left": r["left"] | {"id": 7}} for r in RECORDS],
     "a vector inside": [
         {side: {"a": x[0], "rest": x[1:]} for side, x in (("left", x), ("right", z))} | {"label": y}
         for x, z, y in VECTORS
@@ -327,7 +327,7 @@ def test_folders_and_globs_are_read_in_natural_order(expected, tmp_path):
 IDS = [r[side] for side in ("left_id", "right_id") for r in RECORDS]
 TABLE = pd.DataFrame(np.vstack([LEFT, RIGHT]), columns=NAMES)
 ITEMS = {
-    "CSV": csv(TABLE.assign(item_id=IDS, title="words")),
+    "CSV": csv(TABLE.assign(item_id=IDS)),
     "CSV with thousands commas": csv(TABLE.map("{:,}".format).assign(id=IDS)),
     "Parquet": pd.DataFrame({"id": IDS, "embedding": TABLE.to_numpy().tolist()}).to_parquet(),
     "JSON Lines": [
