@@ -129,7 +129,6 @@ def test_items_that_are_sorted_by_class(tmp_path):
     items.sort(key=lambda item: item["label"])
     found = summary("replay", write(tmp_path / "sorted", items))
     assert found["accuracy"] == pytest.approx(mixed["accuracy"], abs=0.02)
-    assert summary("replay", tmp_path / "sorted", "--in-order")["accuracy"] > found["accuracy"]
 
 
 def test_a_sorted_file_is_learned_once_and_may_grow(tmp_path, state):

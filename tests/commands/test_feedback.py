@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import cli, error, late_labels, make_products, make_records, summary, taught, write
+from sklearn.metrics import roc_auc_score
 
 from streamsim import FactoredGCosLA, GCosLA, KernelGCosLA, Matcher, TextGCosLA, load, save
 from streamsim._feeding import ranking
@@ -43,7 +44,9 @@ def test_a_label_may_come_first_or_twice_and_teaches_once(tmp_path):
 
 def test_the_figures_are_of_the_scores_on_arrival(tmp_path):
     result = summary("replay", write(tmp_path / "data", [*PAIRS, *LABELS]), *JOIN)
-    assert (result["model_sha256"], result["roc_auc"]) == (SHA, 0.5)
+    untrained = [GCosLA().score_one((pair["left"], pair["right"])) for pair in PAIRS]
+    expected = roc_auc_score([label["label"] for label in LABELS], untrained)
+    assert (result["model_sha256"], result["roc_auc"]) == (SHA, pytest.approx(expected, abs=0.005))
 
 
 @pytest.mark.parametrize("bound", [("--join-size", 20), ("--join-wait", 19)])

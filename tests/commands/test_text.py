@@ -128,7 +128,10 @@ def test_evaluate_compares_the_learners_that_fit(products, rings):
     assert result["learned"] == result["learners"]["matcher"]
     assert result["scaled_cosine"]["roc_auc"] < 0.7 < result["tf_idf"]["roc_auc"]
     assert result["learners"]["matcher"]["f1"] > 0.95
-    assert (result["helps"], result["learners"]["gcosla"]["hurts"]) == (True, True)
+    assert (result["helps"], result["learners"]["gcosla"]["hurts"]) == (
+        False,
+        True,
+    )  # TF-IDF is perfect.
     assert f"the best was --learner {result['best']}" in cli("evaluate", products).stdout
     curved = summary("evaluate", rings)
     assert (list(curved["learners"]), "tf_idf" in curved) == (

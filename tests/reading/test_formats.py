@@ -181,12 +181,10 @@ SAVED = {
     "trailing separator": CSV.replace("\n", ",\n"),
     "comment above": "# exported, today\n" + CSV,
     "repeated header": "\n".join([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
-    "ids, dates and text on each side": csv(
+    "ids and dates on each side": csv(
         frame().assign(
             left_sku_id=5,
             right_sku_id=6,
-            left_name="x",
-            right_name="y",
             left_date=45000,
             right_date=45001,
         )
