@@ -2,10 +2,13 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import click
@@ -25,6 +28,23 @@ class _Formatter(logging.Formatter):
         return level + printable(record.getMessage())
 
 
+@contextmanager
+def _whole_output() -> Iterator[None]:
+    """Standard output is written whole, or an OSError says why not."""
+    out = sys.stdout
+    if isinstance(getattr(out, "buffer", None), io.RawIOBase):  # It may take a part, in silence.
+        out = open(out.fileno(), "w", encoding=out.encoding, closefd=False)  # noqa: SIM115
+    try:
+        with redirect_stdout(out):
+            yield
+    finally:
+        try:
+            out.flush()
+        except OSError:  # Python would complain again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
+            raise
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         handler = logging.StreamHandler()
@@ -39,9 +59,10 @@ class _Commands(click.Group):
             with warnings.catch_warnings():
                 warnings.filterwarnings("default", category=DataWarning)
                 warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
-                return super().invoke(ctx)
-        except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                with _whole_output():
+                    return super().invoke(ctx)
+        except BrokenPipeError:  # As under `| head`.
+            pass
         except (InputError, FormatError, SettingsError) as error:
             log.error("%s", error)
             ctx.exit(2)

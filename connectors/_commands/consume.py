@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from streamsim._base.atomic_write import PRIVATE_FOLDER
+
 from .._base.batch import Sink
 from .._base.errors import InputError
 from .._base.signals import stop_signals
@@ -120,7 +122,9 @@ def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str
     ) -> tuple[Learning, Decoder]:
         session, folder = options.session(stored and stored.session(shard)), None
         if job.state:  # A copy, for `inspect` and `load`. The state topic is what counts.
-            (path := job.state / f"{shard.topic}-{shard.partition}").mkdir(exist_ok=True)
+            (path := job.state / f"{shard.topic}-{shard.partition}").mkdir(
+                PRIVATE_FOLDER, exist_ok=True
+            )
             folder = StateFolder(path)
         files = folder.snapshot_path if folder else None
         outputs = Outputs(publisher, kafka.outputs, shard._asdict(), files)

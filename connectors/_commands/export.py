@@ -12,16 +12,19 @@ from streamsim._window.rs_window import RSWindow, window_of
 
 from .._base.errors import InputError
 from .._state.folder import read_session
+from .._state.overwriting import check_outputs
 from .._views.snapshot_formats import as_csv, as_graphml, find_snapshot
 
 
 def export(
     state: Path, output: Path, dims: int | None, factors: bool, snapshot: int | None, nodes: bool
 ) -> None:
-    kind = output.suffix.lower()
+    kind, session = output.suffix.lower(), None if state.is_file() else read_session(state)
+    check_outputs([output], [str(state)] * state.is_file(), session.files if session else None)
     if kind == ".npz" and snapshot is None and not nodes:
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **_engine_in(state).export(dims, factors))
+        engine = session.engine if session else _engine_in(state)
+        np.savez(buffer, allow_pickle=False, **engine.export(dims, factors))
         data = buffer.getvalue()
     elif kind in (".csv", ".graphml") and dims is None and not factors:
         chosen = find_snapshot(state, snapshot)
@@ -35,9 +38,7 @@ def export(
 
 
 def _engine_in(state: Path) -> Engine:
-    """From a state folder, or from a file that `save` wrote."""
-    if not state.is_file():
-        return read_session(state).engine
+    """From a file that `save` wrote."""
     model = load(state)
     try:
         window = window_of(model if type(model) is RSWindow else RSWindow(model))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from streamsim._tables.labels import Labels
 
 from .._base.errors import InputError
@@ -16,7 +18,8 @@ from .._matching.inputs import Inputs, TableOptions
 from .._matching.tasks import STEPS, Matching
 from .._running.session import Session
 from .._state.folder import read_session
-from .._views.table_output import check_outputs, write_tables
+from .._state.overwriting import check_outputs
+from .._views.table_output import check_formats, write_tables
 
 log = logging.getLogger("streamsim")
 
@@ -32,9 +35,12 @@ class TableCommand:
     options: TableOptions
 
     @contextmanager
-    def _matching(self, state: Path | None, links: Path | None = None) -> Iterator[Matching]:
-        check_outputs([self.output, links], self.files)
+    def _matching(
+        self, state: Path | None, links: Path | None = None, is_review: bool = False
+    ) -> Iterator[Matching]:
+        check_formats([self.output, links])
         saved = read_session(state) if state else None
+        check_outputs([self.output, links], self.files, saved.files if saved else None, is_review)
         if saved and saved.engine.model.sides != 2:
             raise InputError(f"{state} has learned from labelled items; this needs one of pairs")
         if saved and saved.engine.learned:
@@ -69,19 +75,24 @@ class TableCommand:
     def suggest(self, count: int, seed: int) -> dict[str, Any]:
         if (state := self.state) and not self.files:
             return self._suggest_for_resolver(state, count, seed)
-        with self._matching(state if state and state.exists() else None) as matching:
+        with self._matching(
+            state if state and state.exists() else None, is_review=True
+        ) as matching:
             columns, summary = matching.suggest(count, seed)
-        write_tables({self.output: columns})
+        write_tables({self.output: columns}, for_review=True)
         hint = "Mark each label yes or no, then: streamsim replay %s --state %s"
         log.info(hint, self.output or "FILE", state or "state")
         return summary
 
     def _suggest_for_resolver(self, state: Path, count: int, seed: int) -> dict[str, Any]:
         """Its records are taken as a table, with its labels."""
+        from .._running.resolving import Notes
         from .._state.resolver_store import store_to_read
 
-        check_outputs([self.output], [])
+        check_formats([self.output])
         with store_to_read(state) as store:
+            notes = msgspec.convert(store.progress().notes, Notes)
+            check_outputs([self.output], (), notes.files, is_review=True)
             records, labels = list(store.records()), store.labels()
             missing = store.progress().options.missing
         cells = columns_of([fields for _, fields, _ in records])
@@ -95,7 +106,7 @@ class TableCommand:
             known = Labels.of(pairs, [label.is_match for _, label in labels])
             matching = Matching(inputs, session.engine, missing, on_done, known)
             columns, summary = matching.suggest(count, seed)
-        write_tables({self.output: columns})
+        write_tables({self.output: columns}, for_review=True)
         hint = "Mark each label yes or no, then: streamsim resolve %s --state %s"
         log.info(hint, self.output or "FILE", state)
         return summary

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
+from .._base.batch import Sink
 from .._base.errors import InputError
 from .._base.progress import progress, total_bytes
 from .._base.signals import stop_signals
@@ -13,6 +15,7 @@ from .._running.loop import drive
 from .._running.session import Session
 from .._state.job import Job
 from .._state.journal import JournalReplay, is_journal, retire
+from .._state.whole_join import whole_join
 
 log = logging.getLogger("streamsim")
 
@@ -38,6 +41,7 @@ def replay(
         stop_signals() as stop,
         job.folder() as folder,
         progress(total_bytes(paths), "B") as on_read,
+        ExitStack() as stack,
     ):
         saved = folder.saved if folder else None
         if journal and saved and not any(str(path.resolve()) in saved.files for path in paths):
@@ -58,7 +62,11 @@ def replay(
         source.in_time_order = bool(session.reading.join_on) and not journal
         goes_by_time = session.reading.join_on or session.engine.window.params["window_time"]
         source.interleaves = not (in_order or journal or goes_by_time)
-        drive(source, {None: job.run(session, folder, [journal] if journal else [])}, stop)
+        sinks: list[Sink] = [journal] if journal else []
+        if not (follow or journal):
+            session.engine.learned_pairs.are_from_finite_files = True
+            sinks += stack.enter_context(whole_join(session, folder))
+        drive(source, {None: job.run(session, folder, sinks)}, stop)
         if stop.is_set() and folder:
             log.info("stopped at a checkpoint; the same command goes on from there")
     return session

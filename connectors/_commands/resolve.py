@@ -1,8 +1,6 @@
 """`streamsim resolve`."""
 
-import json
 import logging
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamsim._resolving.resolution import Change, Options, Resolution
+from streamsim._resolving.resolution import Options, Resolution
 from streamsim._resolving.store import Store
 
 from .._base.batch import Sink, Source
@@ -29,40 +27,16 @@ from .._records.changes import ChangeDecoder, Meanings
 from .._records.options import Reading
 from .._running.loop import drive
 from .._running.resolving import Listener, Notes, Resolving
-from .._state.append_log import LogFile
+from .._state.change_file import change_file
+from .._state.overwriting import check_outputs
 from .._state.rejected_log import RejectedLog
 from .._state.resolver_store import store_to_read, store_to_write
-from .._views.table_output import check_outputs, write_tables
+from .._views.table_output import check_formats, write_tables
 from .rehearsal import rehearse_resolving
 
 log = logging.getLogger("streamsim")
 
 _ENTITIES_IN_A_SHARD = 10**12
-
-
-class ChangeFile(Listener):
-    """JSON Lines that go on from where the last commit left them. `-` is standard output.
-
-    Any other file that is there already is added to if it `is_kept`, and else replaced.
-    """
-
-    def __init__(self, path: Path, marks: dict[str, Any], is_kept: bool) -> None:
-        self._marks, self._name = marks, str(path.absolute())
-        name, length = marks.get("output", ("", 0))
-        if name != self._name:
-            length = sys.maxsize if is_kept else 0
-        self._file = None if str(path) == "-" else LogFile(path, length)
-        self._marks["output"] = self._name, self._file.length if self._file else 0
-
-    def tell(self, changes: Sequence[Change]) -> None:
-        text = "".join(json.dumps(change._asdict()) + "\n" for change in changes)
-        if not self._file:
-            print(text, end="", flush=True)
-            return
-        self._file.path.touch()
-        self._file.append(text.encode())
-        self._file.sync()
-        self._marks["output"] = self._name, self._file.length
 
 
 @dataclass
@@ -79,20 +53,20 @@ class ResolveCommand:
 
     def run(self) -> dict[str, int]:
         """Return the summary."""
-        self._check_outputs()
         if self.files or self.kafka:
             return self._resolve()
         if not self.state:
             raise InputError("name files, or give --bootstrap and --topic, or a --state to read")
         with store_to_read(self.state) as store:
+            self._check_outputs(msgspec.convert(store.progress().notes, Notes))
             return self._concluded(store)
 
-    def _check_outputs(self) -> None:
-        check_outputs([self.entities], self.files)
-        if self.output and str(self.output) != "-":
-            if self.output.suffix.lower() not in (".jsonl", ".ndjson", ".json"):
-                raise InputError("changes are written as .jsonl; --entities writes a table")
-            check_outputs([self.output, self.entities], list(map(str, expand(self.files))))
+    def _check_outputs(self, notes: Notes) -> None:
+        changes = None if str(self.output) == "-" else self.output
+        if changes and changes.suffix.lower() not in (".jsonl", ".ndjson", ".json"):
+            raise InputError("changes are written as .jsonl; --entities writes a table")
+        check_formats([self.entities])
+        check_outputs([changes, self.entities], self.files, notes.files)
 
     def _concluded(self, store: Store) -> dict[str, int]:
         if self.entities:
@@ -111,6 +85,7 @@ class ResolveCommand:
         with stop_signals() as stop, ExitStack() as stack:
             store = stack.enter_context(store_to_write(self.state))
             resolution, notes = self._resumed(store)
+            self._check_outputs(notes)
             notes.id = self.reading.get("id", notes.id)
             reading = replace(Reading(**self.reading), id=notes.id)
             decoder = ChangeDecoder.of_cells(reading)
@@ -130,10 +105,12 @@ class ResolveCommand:
                 )
             if self.state:
                 sinks.append(RejectedLog(self.state, notes.marks, Policy.rejected_bytes))
+            is_daemon = bool(kafka or self.follow)
             if self.output:
-                listeners.append(ChangeFile(self.output, notes.marks, bool(self.state)))
+                changes = change_file(self.output, notes.marks, bool(self.state), is_daemon)
+                listeners.append(stack.enter_context(changes))
             parts = resolution, store, notes, Meanings(decoder), sinks, listeners
-            run = Resolving(*parts, is_daemon=bool(kafka or self.follow))
+            run = Resolving(*parts, is_daemon=is_daemon)
             if kafka:
                 stack.enter_context(kafka.monitoring(lambda: resolver_figures(run.summary)))
             drive(source, {None: run}, stop)

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from streamsim._base.atomic_write import sync_folder
+from streamsim._base.atomic_write import PRIVATE_FOLDER, sync_folder
 from streamsim._engine.outcome import Outcome
 
 from .._base.batch import Batch
@@ -71,11 +71,11 @@ def _switch(
     assert folder.saved
     aside = folder.path / f"{_UNDO}.new"
     shutil.rmtree(aside, ignore_errors=True)
-    aside.mkdir()
+    aside.mkdir(PRIVATE_FOLDER)
     for file in folder.checkpoint, *(moment.path for moment in history.moments()):
         link(file, aside / file.name)
     sync_folder(aside)
-    history.folder.mkdir(exist_ok=True)
+    history.folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
     for moment in kept:
         if not (history.folder / moment.path.name).exists():
             link(moment.path, history.folder / moment.path.name)

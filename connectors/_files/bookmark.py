@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -20,6 +21,12 @@ from .formats.columnar import Slice
 log = logging.getLogger("streamsim")
 
 _pack = msgspec.msgpack.Encoder(enc_hook=repr).encode
+
+
+def stamp_of(path: Path) -> list[int]:
+    """What changes whenever a file does."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def content(raw: Any) -> bytes:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from streamsim._engine.saving import CHECKPOINT
+from streamsim._engine.saving import CHECKPOINT, MARK, STORE
 from streamsim._inputs.names import natural_key
 
 from .._base.errors import InputError
@@ -22,9 +22,13 @@ def is_data(name: str) -> bool:
     return not name.startswith((".", "_", "~$", "README")) and Path(name).suffix not in _NOT_DATA
 
 
+def is_state(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (MARK, CHECKPOINT, STORE))
+
+
 def _inside(folder: Path) -> list[Path]:
     """Data files at any depth, but not hidden files, markers such as _SUCCESS, or states."""
-    if (folder / CHECKPOINT).exists() or (folder / ".lock").exists():
+    if is_state(folder):
         return []
     found = []
     for path in _in_order(folder.iterdir()):

@@ -1,17 +1,19 @@
 """A whole table in memory, with its cells as they were given."""
 
-import logging
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
+from .._base.errors import InputError
 from .._base.escaping import unescaped
 from .._records.decoder import Decoder
 from .._records.options import Reading
 from .formats.detect import blocks_of
 from .paths import expand
 
-log = logging.getLogger("streamsim")
+NO_ROW_IS_LOST = "No result may lack a row, so mend or delete it"
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Sheet:
     columns: dict[str, list[Any]]
     numbers: list[Any]  # What each row is called if no column has ids.
     places: list[str] | None = None  # Where each row is in its file.
-    left_out: int = 0  # Rows that could not be read, or were blank.
+    left_out: int = 0  # Blank rows.
     decimal: str = "."
 
     def where(self, row: int) -> str:
@@ -34,24 +36,39 @@ def columns_of(rows: list[dict[Any, Any]]) -> dict[str, list[Any]]:
     return {str(name): [row.get(name) for row in rows] for name in names}
 
 
-def read_sheet(pattern: str, reading: Reading) -> Sheet:
-    """Rows are numbered from 1, counting those that are left out. Each of those is logged."""
-    decoder = Decoder.of_cells(reading.only())
-    rows, numbers, places, count = [], [], [], 0
-    for block in chain.from_iterable(blocks_of(path, decoder) for path in expand([pattern])):
+def rows_of(
+    paths: Iterable[Path], decoder: Decoder
+) -> Generator[tuple[int, str, dict[Any, Any] | str]]:
+    """Each row's number, its place, and its cells or why it can't be read.
+
+    Rows are numbered from 1, counting blank ones.
+    """
+    count = 0
+    for block in chain.from_iterable(blocks_of(path, decoder) for path in paths):
         reader = block.reader
         for line, raw in block.entries():
             count += 1
             if reader.last_line is not None:  # A table's blank rows never come this far.
                 count += line - reader.last_line - 1
                 reader.last_line = line + raw.count(b"\n")
-            where = reader.where(line)
-            if isinstance(record := reader.one(raw), str):
-                log.warning("%s is left out: %s", where, record)
-                continue
-            rows.append(record.items[0])
-            numbers.append(str(count))
+            record = reader.one(raw)
+            yield count, reader.where(line), record if isinstance(record, str) else record.items[0]
+
+
+def read_sheet(pattern: str, reading: Reading) -> Sheet:
+    """A row that can't be read refuses the table, since a result would lack it."""
+    decoder = Decoder.of_cells(reading.only())
+    rows, numbers, places, faults, number = [], [], [], [], 0
+    for number, where, cells in rows_of(expand([pattern]), decoder):
+        if isinstance(cells, str):
+            faults.append(f"{where}: {cells}")
+        else:
+            rows.append(cells)
+            numbers.append(str(number))
             places.append(where)
+    if faults:
+        more = f" (and {len(faults) - 1:,} more, the last at {faults[-1]})" if faults[1:] else ""
+        raise InputError(f"{faults[0]}{more}. {NO_ROW_IS_LOST}")
     columns = {name: list(map(unescaped, cells)) for name, cells in columns_of(rows).items()}
     decimal = decoder.guesses.get("decimal") or "."
-    return Sheet(pattern, columns, numbers, places, count - len(rows), decimal)
+    return Sheet(pattern, columns, numbers, places, number - len(rows), decimal)

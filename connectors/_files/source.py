@@ -26,7 +26,7 @@ from .._base.progress import unwatched
 from .._base.time_order import due_times
 from .._records.decoder import Decoder
 from .blocks import Block, Blocks
-from .bookmark import Bookmark, content
+from .bookmark import Bookmark, content, stamp_of
 from .byte_stream import STDIN
 from .formats.detect import blocks_of
 from .reordering import Spool, are_sorted, interleaved_blocks
@@ -99,8 +99,7 @@ class FileSource:
     def _in_turn(self, room: Room) -> Iterator[Batch]:
         for path in self.paths:
             follow = self.follow and path == self.paths[-1]
-            status = path.stat() if path.is_file() and not follow else None
-            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else []
+            stamp = stamp_of(path) if path.is_file() and not follow else []
             if stamp and list(self.bookmarks.get(_key(path), Bookmark()).stamp) == stamp:
                 self.on_read(stamp[0])
                 continue

@@ -110,7 +110,7 @@ class GroupSource:
         self._consumer.subscribe(self.topics, listener=self._listener)
         if not self._finish:
             partitions = partitions_of(self.clients.describe(self.topics))
-            self._finish = self._consumer.end_offsets(partitions, PATIENCE_MS)
+            self._finish = internals.end_offsets(self._consumer, partitions, PATIENCE_MS)
 
     def sessions(self) -> dict[str, Session]:
         return {f"{p.topic}/{p.partition}": run.session for p, run in dict(self.runs).items()}
@@ -234,7 +234,7 @@ class GroupSource:
         run, decoder = self.take_over(shard, stored, partial(self._store, partition))
         offsets = Offsets(run.session.topics, self.accept_gaps)
         offsets.same_topic(shard.topic, self.clients.describe([shard.topic])[shard.topic])
-        ends = self._consumer.end_offsets([partition], PATIENCE_MS)
+        ends = internals.end_offsets(self._consumer, [partition], PATIENCE_MS)
         doubted = ends if self._outage.out_of_range else offsets.unchecked(ends)
         offsets.within(self._consumer.beginning_offsets([partition], PATIENCE_MS), doubted)
         self._held[partition], self.runs[partition] = _Held(decoder, offsets, writer), run
@@ -296,7 +296,7 @@ class GroupSource:
         self._verified = time.monotonic()
 
     def _probe(self) -> None:
-        ends = self._consumer.end_offsets(list(self._held or self._finish), PATIENCE_MS)
+        ends = internals.end_offsets(self._consumer, list(self._held or self._finish), PATIENCE_MS)
         self.health.lag = {
             p: max(0, ends[p] - held.offsets.get(p)) for p, held in self._held.items()
         }

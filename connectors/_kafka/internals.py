@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from kafka.errors import KafkaTimeoutError
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
 from .record_batches import PartitionRecords
@@ -77,3 +78,18 @@ def validate(consumer: Any, partitions: Iterable[Any], seconds: float) -> None:
         consumer._fetcher.validate_offsets_if_needed(1000 * seconds)
         time.sleep(0.005)
     consumer._fetcher.validate_offsets_if_needed(1000 * seconds)
+
+
+def _throttled_ms(consumer: Any) -> float:
+    client = consumer._client
+    return float(max(map(client.throttle_delay, list(client._manager._conns)), default=0))
+
+
+def end_offsets(consumer: Any, partitions: Iterable[Any], patience_ms: float) -> Any:
+    """A broker that holds a consumer to its quota answers late, and that is no outage."""
+    while True:
+        try:
+            return consumer.end_offsets(list(partitions), patience_ms + _throttled_ms(consumer))
+        except KafkaTimeoutError:
+            if not _throttled_ms(consumer):
+                raise

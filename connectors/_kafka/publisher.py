@@ -1,5 +1,6 @@
 """Sending messages at least once."""
 
+import hashlib
 import threading
 import time
 from collections import deque
@@ -26,6 +27,7 @@ class Publisher:
         self._clients, self._health, self._stop, self._patient = clients, health, stop, patient
         self._producer: Any = None
         self._unconfirmed: deque[tuple[Any, dict[str, Any]]] = deque()
+        self._compacted: set[str] = set()  # Topics that have refused a message with no key.
 
     def send(
         self,
@@ -36,6 +38,8 @@ class Publisher:
         short: Callable[[], bytes] | None = None,
     ) -> None:
         """If it is too large for the topic, a `short` form goes in its place, without the key."""
+        if key is None and topic in self._compacted:
+            key = hashlib.sha256(value or b"").hexdigest().encode()
         message = {"topic": topic, "value": value, "key": key, "partition": partition}
         while True:
             try:
@@ -59,13 +63,15 @@ class Publisher:
                 continue
             except errors.KafkaTimeoutError:
                 pass
-            self._unconfirmed = deque(sent for sent in self._unconfirmed if not sent[0].succeeded())
+            self._forget_confirmed()
             failed = [
                 (future.exception, sent) for future, sent in self._unconfirmed if future.failed()
             ]
             for error, message in failed:
                 if isinstance(error, errors.MessageSizeTooLargeError) and message["short"]:
                     message.update(value=message["short"](), key=None, short=None)
+                elif isinstance(error, errors.InvalidRecordError) and message["key"] is None:
+                    self._compacted.add(message["topic"])
                 elif message is failed[-1][1] or lasting_cause(error):
                     self._endure(error, message["topic"])
             if failed:
@@ -75,6 +81,15 @@ class Publisher:
                     self.send(**message)
             elif self._unconfirmed:
                 self._endure(errors.KafkaTimeoutError("messages are not being confirmed"), "")
+
+    def _forget_confirmed(self) -> None:
+        """All but those that must be sent again if an earlier one of their key is, to stay last."""
+        sent, self._unconfirmed, open_keys = self._unconfirmed, deque(), set()
+        for future, message in sent:
+            key = message["topic"], message["key"]
+            if not future.succeeded() or (message["key"] is not None and key in open_keys):
+                self._unconfirmed.append((future, message))
+                open_keys.add(key)
 
     def _endure(self, error: Exception, topic: str) -> None:
         cause = lasting_cause(error, "Write", f"topic {topic}")

@@ -262,7 +262,7 @@ class TopicSource:
 
     def _probe(self) -> None:
         """A frozen broker looks like an idle topic, until it is asked a question."""
-        self._ends = ends = self._consumer.end_offsets(self._assigned, PATIENCE_MS)
+        self._ends = ends = internals.end_offsets(self._consumer, self._assigned, PATIENCE_MS)
         self.health.lag = {p: max(0, end - self._offsets.get(p)) for p, end in ends.items()}
         self._probed = time.monotonic()
         self._outage.over()

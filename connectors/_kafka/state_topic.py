@@ -24,6 +24,7 @@ from streamsim._base.errors import FormatError
 
 from .._base.errors import InputError, RunError
 from .._running.session import Session
+from . import internals
 from .clients import PATIENCE_MS, Clients, MissingTopic, close
 from .faults import Refused, explain, lasting_cause, needing
 
@@ -181,7 +182,9 @@ class StateTopic:
             if start == beginning and (
                 broken := [shard for shard, stored in found.items() if not stored]
             ):
-                if (later := consumer.end_offsets([partition], PATIENCE_MS)[partition]) <= end:
+                if (
+                    later := internals.end_offsets(consumer, [partition], PATIENCE_MS)[partition]
+                ) <= end:
                     raise FormatError(
                         f"the checkpoint of {broken[0]} in {self.name} is damaged: it lacks chunks"
                     )

@@ -20,6 +20,7 @@ from .._base.errors import InputError
 from .._base.progress import progress
 from .._files.sheets import Sheet, columns_of
 from .._records import cells
+from .._records.json_message import MOST_NESTING
 from .._records.options import Reading
 from .._running.session import Session
 from .columns import find_column, unknown_column
@@ -192,7 +193,8 @@ def _matching(
         if not is_ours or not isinstance(model := model_of(learner), PairModel):
             raise TypeError(f"model takes one of streamsim's learners of pairs, not {learner}")
         if model.seen:
-            engine = Engine({}, copy.copy(model))
+            own = copy.deepcopy(getattr(learner, "learner", learner))  # It may be learning.
+            engine = Engine({}, model_of(own))
             engine.learned_pairs = model.labelled or engine.learned_pairs
             session = Session.for_using(Session(engine), {"ignore": ignore})
     with progress(STEPS, " steps") as on_done:
@@ -220,7 +222,18 @@ def _sheet(table: Any, name: str) -> Sheet:
 
 def _plain(cell: Any) -> Any:
     cell = cell.tolist() if isinstance(cell, np.ndarray | np.number | np.bool_) else cell
+    if isinstance(cell, Mapping | list | tuple):
+        _check_nesting([cell])
     return None if is_missing(cell) else cell
+
+
+def _check_nesting(cells: list[Any]) -> None:
+    for _ in range(MOST_NESTING):
+        parts = (own.values() if isinstance(own, Mapping) else own for own in cells)
+        inner = (part for own in parts for part in own if type(part) is not float)
+        if not (cells := [part for part in inner if isinstance(part, Mapping | list | tuple)]):
+            return
+    raise InputError(f"a record is nested deeper than the limit of {MOST_NESTING}")
 
 
 def _labels(sheet: Sheet, inputs: Inputs) -> Labels:

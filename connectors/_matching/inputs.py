@@ -18,7 +18,7 @@ from streamsim._models.model import Model
 from streamsim._tables.table import Table
 
 from .._base.errors import InputError
-from .._files.sheets import Sheet
+from .._files.sheets import NO_ROW_IS_LOST, Sheet
 from .._records.cells import is_missing
 from .._records.column_roles import Expect
 from .._records.row_reader import Layout
@@ -42,7 +42,7 @@ class TableOptions:
 
 
 class Side:
-    """One table's usable records."""
+    """One table's records."""
 
     def __init__(
         self,
@@ -63,14 +63,13 @@ class Side:
             if (old := next(filter(None, olds), None)) is None:
                 raise unknown_column(id, [sheet])
             self.id_column = old
-        ids = sheet.numbers if self.id_column is None else columns.pop(self.id_column)
+        self.ids = sheet.numbers if self.id_column is None else columns.pop(self.id_column)
         columns = unified(columns, options.rename, known)
-        self.items, self.rows = self._read(columns, session)
-        self.ids = [ids[row] for row in self.rows]
+        self.items = self._read(columns, session)
         self._check_ids()
 
-    def _read(self, columns: dict[str, list[Any]], session: Session) -> tuple[list[Any], list[int]]:
-        """The items, and the row that each came from. The compared columns become `cells`."""
+    def _read(self, columns: dict[str, list[Any]], session: Session) -> list[Any]:
+        """The items. The compared columns become `cells`."""
         tidy = {n: [c.strip() if type(c) is str else c for c in own] for n, own in columns.items()}
         sample = {name: _sampled(cells) for name, cells in tidy.items()}
         reading, model = replace(session.reading, id="\0"), session.engine.model
@@ -82,21 +81,18 @@ class Side:
         ids = f"; ids {self.id_column}" if self.id_column else ""
         log.info("%s: %s", self.sheet.name, layout.describe(ids))
         self.cells = {n: own for n, own in columns.items() if n not in layout.features.left_out}
-        items, rows = [], []
+        items = []
         for row, cells in enumerate(zip(*tidy.values(), strict=True)):
             try:
                 items.append(layout.record(cells).items[0])
-                rows.append(row)
             except ValueError as error:
-                log.warning("%s is left out: %s", self.sheet.where(row), error)
-        if not items:
-            raise InputError(f"{self.sheet.name} is empty: it holds no usable records")
+                raise InputError(f"{self.sheet.where(row)}: {error}. {NO_ROW_IS_LOST}") from None
         records: Any = session.encoded([Record((item,)) for item in items])
-        return _known_to(model, [record.items[0] for record in records], self.sheet.name), rows
+        return _known_to(model, [record.items[0] for record in records], self.sheet.name)
 
     def _check_ids(self) -> None:
         seen = set[Any]()
-        for row, name in zip(self.rows, map(id_text, self.ids), strict=True):
+        for row, name in enumerate(map(id_text, self.ids)):
             if not name or name in seen:
                 fault = f": id {brief(name)} is repeated" if name else " has no id"
                 raise InputError(f"{self.sheet.where(row)}{fault}; name a column of unique ids")
@@ -182,20 +178,20 @@ class Inputs:
         """One column of all the records: one that is compared, or one of the sheets' own."""
         columns = ((s.sheet.columns if as_read else s.cells).get(name) for s in self.sides)
         each = zip(self.sides, columns, strict=True)
-        return self.column([own[row] if own else None for row in s.rows] for s, own in each)
+        return self.column(own or [None] * len(s.ids) for s, own in each)
 
     def truth(self) -> Array | None:
         """A number for each record's true entity, or -1 where that is not known."""
         if self.sides[0].truth is None:
             return None
         numbers: dict[str, int] = {}
-        cells = (side.truth[row] for side in self.sides if side.truth for row in side.rows)
+        cells = (cell for side in self.sides for cell in side.truth or ())
         return np.array(
             [-1 if is_missing(c) else numbers.setdefault(id_text(c), len(numbers)) for c in cells]
         )
 
     def counts(self) -> dict[str, Any]:
-        left_out = sum(s.sheet.left_out + len(s.sheet.numbers) - len(s.rows) for s in self.sides)
+        left_out = sum(side.sheet.left_out for side in self.sides)
         return {"records": len(self.ids)} | ({"left_out": left_out} if left_out else {})
 
     def blanks(self) -> Counter[str]:

@@ -13,7 +13,6 @@ from streamsim._tables import findings, links
 from streamsim._tables.entities import Entities
 from streamsim._tables.judge import CANDIDATES, Judge
 from streamsim._tables.labels import Labels, consistent
-from streamsim._tables.locating import located
 from streamsim._tables.model_judge import ModelJudge, should_judge
 from streamsim._tables.pairs import are_among, ranks
 from streamsim._tables.study import Study
@@ -47,10 +46,9 @@ class Matching:
     ) -> None:
         self._inputs, self._engine, self._missing = inputs, engine, missing
         self._on_done, self._table = on_done, inputs.table
-        self._kept = located(self._table, engine.learned_pairs.whole())
-        self._labels = Labels(
-            *map(np.concatenate, zip(self._kept, further or Labels(), strict=True))
-        )
+        older, self._kept = engine.learned_pairs.labels_of(self._table)
+        parts = zip(older, self._kept, further or Labels(), strict=True)
+        self._labels = Labels(*map(np.concatenate, parts))
         on_done(1)
 
     def _judge(self, one_to_one: bool = False, k: int = CANDIDATES) -> tuple[Judge, Labels]:

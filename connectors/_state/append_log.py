@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+from streamsim._base.atomic_write import SHARED_FILE
+
 
 class LogFile:
-    def __init__(self, path: Path, length: int) -> None:
-        self.path = path
+    def __init__(self, path: Path, length: int, mode: int = SHARED_FILE) -> None:
+        self.path, self._mode = path, mode
         self.length = min(length, path.stat().st_size) if path.exists() else 0
         self._unsynced = False
         if path.exists():
@@ -16,6 +18,7 @@ class LogFile:
         """The file is opened each time, so that one moved away for safe keeping starts afresh."""
         if data:
             try:
+                self.path.touch(self._mode)
                 with self.path.open("ab") as file:
                     file.write(data)
                     self.length = file.tell()

@@ -2,22 +2,34 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from streamsim._base.atomic_write import TEMPORARY, write_atomically
+from streamsim._base.atomic_write import PRIVATE_FILE, PRIVATE_FOLDER, TEMPORARY, write_atomically
+from streamsim._base.checks import listed
 from streamsim._engine.outcome import Outcome
-from streamsim._engine.saving import CHECKPOINT, STORE
+from streamsim._engine.saving import CHECKPOINT, MARK, STORE
 from streamsim._window.snapshot import Snapshot, snapshot_bytes, snapshot_from_bytes
 
 from .._base.batch import Batch
 from .._base.errors import InputError
 from .._base.policy import Policy
+from .._files.paths import is_state
 from .._running.session import Session
 from .history import History
 from .rejected_log import RejectedLog
 
+WAITING = "waiting.sqlite"  # The pairs and labels of a join that do not fit in memory.
+_RESERVED: tuple[str, ...] = (
+    CHECKPOINT,
+    f"{STORE}*",
+    f"{WAITING}*",
+    "rejected.jsonl",
+    "rejected.[0-9]*.jsonl",
+)
+_RESERVED += "snapshots", "history", "journal", "before-rollback*"
 _CLOCKS_DIFFER = 86_400  # Seconds, at most.
 
 
@@ -42,7 +54,7 @@ def check_kind(folder: Path, of_resolver: bool) -> None:
 
 
 def snapshot_files(folder: Path) -> dict[int, Path]:
-    files = (folder / "snapshots").glob("*.npz")
+    files = (folder / "snapshots").glob(f"{'[0-9]' * 8}*.npz")
     return dict(sorted((int(path.stem), path) for path in files if path.stem.isdecimal()))
 
 
@@ -50,30 +62,57 @@ def read_snapshot(path: Path) -> Snapshot:
     return snapshot_from_bytes(path.read_bytes(), path)
 
 
+def _is_reserved(name: str) -> bool:
+    """Whether a state uses a name in its folder."""
+    return any(fnmatch(name.lower(), pattern) for pattern in _RESERVED)
+
+
+def belongs_to_a_state(path: Path) -> bool:
+    path = path.resolve()
+    return any(_is_reserved(own.name) and is_state(own.parent) for own in (path, path.parent))
+
+
+def _check_free(path: Path) -> None:
+    """A new state may share a folder, but only with files that it would never touch."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, not a state folder")
+    theirs = sorted(own.name for own in path.glob("*") if _is_reserved(own.name))
+    if theirs and not is_state(path):
+        raise InputError(
+            f"{path} is not a state folder, and a state would overwrite its {listed(theirs)}; "
+            "name a new folder"
+        )
+
+
 @contextmanager
 def locked(path: Path, of_resolver: bool = False) -> Iterator["StateFolder"]:
     """Hold a folder against other writers. Nothing in it changes until `begin`."""
     import filelock  # Slow to import, and only writers need it.
 
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file, not a state folder")
+    _check_free(path)
     lock_file = path / ".lock"
     was_there, had_lock = path.exists(), lock_file.exists()
-    path.mkdir(parents=True, exist_ok=True)
+    path.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     lock = filelock.FileLock(lock_file)
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"{path} is locked: it is in use by another streamsim process") from None
-    folder = None
     try:
         check_kind(path, of_resolver)
-        folder = StateFolder(path)
-        yield folder
+        yield StateFolder(path)
     finally:
-        if not had_lock and not (folder and folder.begun):
-            lock_file.unlink(missing_ok=True)
+        is_unused = not (had_lock or (path / MARK).exists())
+        if is_unused:
+            # While it is held, nobody else can have it. Windows forbids that, but deletes no
+            # file that another has open, so there it is safe afterwards.
+            with suppress(PermissionError):
+                lock_file.unlink()
+                is_unused = False
         lock.release()
+        if is_unused:
+            with suppress(PermissionError):
+                lock_file.unlink(missing_ok=True)
         if not was_there and not any(path.iterdir()):
             path.rmdir()
 
@@ -81,7 +120,6 @@ def locked(path: Path, of_resolver: bool = False) -> Iterator["StateFolder"]:
 class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.checkpoint, self.journal = path, path / CHECKPOINT, path / "journal"
-        self.begun = False
         self.saved: Session | None = None
         # How long each log was at the checkpoint.
         self.marks: dict[str, Any] = {"rejected": 0, "journal": None}
@@ -89,9 +127,14 @@ class StateFolder:
             self.saved, state = Session.from_bytes(self.checkpoint.read_bytes(), self.checkpoint)
             self.marks = state["marks"]
 
+    def claim(self) -> None:
+        """Mark it as a state, before anything is written to it."""
+        (self.path / MARK).touch()
+
     def begin(self, session: Session, policy: Policy) -> None:
         """Cut everything back to the checkpoint, ready to go on from it."""
-        self.begun, self._keep_snapshots = True, policy.keep_snapshots
+        self.claim()
+        self._keep_snapshots = policy.keep_snapshots
         self.history = History(self.path / "history", policy.keep_checkpoints)
         self._rejected = RejectedLog(self.path, self.marks, policy.rejected_bytes)
         for number, file in snapshot_files(self.path).items():
@@ -111,7 +154,7 @@ class StateFolder:
     def write(self, batch: Batch, outcome: Outcome) -> None:
         self._rejected.write(batch, outcome)
         for snapshot in outcome.snapshots if self._keep_snapshots else ():
-            (self.path / "snapshots").mkdir(exist_ok=True)
+            (self.path / "snapshots").mkdir(PRIVATE_FOLDER, exist_ok=True)
             write_atomically(self.snapshot_path(snapshot), snapshot_bytes(snapshot))
             for file in list(snapshot_files(self.path).values())[: -self._keep_snapshots]:
                 file.unlink()
@@ -126,7 +169,7 @@ class StateFolder:
         if self._start:
             self.history.add_start(self._start)
             self._start = None
-        write_atomically(self.checkpoint, session.to_bytes(marks=self.marks))
+        write_atomically(self.checkpoint, session.to_bytes(marks=self.marks), PRIVATE_FILE)
         newest = session.engine.window.recent.newest_before(time.time() + _CLOCKS_DIFFER)
         self.history.add(
             self.checkpoint, session.engine.learned, time.time() if newest is None else newest

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from streamsim._base.atomic_write import write_atomically
+from streamsim._base.atomic_write import PRIVATE_FOLDER, write_atomically
 
 _NAME = re.compile(r"(\d+)-(-?\d+)\.npz")
 
@@ -23,7 +23,7 @@ def link(source: Path, target: Path) -> None:
     try:
         os.link(source, target)
     except OSError:
-        write_atomically(target, source.read_bytes())
+        write_atomically(target, source.read_bytes(), source.stat().st_mode)
 
 
 class History:
@@ -37,14 +37,14 @@ class History:
     def add_start(self, checkpoint: bytes) -> None:
         """Keep the state from before the first record, so that everything can be undone."""
         if self._kept:
-            self.folder.mkdir(exist_ok=True)
+            self.folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
             write_atomically(self.folder / f"{0:012d}-0.npz", checkpoint)
 
     def add(self, checkpoint: Path, learned: int, time: float) -> None:
         moments = self.moments()
         if not self._kept or (moments and moments[-1].learned >= learned):
             return
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         link(checkpoint, self.folder / f"{learned:012d}-{round(time * 1000)}.npz")
         moments = self.moments()
         while len(moments) > self._kept:

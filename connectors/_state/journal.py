@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from streamsim._base.atomic_write import sync_folder, write_atomically
+from streamsim._base.atomic_write import PRIVATE_FOLDER, sync_folder, write_atomically
 from streamsim._engine.outcome import Outcome
 from streamsim._inputs.records import size
 
@@ -75,7 +75,7 @@ class Journal:
     ) -> None:
         self._folder, self._marks, self._session, self._most = folder, marks, session, most_bytes
         self._deserializer = deserializer_for(session.reading)
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         mark = marks["journal"]
         self._number = mark["segment"] if mark else 0
         file = cut_back(folder, mark)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from streamsim._base.atomic_write import PRIVATE_FILE
 from streamsim._engine.outcome import Outcome
 
 from .._base.batch import Batch
@@ -24,7 +25,7 @@ class RejectedLog:
             if number == self._rotations + 1:
                 self._numbered(number).replace(path)
             self._numbered(number).unlink(missing_ok=True)
-        self._file = LogFile(path, marks["rejected"])
+        self._file = LogFile(path, marks["rejected"], PRIVATE_FILE)
 
     def _numbered(self, number: int) -> Path:
         return self._folder / f"rejected.{number}.jsonl"
@@ -49,7 +50,7 @@ class RejectedLog:
         self._rotations += 1
         if self._file.path.exists():  # It may have been moved away for safe keeping.
             self._file.path.replace(self._numbered(self._rotations))
-        self._file = LogFile(self._file.path, 0)
+        self._file = LogFile(self._file.path, 0, PRIVATE_FILE)
         for number in self._numbers()[: 1 - _FILES]:
             self._numbered(number).unlink()
 

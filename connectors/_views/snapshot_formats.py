@@ -12,7 +12,7 @@ from scipy import sparse
 from streamsim._window.snapshot import Snapshot
 
 from .._base.errors import InputError
-from .._base.escaping import inert
+from .._base.escaping import for_a_program
 from .._state.folder import read_session, read_snapshot, snapshot_files
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -36,12 +36,14 @@ def _edges(snapshot: Snapshot) -> list[tuple[int, int, float]]:
 
 
 def as_csv(snapshot: Snapshot, nodes: bool) -> bytes:
-    ids, clusters = list(map(inert, snapshot.ids.tolist())), snapshot.clusters.tolist()
+    ids, clusters = list(map(for_a_program, snapshot.ids.tolist())), snapshot.clusters.tolist()
     text = io.StringIO()
     writer = csv.writer(text)
     if nodes:
         writer.writerow(["id", "cluster", "class"])
-        writer.writerows(zip(ids, clusters, map(inert, snapshot.classes.tolist()), strict=True))
+        writer.writerows(
+            zip(ids, clusters, map(for_a_program, snapshot.classes.tolist()), strict=True)
+        )
     else:
         writer.writerow(["source", "target", "weight", "source_cluster", "target_cluster"])
         writer.writerows(

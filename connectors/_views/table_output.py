@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from streamsim._base.atomic_write import write_atomically
 from streamsim._base.types import Array
 
 from .._base.errors import InputError
-from .._base.escaping import inert
+from .._base.escaping import for_a_program, for_a_spreadsheet
 from .._base.extras import require
 
 Columns = Mapping[str, list[Any]]
@@ -31,9 +31,9 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _csv(columns: Columns) -> bytes:
+def _csv(columns: Columns, escape: Callable[[str], str]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(inert, map(_text, row)) for row in (columns, *_rows(columns)))
+    csv.writer(text).writerows(map(escape, map(_text, row)) for row in (columns, *_rows(columns)))
     return text.getvalue().encode("utf-8", "replace")
 
 
@@ -90,35 +90,32 @@ def _workbook(columns: Columns) -> bytes:
     return buffer.getvalue()
 
 
-_WRITERS = {".csv": _csv, ".xlsx": _workbook, ".parquet": _parquet}
+_WRITERS = {".xlsx": _workbook, ".parquet": _parquet}
 _WRITERS |= dict.fromkeys([".jsonl", ".ndjson", ".json"], _json_lines)
 
 
-def check_outputs(paths: Sequence[Path | None], inputs: Sequence[str]) -> None:
-    """Before any work is done."""
-    taken = dict.fromkeys((Path(name).resolve() for name in inputs), "an input")
+def check_formats(paths: Sequence[Path | None]) -> None:
+    """Refuse a name that no table can be written to, before any work is done."""
     for path in filter(None, paths):
-        if (suffix := path.suffix.lower()) not in _WRITERS:
+        if (suffix := path.suffix.lower()) not in (".csv", *_WRITERS):
             raise InputError(
                 f"a name says its format: end {path} in .xlsx, .parquet, .csv or .jsonl"
             )
         if suffix in _NEEDS:
             require(*_NEEDS[suffix], f"writing {path}")
-        if not path.parent.is_dir():
-            raise InputError(f"there is no folder {path.parent} to write {path.name} in")
-        if path.resolve() in taken:
-            raise InputError(f"{path} is {taken[path.resolve()]}, and would be overwritten")
-        taken[path.resolve()] = "another output"
 
 
-def write_tables(tables: Mapping[Path | None, Mapping[str, Array]]) -> None:
+def write_tables(
+    tables: Mapping[Path | None, Mapping[str, Array]], for_review: bool = False
+) -> None:
     """None is standard output, as CSV. No file is touched until all can be made."""
-    made = {}
-    for path, columns in tables.items():
-        writer = _WRITERS[path.suffix.lower() if path else ".csv"]
-        made[path] = writer({name: values.tolist() for name, values in columns.items()})
+    made, escape = {}, for_a_spreadsheet if for_review else for_a_program
+    for path, arrays in tables.items():
+        columns = {name: values.tolist() for name, values in arrays.items()}
+        writer = _WRITERS.get(path.suffix.lower()) if path else None
+        made[path] = writer(columns) if writer else _csv(columns, escape)
     for path, data in made.items():
         if path:
             write_atomically(path, data)
         else:
-            sys.stdout.write(data.decode())
+            sys.stdout.buffer.write(data)  # As text, Windows would recode it and its line ends.

@@ -245,8 +245,8 @@ class Engine:
         model = merged([engine.model for engine in engines])
         result = cls({k: v for k, v in engines[0].settings.items() if v is not None}, model)
         share = max(1, result.window.params["window_size"] // 2 // len(engines))
-        result.learned_pairs = LearnedPairs(np.hstack([e.learned_pairs.marks() for e in engines]))
         for engine in engines:
+            result.learned_pairs.absorb_verdicts(engine.learned_pairs)
             result.scored += engine.scored
             result.rejected += engine.rejected
             result.metrics.absorb(engine.metrics)
@@ -306,7 +306,6 @@ class Engine:
             "joiner": self.joiner and self.joiner.state(),
             "ranks": asdict(self.ranks),
             "snapped_at": self._snapped_at,
-            "learned_pairs": self.learned_pairs.marks(),
             "labelled": self.learned_pairs.state(),
             "misfits": [self.model.name_guard.misfits, self.model.name_guard.misfit_length],
         }
@@ -320,10 +319,8 @@ class Engine:
         engine.metrics.restore(state["metrics"])
         engine._plain = state["plain"] and model_from_state(state["plain"])
         engine.scored, engine.rejected = state["scored"], state["rejected"]
-        engine.learned_pairs = LearnedPairs(state.get("learned_pairs", ()))
-        if "labelled" in state:
-            engine.learned_pairs.restore(state["labelled"])
-        elif window.model.sides == 2:  # Formats 1 and 2 have only those in their window.
+        engine.learned_pairs.restore(state.get("labelled"), state.get("learned_pairs", ()))
+        if "labelled" not in state and window.model.sides == 2:  # Only its window has any.
             records = window.recent.live(window.model.features)[0]
             engine.learned_pairs.add(records[records.labels >= 0])
         engine.joiner = Joiner.from_state(state["joiner"]) if state.get("joiner") else None

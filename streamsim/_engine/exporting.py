@@ -12,7 +12,7 @@ from .._models.matching.number_view import KERNEL, SCALED
 from .._models.matrices.affine_map import AffineMap
 from .._models.matrices.kernel import KernelModel
 from .._models.matrices.matrix import MOST_FEATURES
-from .._models.model import PairModel
+from .._models.model import Model, PairModel
 from .._window.window import Window
 
 
@@ -35,9 +35,9 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
     if isinstance(model, KernelModel):
         if factors:
             raise SettingsError("only a model with a rank has factors")
-        arrays |= _curved(model)
+        arrays |= _curved(model := _without_records(model))
         if dims:
-            directions = _leading_directions(window, model.rule.embedding().spread(), dims)
+            directions = _leading_directions(window, model, model.rule.embedding().spread(), dims)
             arrays |= {name: directions @ arrays[name] for name in ("weight", "bias")}
         return arrays
     embedding = model.embedding()
@@ -54,9 +54,17 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
         return arrays | {"gain": embedding.gain, "constant": constant}
     weight, bias = embedding.weight_and_bias()
     if dims:
-        directions = _leading_directions(window, embedding.spread(), dims)
+        directions = _leading_directions(window, model, embedding.spread(), dims)
         weight, bias = directions @ weight, directions @ bias
     return arrays | {"weight": weight, "bias": bias}
+
+
+def _without_records(model: KernelModel) -> KernelModel:
+    """A model whose landmarks may be records is fitted again, on landmarks that are not."""
+    if model.landmarks is None or model.landmarks.are_means:
+        return model
+    (refitted := KernelModel(model.params)).absorb([model])
+    return refitted
 
 
 def _curved(model: KernelModel) -> dict[str, Any]:
@@ -81,7 +89,7 @@ def _views(model: MatcherModel) -> dict[str, Any]:
         raise SettingsError("this matcher's items are too wide to export; learn them with --rank")
     for view, share in model.dense_shares().items():
         if view == KERNEL:
-            own = _curved(numbers.models[KERNEL])
+            own = _curved(_without_records(numbers.models[KERNEL]))
         else:
             affine = numbers.scaled() if view == SCALED else numbers.linear.embedding()
             own = dict(zip(("weight", "bias"), affine.weight_and_bias(), strict=True))
@@ -90,7 +98,7 @@ def _views(model: MatcherModel) -> dict[str, Any]:
     return arrays
 
 
-def _leading_directions(window: Window, spread: Floats, dims: int) -> Floats:
+def _leading_directions(window: Window, model: Model, spread: Floats, dims: int) -> Floats:
     """Orthonormal rows, by how much of the embedded items lies along each.
 
     The window shows where items lie. The map's own spread stands in for more, in case it holds few.
@@ -98,7 +106,7 @@ def _leading_directions(window: Window, spread: Floats, dims: int) -> Floats:
     if dims > len(spread):
         raise SettingsError(f"--dims {dims} is more than the {len(spread)} that the model has")
     records, inside = window.recent.live(window.model.features)
-    points = window.model.points(records.rows[inside])
+    points = model.points(records.rows[inside])
     scatter = points.T @ points + len(spread) * spread / np.trace(spread)
     directions: Floats = np.linalg.eigh(scatter)[1].T[::-1][:dims]
     return directions

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.blas_threads import one_thread
 from .._base.errors import SettingsError
 from .._base.types import Floats, Ints
 from .._inputs.features import Features
@@ -115,6 +116,7 @@ def fitting_learners(items: Items) -> list[str]:
     return ["matcher", "text", *numeric] if items.have_text else [*numeric, "matcher"]
 
 
+@one_thread  # Its products are small, so more threads would only spin.
 def evaluate(
     items: Items,
     train: Ints,

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.types import State
 from .._inputs.records import Record
 from .._window.clock import Clock
+from .overflow import Overflow
 
 _UNKNOWN = -1
 
@@ -40,7 +41,8 @@ def _checksum(record: Record) -> int:
 class Joiner:
     """Holds pairs and labels until each meets the other under the same key.
 
-    Each key teaches once, as long as it is among the last `size` that have taught.
+    Each key teaches once, as long as it is among the last `size` that have taught. With an
+    `overflow`, what is over `size` moves there, and nothing is forgotten.
     """
 
     def __init__(self) -> None:
@@ -49,13 +51,16 @@ class Joiner:
         self._labels: OrderedDict[str, tuple[float | None, bool]] = OrderedDict()
         self._taught: OrderedDict[str, _Taught] = OrderedDict()
         self._clock = Clock(0.0)
+        self.overflow: Overflow | None = None
+        self.overflow_length = 0
+        self._on_disk = dict.fromkeys(("pairs", "labels", "taught"), 0)
         self.expired = self.expired_labels = self.repeated = self.contradicting = self.reused = 0
 
     def counts(self) -> dict[str, int]:
         return {
-            "waiting": len(self._pairs),
+            "waiting": len(self._pairs) + self._on_disk["pairs"],
             "expired": self.expired,
-            "waiting_labels": len(self._labels),
+            "waiting_labels": len(self._labels) + self._on_disk["labels"],
             "expired_labels": self.expired_labels,
             "repeated_labels": self.repeated,
             "contradicting_labels": self.contradicting,
@@ -63,11 +68,41 @@ class Joiner:
         }
 
     def has_label(self, key: str | None) -> bool:
+        self._recall(str(key))
         return key in self._labels
+
+    def _entries(self, kind: str) -> OrderedDict[str, Any]:
+        entries: OrderedDict[str, Any] = vars(self)[f"_{kind}"]
+        return entries
+
+    def _recall(self, key: str) -> None:
+        """Bring a key's entry back from the overflow, as the oldest of its kind."""
+        if not self.overflow or key in self._pairs or key in self._labels or key in self._taught:
+            return
+        if found := self.overflow.get(key):
+            kind, *entry = found
+            self._entries(kind)[key] = _Taught(*entry) if kind == "taught" else tuple(entry)
+            self._entries(kind).move_to_end(key, last=False)
+            self._on_disk[kind] -= 1
+
+    def spill(self, size: int) -> None:
+        """Move all but the newest `size` entries of each kind to the overflow."""
+        for kind in self._on_disk:
+            while self.overflow and len(self._entries(kind)) > size:
+                key, entry = self._entries(kind).popitem(last=False)
+                self.overflow.put(key, [kind, *entry])
+                self._on_disk[kind] += 1
+                self.overflow_length = self.overflow.length
+
+    def _forget(self, key: str) -> None:
+        """An entry has expired, and any copy in the overflow must not come back."""
+        if self.overflow and self.overflow.get(key):
+            self.overflow.put(key, [])
+            self.overflow_length = self.overflow.length
 
     def pair(self, record: Record, scores: list[float], bounds: Bounds) -> Iterator[Lesson]:
         """An unlabelled pair has been scored."""
-        key = str(record.key)
+        self._recall(key := str(record.key))
         yield from self._tick(record.time, bounds)
         if key in self._labels:
             yield Lesson(record := record._replace(label=self._labels.pop(key)[1]), scores)
@@ -77,18 +112,18 @@ class Joiner:
         else:
             packed = json.dumps([record.items, record.ids, record.time, scores], default=str)
             self._pairs[key] = record.time, packed
-        while len(self._pairs) > bounds.size:
+        while len(self._pairs) > bounds.size and not self.overflow:
             yield from self._expire(bounds)
 
     def label(self, record: Record, bounds: Bounds) -> Iterator[Lesson]:
-        key = str(record.key)
+        self._recall(key := str(record.key))
         yield from self._tick(record.time, bounds)
         if key in self._pairs:
             yield (lesson := _lesson(self._pairs[key][1], record.label))
             self.taught(key, lesson.record, bounds)
         elif not self.is_repeat(record):
             self._labels[key] = record.time, record.label
-        while len(self._labels) > bounds.size:
+        while len(self._labels) > bounds.size and not self.overflow:
             self._expire_label()
 
     def _is_another_pair(self, key: str, record: Record) -> bool:
@@ -101,7 +136,7 @@ class Joiner:
 
     def is_repeat(self, record: Record) -> bool:
         """Whether a labelled record's key has had a label. If so, it is counted by what it is."""
-        key = str(record.key)
+        self._recall(key := str(record.key))
         if key not in self._taught and key not in self._labels:
             return False
         first = self._taught[key].label if key in self._taught else self._labels[key][1]
@@ -116,7 +151,7 @@ class Joiner:
     def taught(self, key: str, record: Record, bounds: Bounds) -> None:
         self._pairs.pop(key, None)
         self._taught[key] = _Taught(_checksum(record), int(record.label))
-        while len(self._taught) > bounds.size:
+        while len(self._taught) > bounds.size and not self.overflow:
             self._taught.popitem(last=False)
 
     def _tick(self, time: float | None, bounds: Bounds) -> Iterator[Lesson]:
@@ -138,13 +173,14 @@ class Joiner:
 
     def _expire(self, bounds: Bounds) -> Iterator[Lesson]:
         key, (_, packed) = self._pairs.popitem(last=False)
+        self._forget(key)
         self.expired += 1
         if bounds.expired_are_dissimilar:
             yield (lesson := _lesson(packed, False))
             self.taught(key, lesson.record, bounds)
 
     def _expire_label(self) -> None:
-        self._labels.popitem(last=False)
+        self._forget(self._labels.popitem(last=False)[0])
         self.expired_labels += 1
 
     def state(self) -> State:
@@ -159,6 +195,7 @@ class Joiner:
             "conflicts": [self.contradicting, self.reused],
             "clock": [self._clock.settled, self._clock.leaps],
             "counts": [self.expired, self.expired_labels, self.repeated],
+            "overflow": [self.overflow_length, self._on_disk],
         }
 
     @classmethod
@@ -176,6 +213,7 @@ class Joiner:
             joiner.contradicting, joiner.reused = state["conflicts"]
         joiner._clock = Clock(0.0, *state["clock"])
         joiner.expired, joiner.expired_labels, joiner.repeated = state["counts"]
+        joiner.overflow_length, joiner._on_disk = state.get("overflow", (0, joiner._on_disk))
         return joiner
 
 

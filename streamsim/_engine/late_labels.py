@@ -53,4 +53,5 @@ def apply_joined(engine: Engine, parts: Sequence[Part], bounds: Bounds) -> Outco
             joining.others(records[start : index + 1], start)
             start = index + 1
     joining.others(records[start:], start)
+    joiner.spill(bounds.size)
     return joining.outcome

@@ -1,7 +1,6 @@
 """The pairs that were learned, so that their labels bind, and nobody is asked for one again."""
 
 import zlib
-from array import array
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -11,10 +10,16 @@ from .._base.types import Array, State
 from .._inputs.features import Features
 from .._inputs.names import from_saved
 from .._inputs.records import Columns, Rows, Text
+from .._tables.digests import MOST_FEATURES, digests
+from .._tables.labels import Labels
+from .._tables.locating import located, located_by_digests
+from .._tables.pairs import are_among
+from .._tables.table import Table
 from .._window.buffer import Recent
 
 _MOST = 100_000
-_MOST_WHOLE, _MOST_FEATURES = 5000, 32
+_MOST_WHOLE = 5000
+_VERDICT = np.dtype([("digests", np.uint64, (2, 2)), ("is_match", bool), ("lasts", bool)])
 
 
 def _mark(names: Sequence[object]) -> int:
@@ -28,22 +33,26 @@ def _content(text: Text) -> str:
 
 
 class LearnedPairs:
-    """Checksums of the last 100,000 learned pairs that had ids or text.
+    """The verdict on each learned pair that had ids or text: its records' digests, and its label.
 
-    The last 5,000 are also kept with their ids, labels, text and first 32 numbers.
+    The last 5,000 pairs are also kept whole, with their ids, text and first 32 numbers. A run that
+    may never end keeps only its last 100,000 verdicts, and drops none that came from finite files.
     """
 
-    def __init__(self, marks: Sequence[int] | Array = ()) -> None:
-        self._marks = array("Q", np.asarray(marks, np.uint64).tobytes())
+    def __init__(self) -> None:
+        self.are_from_finite_files = False  # The pairs that are being added.
+        self._verdicts = [np.empty(0, _VERDICT)]
+        self._untrimmed = 0
+        self.marks = np.empty(0, np.uint64)  # What formats 2 and 3 kept of a pair.
         self._whole = Recent(2, 2 * _MOST_WHOLE, None)
         self._names: tuple[Hashable, ...] = ()
 
     def keep(self, records: Columns) -> None:
         """Keep pairs whole. Their features begin with those of any before, or replace them."""
-        names = tuple(records.names[:_MOST_FEATURES])
+        names = tuple(records.names[:MOST_FEATURES])
         if names[: len(self._names)] != self._names:  # The model has started again.
             self._whole = Recent(2, 2 * _MOST_WHOLE, None)
-        rows = Rows(records.rows.values[:, :, :_MOST_FEATURES].copy(), records.rows.texts)
+        rows = Rows(records.rows.values[:, :, :MOST_FEATURES].copy(), records.rows.texts)
         own = Columns.anonymous(names, rows, records.labels.astype(np.int64))
         own.ids, self._names = records.ids, names
         self._whole.add(own)
@@ -56,30 +65,65 @@ class LearnedPairs:
         if not (np.count_nonzero(records.ids[:, 0]) or np.count_nonzero(records.rows.texts[:, 0])):
             return
         named: Any = records.ids.astype(bool).all(axis=1)
-        worded = ~named & records.rows.texts.astype(bool).all(axis=1)
-        for i in np.flatnonzero(named | worded).tolist():
-            own = (
-                records.ids[i].tolist() if named[i] else list(map(_content, records.rows.texts[i]))
-            )
-            self._marks.append(_mark(own))
-        if (named | worded).any():
-            self.keep(records[named | worded])
-        if len(self._marks) > 2 * _MOST:
-            del self._marks[:-_MOST]
+        if len(records := records[named | records.rows.texts.astype(bool).all(axis=1)]):
+            self.keep(records)
+            self._add_verdicts(records)
 
-    def marks(self) -> Array:
-        return np.array(self._marks[-_MOST:], np.uint64)
+    def _add_verdicts(self, records: Columns) -> None:
+        new = np.zeros(len(records), _VERDICT)
+        new["is_match"], new["lasts"] = records.labels > 0, self.are_from_finite_files
+        for side in range(2):
+            new["digests"][:, side] = digests(records.ids[:, side], records.rows[:, side])
+        self._verdicts.append(new)
+        self._untrimmed += 0 if self.are_from_finite_files else len(new)
+        if self._untrimmed > _MOST // 10:
+            self.verdicts()
+
+    def verdicts(self) -> Array:
+        """Oldest first."""
+        own = np.concatenate(self._verdicts)
+        if len(passing := np.flatnonzero(~own["lasts"])) > _MOST:
+            own = np.delete(own, passing[:-_MOST])
+        self._verdicts, self._untrimmed = [own], 0
+        return own
+
+    def absorb_verdicts(self, other: "LearnedPairs") -> None:
+        self._verdicts.append(other.verdicts())
+        self.marks = np.append(self.marks, other.marks)
 
     def state(self) -> State:
-        return {"features": list(self._names)} | self._whole.state(Features(self._names))
+        verdicts = self.verdicts()
+        parts = {"verdicts": {name: verdicts[name].copy() for name in _VERDICT.names or ()}}
+        whole = self._whole.state(Features(self._names))
+        return {"features": list(self._names), "marks": self.marks} | parts | whole
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: State | None, marks: Sequence[int] | Array) -> None:
+        """Formats 1 and 2 have no `state`, and up to 3 the `marks` stood beside it."""
+        self.marks = np.asarray((state or {}).get("marks", marks), np.uint64)
+        if state is None:
+            return
         self._names = tuple(map(from_saved, state["features"]))
         self._whole.restore(state, Features(self._names))
+        if "verdicts" in state:
+            self._verdicts = [own := np.zeros(len(state["verdicts"]["lasts"]), _VERDICT)]
+            for name, values in state["verdicts"].items():
+                own[name] = values
+        elif len(whole := self.whole()):
+            self._add_verdicts(whole)
+            self._verdicts[-1]["lasts"] = True
+
+    def labels_of(self, table: Table) -> tuple[Labels, Labels]:
+        """The verdicts on a table's rows that are not kept whole, and the pairs that are."""
+        whole, verdicts = self.whole(), self.verdicts()
+        kept = located(table, whole)
+        if len(verdicts) <= len(whole):
+            return Labels(), kept
+        every = located_by_digests(table, verdicts["digests"], verdicts["is_match"])
+        return every.only(~are_among(every.pairs, kept.pairs)), kept
 
     def among(self, ids: Array, texts: Array) -> Array:
-        """Which of n × 2 pairs it has, by their ids or by their text."""
-        known = set(self._marks[-_MOST:])
+        """Which of n × 2 pairs it has a mark of, by their ids or by their text."""
+        known = set(self.marks.tolist())
         return np.array(
             [
                 _mark(names) in known or (all(own) and _mark(list(map(_content, own))) in known)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from .._base import archive
-from .._base.atomic_write import write_atomically
+from .._base.atomic_write import PRIVATE_FILE, write_atomically
+from .._base.locking import lock_of
 from .._base.pickling import blank
 from .._base.types import State
 from .._inputs.names import from_saved
@@ -16,6 +17,7 @@ from .._window.rs_window import RSWindow
 from .engine import Engine
 
 CHECKPOINT, STORE = "checkpoint.npz", "resolver.sqlite"  # A state folder has one or the other.
+MARK = ".streamsim"  # It has this from its start, before either.
 _SQLITE = b"SQLite format 3\0"
 
 
@@ -34,8 +36,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     """
     is_resolver = type(model).__name__ == "Resolver"  # It is slow to import.
-    data = model.__getstate__()["store"] if is_resolver else archive.to_bytes(_state(model))
-    write_atomically(Path(path), data)
+    with lock_of(model):
+        data = model.__getstate__()["store"] if is_resolver else archive.to_bytes(_state(model))
+    write_atomically(Path(path), data, PRIVATE_FILE)
 
 
 def _state(model: Any) -> State:

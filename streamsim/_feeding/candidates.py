@@ -4,11 +4,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
 from .._base.types import Array, Ints
 from .._inputs.records import Rows
-from .._kernels.sparse_rows import row_products
+from .._kernels.sparse_rows import csr, row_products, top_products
 from .._models.matching.token_weights import TokenWeights
 from .._models.matrices.affine_map import AffineMap, unit_rows
 from .._models.matrices.landmarks import auto_scaling
@@ -81,7 +80,7 @@ class ByTokens:
         self._counts = np.append(counts[counts > 0], 0)
         self._rarity = (np.log((len(items) + 1) / (self._counts + 1)) + 1).astype(np.float32)
         self._rows = self._weighted(rows)
-        self._postings = self._rows.T.tocsr()
+        self._postings = csr(self._rows.T.tocsr())
 
     def _weighted(self, rows: Any) -> Any:
         columns = np.searchsorted(self._slots, rows.indices).astype(np.int32)
@@ -94,12 +93,14 @@ class ByTokens:
 
     def nearest(self, queries: Rows, k: int) -> Ints:
         whole = self._weighted(self._tokens.vectors(queries.texts, learned=False))
-        rough = sp_matmul_topn(self._rarest(whole), self._postings, _RECHECKED * k)
+        rough = top_products(
+            csr(self._rarest(whole)), self._postings, self._rows.shape[0], _RECHECKED * k
+        )
         found = np.full((len(queries), k), -1)
         query = np.zeros(len(self._slots), np.float32)
         for i, own in enumerate(found):
             tokens = slice(*whole.indptr[i : i + 2])
-            items = rough.indices[rough.indptr[i] : rough.indptr[i + 1]]
+            items = rough[i, rough[i] >= 0].astype(np.int32)
             query[whole.indices[tokens]] = whole.data[tokens]
             cosines = row_products(
                 self._rows.indptr, self._rows.indices, self._rows.data, items, query

@@ -10,6 +10,7 @@ from river import base
 from .._base import archive, checks
 from .._base.errors import warn
 from .._base.exports import find
+from .._base.locking import OwnLock, locked
 from .._base.pickling import Pickled
 from .._base.settings import SCALES
 from .._base.types import Floats, Item, State
@@ -81,6 +82,7 @@ class Learner(Pickled, base.Estimator):
     """A similarity that is learned."""
 
     _model: Model
+    _lock = OwnLock()
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         """Check the constructor's arguments, and make them attributes, as River expects."""
@@ -88,15 +90,18 @@ class Learner(Pickled, base.Estimator):
         return params
 
     @property
+    @locked
     def features(self) -> tuple[Hashable, ...]:
         """The numeric features' names, in the order of the matrix and of items given as arrays."""
         return self._model.features.names
 
     @property
+    @locked
     def fields(self) -> list[str]:
         """The keys of the dicts that it has learned from, whether they held text or numbers."""
         return sorted(self._model.field_names())
 
+    @locked
     def embed(self, X: Any) -> Floats:
         """Unit rows whose dot products are the similarities.
 
@@ -120,6 +125,7 @@ class Learner(Pickled, base.Estimator):
             points[blank] *= model.counts_unknown
         return points
 
+    @locked
     def similarities(self, query: Item, candidates: Any) -> Floats:
         """The similarity of one item to each of many, as for re-ranking search results."""
         features, rows = item_rows(self._model, candidates)
@@ -148,9 +154,15 @@ class Learner(Pickled, base.Estimator):
         copied.mutate(changes)
         return copied
 
+    @locked
     def __getstate__(self) -> State:
-        public = {name: value for name, value in vars(self).items() if name != "_model"}
-        return public | {"__model__": model_state(self._model), "format": archive.VERSION}
+        public = {
+            name: value for name, value in vars(self).items() if name not in ("_model", "_lock")
+        }
+        return public | {
+            "__model__": copy.deepcopy(model_state(self._model)),
+            "format": archive.VERSION,
+        }
 
     def __setstate__(self, pickled: State) -> None:
         attributes = dict(pickled) if "__model__" in pickled else self._from_format_1(pickled)
@@ -181,6 +193,7 @@ class MatrixLearner(Learner):
         return super()._keep(**params)
 
     @property
+    @locked
     def matrix(self) -> Floats:
         """The running average of A, which all predictions use. Any constant coordinate is last.
 
@@ -189,6 +202,7 @@ class MatrixLearner(Learner):
         return self._model.average()
 
     @property
+    @locked
     def current_matrix(self) -> Floats:
         """The last iterate of A."""
         return self._model.iterate()

@@ -3,6 +3,7 @@ from typing import Any
 
 from river import base
 
+from .._base.locking import locked
 from .._base.types import Item
 from .._models.matrices.neighbors import Neighbors
 from .item_base import ItemLearner
@@ -53,6 +54,7 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
         if y is not None:
             super().learn_one(x, y)
 
+    @locked
     def transform_one(self, x: Item) -> dict[Any, float]:
         """The embedded item."""
         model = self._model

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._base import checks
+from .._base.locking import locked
 from .._base.settings import MOST_WINDOW
 from .._base.types import Floats, Item
 from .._feeding.admission import prepared, to_score
@@ -21,6 +22,7 @@ class ItemLearner(MatrixLearner):
         checks.number("step", params["step"], 0, 1)
         return super()._keep(**params)
 
+    @locked
     def learn_one(self, x: Item, y: Hashable) -> None:
         """Learn from an item and its class."""
         model = self._model

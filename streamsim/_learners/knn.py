@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from river import base
 
 from .._base import checks
+from .._base.locking import locked
 from .._base.pickling import built
 from .._base.types import Item
 from .._models.matrices.neighbors import Neighbors
@@ -78,6 +79,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
     def _multiclass(self) -> bool:
         return True
 
+    @locked
     def predict_one(self, x: Item, **kwargs: Any) -> Any:
         """The class with the largest share of the vote, or None before any is known."""
         shares = self._model.shares(self._row(x))
@@ -85,16 +87,19 @@ class KNNClassifier(ItemLearner, base.Classifier):
             next(islice(self._model.classes, int(shares.argmax()), None)) if len(shares) else None
         )
 
+    @locked
     def predict_proba_one(self, x: Item, **kwargs: Any) -> dict[Any, float]:
         """Each class's share of the vote."""
         return dict(
             zip(self._model.classes, self._model.shares(self._row(x)).tolist(), strict=True)
         )
 
+    @locked
     def neighbors_one(self, x: Item) -> list[Neighbor]:
         """The neighbours behind a prediction, most similar first."""
         return [Neighbor(*found) for found in self._model.nearest(self._row(x))]
 
+    @locked
     def debug_one(self, x: Item) -> str:
         """The neighbours as text, which a pipeline's `debug_one` shows."""
         return "\n".join(f"{n.similarity:.4f}  {n.label}  {n.item}" for n in self.neighbors_one(x))

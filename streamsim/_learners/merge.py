@@ -1,5 +1,6 @@
 """Merging learners that were trained apart."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
@@ -35,7 +36,9 @@ def merge(models: Iterable[Any]) -> Any:
     for learner in learners:
         if not issubclass(type(learner), PairLearner):
             raise SettingsError(f"cannot merge {learner}: only pair learners can be merged")
-    model = merged([model_of(learner) for learner in learners])
+    model = merged(
+        [model_of(copy.deepcopy(learner)) for learner in learners]
+    )  # They may be learning.
     scale = {"scale": model.params["scale"]} if "scale" in model.params else {}
     return learner_of(model, learners[0].clone(scale))
 

@@ -8,6 +8,7 @@ import numpy as np
 from river import base
 
 from .._base import checks
+from .._base.locking import locked
 from .._base.types import Array, Floats, Item, Pair
 from .._feeding import batches
 from .._feeding.admission import prepared, to_score
@@ -39,11 +40,13 @@ class PairLearner(Learner, base.Classifier):
         if w != 1:
             return self.learn_many([pair_sides(x)], [y], w)
         model, items, label = self._model, pair_sides(x), checks.pair_label(y)
-        encoded = prepared(model, items)
-        if not label and y != model.dissimilar:
-            model.note_label(y)
-        return model.learn_record(encoded, label)
+        with self._lock:  # Quicker than `locked`.
+            encoded = prepared(model, items)
+            if not label and y != model.dissimilar:
+                model.note_label(y)
+            return model.learn_record(encoded, label)
 
+    @locked
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn from pairs in order, as the same calls of `learn_one` would.
 
@@ -63,6 +66,7 @@ class PairLearner(Learner, base.Classifier):
         for pairs in batches.lessons(self._model, X, y, w):
             self._model.learn(pairs.rows, pairs.labels)
 
+    @locked
     def learn_ranking(self, query: Item, clicked: Item, skipped: Any = ()) -> None:
         """Learn that an item suits a query better than those that were skipped.
 
@@ -91,19 +95,23 @@ class PairLearner(Learner, base.Classifier):
         no, yes = self._labels()
         return yes if self._score(pair_sides(x), PROBABILITY) > 0.5 else no
 
+    @locked
     def score_many(self, X: Any) -> Floats:
         """The similarity of each pair, given as for `learn_many`."""
         return batches.scores(self._model, X)[:, SIMILARITY]
 
+    @locked
     def predict_proba_many(self, X: Any) -> dict[Any, Floats]:
         """As `predict_proba_one`, with an array of probabilities under each label."""
         return self._by_label(batches.scores(self._model, X)[:, PROBABILITY])
 
+    @locked
     def predict_many(self, X: Any) -> Array:
         """Each pair's likelier label."""
         no, yes = self._labels()
         return np.where(batches.scores(self._model, X)[:, PROBABILITY] > 0.5, yes, no)
 
+    @locked
     def debug_one(self, x: Pair) -> str:
         """A pair's score in words: each view's share, and the words or features behind it."""
         return explained(self._model, pair_sides(x))
@@ -115,6 +123,7 @@ class PairLearner(Learner, base.Classifier):
         no, yes = self._labels()
         return {no: 1 - probability, yes: probability}
 
+    @locked
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         model = self._model
         encoded = to_score(model, items)
@@ -138,6 +147,7 @@ class PairMatrixLearner(PairLearner, MatrixLearner):
     def _mutable_attributes(self) -> set[str]:
         return set(TUNABLE)
 
+    @locked
     def mutate(self, new_attrs: dict[str, Any]) -> None:
         """Change `margin`, `slack`, `max_step` or `threshold_rate`, and keep what was learned."""
         fresh = self.clone({k: v for k, v in new_attrs.items() if k in TUNABLE})

@@ -4,11 +4,8 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple, TypeAlias
 
 from .._base.checks import brief
-from .._base.errors import warn
 
 Pair: TypeAlias = tuple[str, str]  # Two ids, in order.
-
-_MOST_WAITING = 100_000
 
 
 def pair_of(left: object, right: object) -> Pair:
@@ -56,12 +53,6 @@ class LabelBook:
         for pair in pairs:
             is_whole = pair[0] in self._present and pair[1] in self._present
             (self.waiting.discard if is_whole else self.waiting.add)(pair)
-        if len(self.waiting) > _MOST_WAITING:
-            warn(
-                f"over {_MOST_WAITING:,} labels wait for their records; the oldest tenth is dropped"
-            )
-            for pair in self.in_order(self.waiting)[: _MOST_WAITING // 10]:
-                self.drop(pair)
 
     def among(self, names: set[str]) -> list[Pair]:
         """Oldest first."""

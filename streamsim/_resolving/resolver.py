@@ -3,6 +3,7 @@ from contextlib import closing
 from typing import Any
 
 from .._base import checks
+from .._base.locking import OwnLock, locked
 from .._base.pickling import Pickled
 from .._base.types import State
 from .fields import Id, checked_id, fields_of
@@ -45,6 +46,8 @@ class Resolver(Pickled):
 
     """
 
+    _lock = OwnLock()
+
     def __init__(
         self, threshold: float = 0.5, *, ignore: Sequence[str] = (), missing: Sequence[str] = ()
     ) -> None:
@@ -60,6 +63,7 @@ class Resolver(Pickled):
     def __contains__(self, id: Id) -> bool:
         return str(id) in self._resolution.shelf.places
 
+    @locked
     def add(self, id: Id, record: Any) -> Changes:
         """Add a record, or replace the one with its id. The ids 7 and "7" are the same.
 
@@ -67,10 +71,12 @@ class Resolver(Pickled):
         """
         return _told(self._resolution.add([(checked_id(id), self._fields(record))]))
 
+    @locked
     def remove(self, id: Id) -> Changes:
         """Remove a record, whose entity is then given as None. An unknown id changes nothing."""
         return _told(self._resolution.remove(checked_id(id)))
 
+    @locked
     def label(self, left_id: Id, right_id: Id, is_match: bool) -> Changes:
         """Say that two records are the same thing, or are not. That holds, and it teaches.
 
@@ -81,17 +87,20 @@ class Resolver(Pickled):
         ids = checked_id(left_id), checked_id(right_id)
         return _told(self._resolution.label(*ids, bool(is_match)))
 
+    @locked
     def entity(self, id: Id) -> int:
         """A record's entity."""
         if id not in self:
             raise KeyError(f"the resolver has no record {checks.brief(id)}")
         return self._resolution.membership.entity[self._resolution.shelf.places[str(id)]]
 
+    @locked
     def members(self, entity: int) -> list[Id]:
         """The ids of an entity's records. One that has been merged away or emptied has none."""
         places = sorted(self._resolution.membership.members.get(entity, ()))
         return [self._resolution.shelf.records[place].id for place in places]
 
+    @locked
     def match(self, record: Any, k: int = 3) -> list[tuple[int, float]]:
         """Up to k of `(entity, probability)` for a record, best first. Nothing is stored."""
         checks.whole("k", k, 1)
@@ -100,6 +109,7 @@ class Resolver(Pickled):
     def _fields(self, record: Any) -> State:
         return fields_of(record, self._resolution.options.ignore)
 
+    @locked
     def __getstate__(self) -> State:
         with closing(Store.for_writing(None)) as store:
             return {"store": store.bytes_of(self._resolution)}

@@ -70,7 +70,8 @@ class Store:
         origin = source if isinstance(source, Path) else "the resolver"
         with archive.opening(origin):
             if isinstance(source, Path):
-                database = sqlite3.connect(f"{source.absolute().as_uri()}?mode=rw", uri=True)
+                source.stat()  # SQLite would make a file that is not there.
+                database = sqlite3.connect(source)
             else:
                 (database := sqlite3.connect(":memory:")).deserialize(source)
             database.executescript("PRAGMA trusted_schema = OFF; PRAGMA query_only = ON; BEGIN")

@@ -1,11 +1,14 @@
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
 from .._base import checks
 from .._base.growing import Growing
+from .._base.locking import OwnLock, lock_of, locked
 from .._base.pickling import Pickled
 from .._base.types import Floats, Ints, Item, State
 from .._feeding.batches import guarded_scores, item_rows
@@ -40,6 +43,8 @@ class Index(Pickled):
 
     """
 
+    _own_lock = OwnLock()
+
     def __init__(self, model: Any) -> None:
         self._ids, self._places = list[Hashable](), dict[Hashable, int]()
         self._values, self._texts, self._worded = Growing(float, 0), Growing(object), 0
@@ -55,6 +60,7 @@ class Index(Pickled):
         return self._learner
 
     @model.setter
+    @locked
     def model(self, model: Any) -> None:
         if not issubclass(type(getattr(model, "learner", model)), Learner):
             raise TypeError(f"Index takes a learner, not {model}")
@@ -63,12 +69,19 @@ class Index(Pickled):
         self._learner = model
         self._forget_points()
 
+    @property
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        with self._own_lock, lock_of(self._learner):
+            yield
+
     def __len__(self) -> int:
         return len(self._ids)
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self._places
 
+    @locked
     def add(self, ids: Iterable[Hashable], items: Any) -> None:
         """Add items, given as for `embed`. One whose id is already here replaces the old one."""
         names = _as_list(ids)
@@ -93,6 +106,7 @@ class Index(Pickled):
         if self._finder:
             self._finder.extend(rows)
 
+    @locked
     def remove(self, ids: Iterable[Hashable]) -> None:
         """Take items out. An unknown id raises `KeyError`, and then none is taken."""
         names = dict.fromkeys(_as_list(ids))
@@ -108,6 +122,7 @@ class Index(Pickled):
             self._values.drop(place)
             self._texts.drop(place)
 
+    @locked
     def search(self, item: Item | str, k: int = 10) -> list[tuple[Hashable, float, float | None]]:
         """Up to k of `(id, similarity, probability)`, best first.
 
@@ -153,9 +168,10 @@ class Index(Pickled):
             self._forget_points()
         return model
 
+    @locked
     def __getstate__(self) -> State:
         names = {"model": self.model, "ids": list(self._ids), "features": self._features.names}
-        return names | rows_state(self._rows())
+        return names | deepcopy(rows_state(self._rows()))
 
     def __setstate__(self, state: State) -> None:
         Index.__init__(self, state["model"])

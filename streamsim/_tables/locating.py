@@ -3,7 +3,6 @@
 A spreadsheet may have changed an id, and next month's table may use it for another record.
 """
 
-import re
 from collections import defaultdict
 from functools import cached_property
 
@@ -11,19 +10,14 @@ import numpy as np
 from rapidfuzz import fuzz
 
 from .._base.checks import brief
+from .._base.types import Array
 from .._inputs.records import Columns, Rows
+from .._inputs.spelling import as_saved, bare_cells
+from .digests import digests, share_most_cells
 from .labels import Labels
-from .placeholders import letters_of
 from .table import Table
 
 _SAME_RECORD = 75  # The least likeness, out of 100, of a labelled record to the row with its id.
-_NUMBER = re.compile(r"[-+]?(\d*\.)?\d+(e[-+]?\d{1,2})?", re.IGNORECASE).fullmatch
-
-
-def _as_saved(name: str) -> str:
-    """An id as a spreadsheet may save it: 007, 7.0 and '7 are all 7, and long numbers are cut."""
-    name = name.lstrip("'")
-    return f"{float(name):.15g}" if _NUMBER(name) else name.casefold()
 
 
 class RowsById:
@@ -32,12 +26,12 @@ class RowsById:
     def __init__(self, table: Table) -> None:
         self._table, self._rows = table, defaultdict[str, list[int]](list)
         for row, name in enumerate(table.ids.tolist()):
-            self._rows[_as_saved(name)].append(row)
+            self._rows[as_saved(name)].append(row)
 
     def possible(self, name: str, side: int) -> list[int]:
         """Those that an id may mean: first on its own side, and first where it is exact."""
         split, ids = self._table.split, self._table.ids
-        rows = self._rows.get(_as_saved(name), [])
+        rows = self._rows.get(as_saved(name), [])
         return sorted(rows, key=lambda row: (split and (row >= split) != side, ids[row] != name))
 
     def only(self, name: str, side: int) -> int:
@@ -49,6 +43,24 @@ class RowsById:
         if len(rows) > 1 and self._table.ids[rows[0]] != name:
             raise ValueError(f"id {brief(name)} could be any of {self._table.ids[rows].tolist()}")
         return rows[0]
+
+
+def _best_row(
+    table: Table, likeness: dict[int, float], copies: list[int], side: int, other: int
+) -> int:
+    """The row with an item's id and content, or else its content, or its id and nearly that, or -1.
+
+    `likeness` is of the rows that have its id, and `copies` are those that have its content.
+    """
+    split = table.split
+
+    def is_free(row: int) -> bool:
+        return other < 0 or (row != other and not (split and (row >= split) == (other >= split)))
+
+    best = max(filter(is_free, likeness), key=likeness.__getitem__, default=-1)
+    if likeness.get(best) != 100 and (copies := list(filter(is_free, copies))):
+        return min(copies, key=lambda row: bool(split) and (row >= split) != side)
+    return best if likeness.get(best, 0) >= _SAME_RECORD else -1
 
 
 class _Locator:
@@ -65,26 +77,13 @@ class _Locator:
         return rows
 
     def row_of(self, item: Rows, name: str | None, side: int, other: int = -1) -> int:
-        """The row with an item's id and content, or else its content, or its id and nearly that.
-
-        `other` is the row of the item that it was paired with.
-        """
-        content, split = _content(item, 0), self._table.split
-
-        def is_free(row: int) -> bool:
-            return other < 0 or (
-                row != other and not (split and (row >= split) == (other >= split))
-            )
-
-        named = filter(is_free, self._ids.possible(name or "", side))
+        """Its row, or a new one. `other` is the row of the item that it was paired with."""
+        content = _content(item, 0)
+        named = self._ids.possible(name or "", side)
         likeness = {row: fuzz.ratio(content, _content(self._items, row)) for row in named}
-        best = max(likeness, key=likeness.__getitem__, default=-1)
-        if likeness.get(best) == 100:
-            return best
-        if copies := list(filter(is_free, self._by_content.get(content, ()))):
-            return min(copies, key=lambda row: bool(split) and (row >= split) != side)
-        if likeness.get(best, 0) >= _SAME_RECORD:
-            return best
+        row = _best_row(self._table, likeness, self._by_content.get(content, []), side, other)
+        if row >= 0:
+            return row
         new = len(self._table.rows) + len(self.strangers), item
         return self.strangers.setdefault(f"{side} {content}", new)[0]
 
@@ -92,7 +91,7 @@ class _Locator:
 def _content(items: Rows, row: int) -> str:
     """What is left of an item's values whatever a spreadsheet does to their spelling."""
     text = items.texts[row] or dict(enumerate(f"{v:.12g}" for v in items.values[row] if v == v))
-    return " ".join(letters_of(value[:300]).lstrip("0") for _, value in sorted(text.items()))
+    return " ".join(bare_cells(text))
 
 
 def located(table: Table, labelled: Columns) -> Labels:
@@ -107,3 +106,26 @@ def located(table: Table, labelled: Columns) -> Labels:
         pairs.append(sorted([left, right]))
     table.rows = Rows.stacked([table.rows, *(item for _, item in locator.strangers.values())])
     return Labels(np.array(pairs, np.int64), labelled.labels > 0)
+
+
+def located_by_digests(table: Table, pairs: Array, are_matches: Array) -> Labels:
+    """Pairs of digests as rows of a table. Those with a record that it lacks are passed over."""
+    own = digests(table.ids, table.rows[: table.size]).tolist()
+    by_id, by_content = defaultdict(list), defaultdict(list)
+    for row, (head, content) in enumerate(own):
+        by_id[head >> 32].append(row)
+        by_content[content].append(row)
+
+    def row_of(head: int, content: int, side: int, other: int = -1) -> int:
+        named = sorted(by_id.get(head >> 32, ()), key=lambda row: (row >= table.split) != side)
+        likeness = {
+            row: 100.0 if own[row][1] == content else 99.0 * share_most_cells(own[row][0], head)
+            for row in named
+        }
+        return _best_row(table, likeness, by_content.get(content, []), side, other)
+
+    rows = np.full((len(pairs), 2), -1)
+    for found, (left, right) in zip(rows, map(np.ndarray.tolist, pairs), strict=True):
+        if (first := row_of(left[0], left[1], 0)) >= 0:
+            found[:] = sorted([first, row_of(right[0], right[1], 1, first)])
+    return Labels(rows, are_matches).only(rows[:, 0] >= 0)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from .._inputs.mixed_items import folded
+from .._inputs.spelling import letters_of
 
 _WORDS = """
     na nan nil null none missing unknown unk undefined unspecified unavailable empty
@@ -17,14 +18,6 @@ _DATES = "19000101 01011900 111900 00010101 01010001 18991230 17530101 99991231 
 _USUAL = frozenset(folded(f"{_WORDS} {_DATES} 123456789 1234567890 0123456789").split())
 _REPEATED = re.compile(r"0{5,}|9{7,}|1{8,}|x{4,}").fullmatch
 _MIDNIGHT = re.compile(r"[t ]00:00:00[.0z]*$", re.IGNORECASE)
-_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
-
-
-def letters_of(text: str) -> str:
-    """Text with no case, accents, spaces or punctuation. Values are equal if these are."""
-    if text.isascii():
-        return text.encode().translate(None, _MARKS).lower().decode()
-    return folded(text).encode().translate(None, _MARKS).decode()
 
 
 def _is_placeholder(text: str, further: Collection[str]) -> bool:

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
-from .._base.cores import core_count, slices
+from .._base.cores import on_all_cores, slices
 from .._base.types import Array, Ints
+from .._kernels.sparse_rows import csr, top_products
 from .pairs import NO_PAIRS
 
 # The rows that one query may touch, at least and at most, and that all of them may between those.
 # So the cost of a query does not grow with the table.
 _POSTINGS, _ALL_POSTINGS = (3000, 30_000), 1.5e8
-_QUERIES_AT_ONCE = 4000
+_QUERIES_AT_ONCE = 1000
 
 
 def at_unit_length(rows: Any) -> Any:
@@ -26,17 +26,19 @@ def at_unit_length(rows: Any) -> Any:
 
 def nearest(rows: Any, queries: Ints, targets: Ints, k: int) -> Ints:
     """Pairs of each query with the k targets that share the most of its rarer tokens."""
-    postings = rows[targets].T.tocsr()
-    counts = np.diff(postings.indptr)
+    if not (k := min(k, len(targets))):
+        return NO_PAIRS
+    postings = csr(rows[targets].T.tocsr())
+    counts = np.diff(postings[0])
     most = int(np.clip(_ALL_POSTINGS / max(1, len(queries)), *_POSTINGS))
 
     def search(span: slice) -> Ints:
         rarest = _rarest(rows[queries[span]], counts, most)
-        near = sp_matmul_topn(rarest, postings, k, n_threads=core_count())
-        found = targets[near.indices[: near.indptr[-1]]]
-        return np.column_stack([queries[span].repeat(np.diff(near.indptr)), found])
+        near = top_products(csr(rarest), postings, len(targets), k)
+        own = np.column_stack([queries[span].repeat(k), targets[near.ravel()]])
+        return own[near.ravel() >= 0]
 
-    return np.vstack([NO_PAIRS, *map(search, slices(len(queries), _QUERIES_AT_ONCE))])
+    return np.vstack([NO_PAIRS, *on_all_cores(search, slices(len(queries), _QUERIES_AT_ONCE))])
 
 
 def _rarest(queries: Any, counts: Array, most: int) -> Any:

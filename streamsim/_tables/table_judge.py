@@ -21,6 +21,7 @@ _LAW = 25.0  # The log-odds of a labelled pair, to its rivals.
 _STANDS_OUT = 0.55  # The lead in cosine over a record's worst candidate that makes even odds.
 _MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learner's time.
 _WHEN_LOST = 3.0  # Times the usual doubt.
+_MOST_TRAINED_ON = 20_000  # Labels. All of them bind.
 _EQUAL_SAY = 200  # With so many labels from other tables, a model counts as much as the study.
 
 
@@ -49,7 +50,8 @@ class TableJudge(Judge):
         self._learner, foreign = learner, len(labels.pairs) - len(self._law.pairs)
         self._learner_share = foreign / (foreign + _EQUAL_SAY)
         self._uncorrected = self.start.log_odds(own)
-        alone = self._fitted(labels) if labels.are_of_both_kinds else self._uncorrected
+        latest = labels.only(np.arange(len(labels.pairs))[-_MOST_TRAINED_ON:])
+        alone = self._fitted(latest) if latest.are_of_both_kinds else self._uncorrected
         self.log_odds = self._rivalled(alone, bound=True)
 
     @cached_property

@@ -11,11 +11,11 @@ from rapidfuzz import distance, process
 
 from .._base.growing import Growing
 from .._base.types import Floats, Ints
+from .._inputs.spelling import letters_of
 from .._inputs.tokens import Tokens, tokens_in
 from .._window.nodes import distinct
 from .dates import day_number, respelled
 from .fields import EQUAL, MISSING, Comparison, Field, Frequencies, digest
-from .placeholders import letters_of
 from .token_vectors import Lookup, TokenVectors, rarity_among
 
 _EDITED = 60  # The letters that an edit distance looks at,

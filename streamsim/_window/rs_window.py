@@ -1,5 +1,6 @@
 import math
 from collections.abc import Hashable, Iterator
+from copy import deepcopy
 from datetime import UTC, datetime
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from river import base
 
 from .._base import archive, checks
+from .._base.locking import Lock, lock_of, locked
 from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
@@ -100,6 +102,10 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
     def _wrapped_model(self) -> Any:
         return self.learner
 
+    @property
+    def _lock(self) -> Lock:
+        return lock_of(self.learner)
+
     def _params(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PARAMS}
 
@@ -113,6 +119,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         """The latest snapshot."""
         return self._trail.last
 
+    @locked
     def learn_one(
         self,
         x: Any,
@@ -154,6 +161,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         if isinstance(model, PairModel) and y != 1:
             model.note_label(y)
 
+    @locked
     def learn_many(self, X: Any, y: Any, w: Any = None, **kwargs: Any) -> None:
         """Learn from pairs in order, given as for `GCosLA.learn_many`, with any ids."""
         if self.window_time is not None:
@@ -182,21 +190,24 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         """The learner's account of a pair's score."""
         return str(self.learner.debug_one(x))
 
+    @locked
     def cluster_one(self, item: Item) -> int | None:
         """The cluster of the latest snapshot that an item belongs to, or None without one."""
         rows = model_of(self.learner).encode([item]).rows(1)
         return self._trail.cluster_of(rows[0], self.n_neighbors)
 
+    @locked
     def take_snapshot(self) -> Snapshot:
         """Take a snapshot now."""
         self._trail = take_snapshot(self._current(), self._trail)
         assert self._trail.last
         return self._trail.last
 
+    @locked
     def __getstate__(self) -> State:
         public = {name: v for name, v in vars(self).items() if name not in ("_window", "_trail")}
         states = {"__window__": self._current().state(), "__trail__": self._trail.state()}
-        return public | states | {"format": archive.VERSION}
+        return public | deepcopy(states) | {"format": archive.VERSION}
 
     def __setstate__(self, pickled: State) -> None:
         attributes = dict(pickled) if "__window__" in pickled else _from_format_1(pickled)

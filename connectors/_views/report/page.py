@@ -10,6 +10,7 @@ from streamsim._window.cluster_tracking import Event
 
 from ..._running.session import Session
 from ..._state.folder import read_session, read_snapshot, snapshot_files
+from ..._state.overwriting import check_outputs
 from ..summary import baseline, decimal, heaviest, largest_shares
 from . import charts, tables
 from .svg import Markup, tag
@@ -85,6 +86,7 @@ def _what_counts(session: Session) -> Iterator[Markup]:
 
 def write_report(state: Path, output: Path, title: str | None = None) -> None:
     session = read_session(state)
+    check_outputs([output], [str(state)] * state.is_file(), session.files)
     engine, trail = session.engine, session.engine.snapshots.trail
     picture = charts.graph_picture(trail.last, trail.points) if trail.last else []
     title = title or f"What {state.resolve().name} learned"

@@ -12,6 +12,8 @@ from ..._kernels.learning.landmarks import CONSTANT, LINEAR, REACH, coordinates
 from ..._kernels.learning.scaling import UNIT, new_scaler
 from ..._kernels.learning.sparsity import survey
 
+_LEAST_POOLED = 3  # Distinct items, of which a landmark is the mean.
+
 
 def _squared_distances(A: Floats, B: Floats) -> Floats:
     squares: Floats = A @ (-2 * B.T)
@@ -27,6 +29,15 @@ def _k_means(Z: Floats, k: int) -> Floats:
         sums, counts = np.zeros(centres.shape), np.bincount(nearest, minlength=len(centres))
         np.add.at(sums, nearest, Z)
         centres[counts > 0] = sums[counts > 0] / counts[counts > 0, None]
+    return centres
+
+
+def _anonymous(Z: Floats, centres: Floats) -> Floats:
+    """A centre of too few items becomes the mean of those nearest, so that none is a record."""
+    squares = _squared_distances(Z, centres)
+    are_small = np.bincount(squares.argmin(axis=1), minlength=len(centres)) < _LEAST_POOLED
+    for j in np.flatnonzero(are_small).tolist():
+        centres[j] = Z[np.argsort(squares[:, j], kind="stable")[:_LEAST_POOLED]].mean(axis=0)
     return centres
 
 
@@ -62,12 +73,13 @@ class Landmarks:
     columns: Array  # The landmarks, in scaled features, one to a column.
     width: float
     whitener: Array  # It also centres the result and sets its typical length.
+    are_means: bool = True  # Up to format 3, a landmark could be one item.
 
     @classmethod
     def fit(cls, sample: Floats, count: int, centre: Floats, gain: Floats, curve: float) -> Self:
         """`curve` is the typical length that the kernel's coordinates are to have."""
         Z = scaled(np.unique(np.where(np.isnan(sample), centre, sample), axis=0), centre, gain)
-        points = _k_means(Z, count)
+        points = _anonymous(Z, _k_means(Z, count))
         squares = _squared_distances(Z, points)
         width = float(0.35 * np.median(squares)) or 1.0
         gram = np.exp(-_squared_distances(points, points) / width) + 0.01 * np.eye(len(points))
@@ -107,7 +119,7 @@ class Landmarks:
         return np.hstack([curved[:, :-1], linear]), curved[:, -1] + CONSTANT * L[:, -1]
 
     def state(self) -> State:
-        return asdict(self)
+        return {name: own for name, own in asdict(self).items() if own is not False}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -118,4 +130,5 @@ class Landmarks:
             restored(state["columns"], like=np.empty((p, m), np.float32)),
             float(state["width"]),
             restored(state["whitener"], like=np.empty((m, m + 1), np.float32)),
+            "are_means" in state,
         )
