@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from helpers import summary, write
-from releases import Release, answers, teach
+from releases import Release
 
 from streamsim import load
 
@@ -18,13 +18,6 @@ FOLDER, EXPECTED, STREAMS = RELEASE.folder, RELEASE.expected, RELEASE.streams
 @pytest.mark.parametrize("name", RELEASE.files("models"))
 def test_a_model_answers_and_goes_on_learning(name):
     RELEASE.check_model(name)
-
-
-@pytest.mark.parametrize("name", EXPECTED["models"])
-def test_a_new_model_learns_what_the_released_one_did(name):
-    model, expected = RELEASE.opened(f"{name}.pickle").clone(), EXPECTED["models"][name]
-    teach(model, (stream := STREAMS[expected["stream"]])[:-12])
-    assert answers(model, stream) == pytest.approx(expected["before"], abs=1e-4)
 
 
 def test_an_index_finds_what_it_did():

@@ -98,11 +98,12 @@ def locked(path: Path, of_resolver: bool = False) -> Iterator["StateFolder"]:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"{path} is locked: it is in use by another streamsim process") from None
+    folder = None
     try:
         check_kind(path, of_resolver)
-        yield StateFolder(path)
+        yield (folder := StateFolder(path))
     finally:
-        is_unused = not (had_lock or (path / MARK).exists())
+        is_unused = not (had_lock or (folder and folder.is_claimed))
         if is_unused:
             # While it is held, nobody else can have it. Windows forbids that, but deletes no
             # file that another has open, so there it is safe afterwards.
@@ -120,6 +121,7 @@ def locked(path: Path, of_resolver: bool = False) -> Iterator["StateFolder"]:
 class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.checkpoint, self.journal = path, path / CHECKPOINT, path / "journal"
+        self.is_claimed = False
         self.saved: Session | None = None
         # How long each log was at the checkpoint.
         self.marks: dict[str, Any] = {"rejected": 0, "journal": None}
@@ -130,6 +132,7 @@ class StateFolder:
     def claim(self) -> None:
         """Mark it as a state, before anything is written to it."""
         (self.path / MARK).touch()
+        self.is_claimed = True
 
     def begin(self, session: Session, policy: Policy) -> None:
         """Cut everything back to the checkpoint, ready to go on from it."""

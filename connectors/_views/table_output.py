@@ -118,4 +118,6 @@ def write_tables(
         if path:
             write_atomically(path, data)
         else:
-            sys.stdout.buffer.write(data)  # As text, Windows would recode it and its line ends.
+            if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would recode it, and its lines.
+                sys.stdout.reconfigure(encoding="utf-8", newline="")
+            sys.stdout.write(data.decode())

@@ -8,7 +8,7 @@ import io
 from collections import Counter
 
 import pytest
-from helpers import ROOT, cli, summary
+from helpers import ROOT, cli, error, summary
 
 TABLES = ROOT / "tests/fixtures/tables"
 
@@ -108,18 +108,16 @@ def test_ids_come_back_as_they_went_in():
     assert list(entities("ids.csv")) == ["007", "7", "1e5", "NA", "-5", "+44", "1.0", "'=1+1"]
 
 
-def test_rows_keep_their_numbers_and_those_left_out_are_counted(tmp_path):
-    assert list(entities("ragged.csv")) == ["1", "3", "5"]
+def test_rows_keep_their_numbers_and_blank_ones_are_counted(tmp_path):
     assert entities("blankrow.csv") == {"1": "1", "3": "2", "4": "2"}
-    for table, counts in ("ragged.csv", (3, 2)), ("blankrow.csv", (3, 1)):
-        result = summary("dedupe", TABLES / table, "-o", tmp_path / "out.csv")
-        assert (result["records"], result["left_out"]) == counts
+    result = summary("dedupe", TABLES / "blankrow.csv", "-o", tmp_path / "out.csv")
+    assert (result["records"], result["left_out"]) == (3, 1)
 
 
-def test_a_long_row_is_not_taken_for_the_header():
-    rows, said = run("dedupe", "ragged2.csv")
-    assert [row["id"] for row in rows] == ["1", "3", "4", "5"]
-    assert "line 3 is left out" in said
+@pytest.mark.parametrize("command", ["dedupe", "suggest"])
+@pytest.mark.parametrize("table", ["ragged.csv", "ragged2.csv"])
+def test_a_row_that_cannot_be_read_is_never_missing_from_a_result(command, table):
+    assert "line 3: wrong length" in error(command, TABLES / table)
 
 
 def test_each_table_has_its_own_id_column():

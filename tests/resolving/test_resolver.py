@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamsim import Resolver, dedupe, load, save
-from streamsim._resolving import label_book, upkeep
+from streamsim._resolving import upkeep
 from streamsim._resolving.fields import fields_of
 from streamsim._resolving.resolution import Options, Resolution
 
@@ -193,12 +193,10 @@ def test_vectors_are_matched():
     assert PEOPLE["pairwise_f1"]([f"{n // 2}-" for n in range(200)], entities) > 0.9
 
 
-def test_only_so_many_labels_wait(monkeypatch):
-    monkeypatch.setattr(label_book, "_MOST_WAITING", 10)
+def test_every_label_waits_for_its_records():
     resolver = Resolver()
-    with pytest.warns(UserWarning, match="the oldest tenth is dropped"):
-        for n in range(11):
-            resolver.label("a", n, False)
+    for n in range(1, 100_002):
+        resolver.label("a", n, False)
     for name in "a", 0, 1:
         resolver.add(name, ROWS[0])
     assert resolver.entity("a") == resolver.entity(0) != resolver.entity(1)
