@@ -28,6 +28,7 @@ from .._running.session import Session
 from .._state.folder import StateFolder
 from .._state.job import Job
 from .._state.journal import Journal, retire
+from .._state.whole_join import bound_join
 from .rehearsal import rehearse_learning
 
 
@@ -61,6 +62,7 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
         raise InputError("--journal needs --state")
     with stop_signals() as stop, job.folder() as folder, ExitStack() as stack:
         session = options.session(folder.saved if folder else None)
+        bound_join(session, folder)
         stack.enter_context(kafka.monitoring(lambda: session_figures({"": session})))
         decoder, is_joined = options.decoder(session, stop), bool(session.reading.join_on)
         rehearse = partial(rehearse_learning, session.engine, stop)

@@ -15,7 +15,7 @@ from .._running.loop import drive
 from .._running.session import Session
 from .._state.job import Job
 from .._state.journal import JournalReplay, is_journal, retire
-from .._state.whole_join import whole_join
+from .._state.whole_join import bound_join, whole_join
 
 log = logging.getLogger("streamsim")
 
@@ -66,6 +66,8 @@ def replay(
         if not (follow or journal):
             session.engine.learned_pairs.are_from_finite_files = True
             sinks += stack.enter_context(whole_join(session, folder))
+        else:
+            bound_join(session, folder)
         drive(source, {None: job.run(session, folder, sinks)}, stop)
         if stop.is_set() and folder:
             log.info("stopped at a checkpoint; the same command goes on from there")

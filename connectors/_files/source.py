@@ -187,7 +187,9 @@ class FileSource:
                 continue
             key, *rest = sorted((k for k in streams if k in heads), key=lambda k: heads[k][2][0])
             block, parts, due = heads.pop(key)
-            are_later = due[1:] >= (heads[rest[0]][2][0] if rest else math.inf)
+            next_due = heads[rest[0]][2][0] if rest else math.inf
+            wins_ties = not rest or [*streams].index(key) < [*streams].index(rest[0])
+            are_later = due[1:] > next_due if wins_ties else due[1:] >= next_due
             count = min(room(), 1 + int(np.argmax([*are_later, True])))
             taken, parts = cut(parts, count)
             if parts:

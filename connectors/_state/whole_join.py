@@ -11,7 +11,6 @@ from streamsim._engine.outcome import Outcome
 from streamsim._engine.overflow import Overflow
 
 from .._base.batch import Batch, Sink
-from .._base.errors import InputError
 from .._records.options import Reading
 from .._running.session import Session
 from .folder import WAITING, StateFolder
@@ -41,7 +40,12 @@ def whole_join(session: Session, folder: StateFolder | None) -> Iterator[list[Si
     engine.joiner = joiner = engine.joiner or Joiner()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(folder.path if folder else scratch, WAITING)
-        if joiner.overflow_length and not path.exists():
-            raise InputError(f"{path} is missing, and with it pairs or labels that were waiting")
         with closing(Overflow(path, joiner.overflow_length)) as joiner.overflow:
             yield [_Committing(joiner.overflow)]
+
+
+def bound_join(session: Session, folder: StateFolder | None) -> None:
+    """For a run that may never end, and so holds what waits in memory."""
+    if folder and (joiner := session.engine.joiner) and joiner.overflow_length:
+        with closing(Overflow(folder.path / WAITING, joiner.overflow_length)) as overflow:
+            joiner.leave(overflow, session.reading.join_size)

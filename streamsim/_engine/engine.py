@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.errors import SettingsError
-from .._base.types import Array, State
+from .._base.types import Array, Floats, State
 from .._feeding.admission import BLANK, blank_records
 from .._feeding.feeding import NO_TIME
 from .._feeding.ranking import learn_ranking
@@ -75,11 +75,11 @@ class Engine:
         return settings_of(self.window)
 
     def apply(
-        self, parts: Sequence[Part], learn: bool = True, first_scores: list[float] | None = None
+        self, parts: Sequence[Part], learn: bool = True, first_scores: Floats | None = None
     ) -> Outcome:
         """Learn from the labelled records and score the others, in order.
 
-        The metrics take `first_scores` for a pair that had them before its label came. A snapshot
+        The metrics take `first_scores` for pairs that had them before their labels came. A snapshot
         that falls among the records comes with a later outcome, or from `finish`.
         """
         outcome, index = Outcome(), 0
@@ -143,12 +143,14 @@ class Engine:
         index: int,
         learn: bool,
         outcome: Outcome,
-        first_scores: list[float] | None,
+        first_scores: Floats | None,
     ) -> None:
         feeder = self.window.feeder(learn)
         for indices, records, teaches, features in feeder.runs(parts, index):
             if teaches:
-                outcome.warnings += self._learn(records, first_scores)
+                outcome.warnings += self._learn(
+                    records, None if first_scores is None else first_scores[list(indices)]
+                )
                 continue
             blank = blank_records(self.model, features, records.rows)
             feeder.rejected += [(place, BLANK) for place in compress(indices, blank)]
@@ -188,7 +190,7 @@ class Engine:
             self.ranks.add(*ranks)
             outcome.warnings += self._measure(np.arange(len(scores)) == 0, scores)
 
-    def _learn(self, records: Columns, first_scores: list[float] | None) -> list[str]:
+    def _learn(self, records: Columns, first_scores: Floats | None) -> list[str]:
         scores = self.window.learn(records, when_due=self._snapshot)
         if isinstance(self._plain, Neighbors) and isinstance(self.model, Neighbors):
             if self._plain.seen > self.model.seen - len(records):  # The model has started again.
@@ -199,7 +201,7 @@ class Engine:
             scores = np.column_stack([scores, self._plain.learn(records.rows, records.labels)])
         else:
             self.learned_pairs.add(records)
-        return self._measure(records.labels, np.array([first_scores]) if first_scores else scores)
+        return self._measure(records.labels, scores if first_scores is None else first_scores)
 
     def _measure(self, labels: Array, scores: Array) -> list[str]:
         warnings = []

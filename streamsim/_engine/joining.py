@@ -94,6 +94,17 @@ class Joiner:
                 self._on_disk[kind] += 1
                 self.overflow_length = self.overflow.length
 
+    def leave(self, overflow: Overflow, size: int) -> None:
+        """Take back the newest `size` entries of each kind. The others expire."""
+        self.overflow = overflow
+        for key, kind in overflow.newest_first():
+            if len(self._entries(kind)) < size:
+                self._recall(key)
+        self.expired += self._on_disk["pairs"]
+        self.expired_labels += self._on_disk["labels"]
+        self.overflow, self.overflow_length = None, 0
+        self._on_disk = dict.fromkeys(self._on_disk, 0)
+
     def _forget(self, key: str) -> None:
         """An entry has expired, and any copy in the overflow must not come back."""
         if self.overflow and self.overflow.get(key):

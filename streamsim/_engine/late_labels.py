@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from .._inputs.records import Kind, Part, Record, singly
 from .engine import Engine
 from .joining import Bounds, Joiner, Lesson
 from .outcome import Outcome
+
+_MOST_BESIDE_AN_OVERFLOW = 10_000  # So checkpoints stay small.
 
 
 @dataclass
@@ -15,9 +19,12 @@ class _Joining:
     joiner: Joiner
     bounds: Bounds
     outcome: Outcome = field(default_factory=Outcome)
+    held: list[Lesson] = field(default_factory=list)
+    first_held: int = 0
 
     def others(self, records: Sequence[Record | str], start: int) -> None:
         """Records of which only the last can make a lesson for the joiner to give."""
+        self.flush()
         own = self.engine.apply(records)
         self.outcome.extend(own, start)
         for (index, _), scores in zip(own.scored, own.figures, strict=True):
@@ -28,13 +35,25 @@ class _Joining:
         if record.kind is Kind.LATE_LABEL:
             self.learn(self.joiner.label(record, self.bounds), index)
         elif not self.joiner.is_repeat(record):
+            self.flush()
             self.outcome.extend(own := self.engine.apply([record]), index)
             if not own.rejected:
                 self.joiner.taught(str(record.key), record, self.bounds)
 
     def learn(self, lessons: Iterable[Lesson], index: int) -> None:
-        for record, scores in lessons:
-            self.outcome.extend(self.engine.apply([record], first_scores=scores), index)
+        """Those of consecutive records are held back, to be learned together."""
+        for lesson in lessons:
+            if index != self.first_held + len(self.held):
+                self.flush()
+                self.first_held = index
+            self.held.append(lesson)
+
+    def flush(self) -> None:
+        if self.held:
+            records, scores = zip(*self.held, strict=True)
+            own = self.engine.apply(records, first_scores=np.array(scores))
+            self.outcome.extend(own, self.first_held)
+            self.held = []
 
 
 def apply_joined(engine: Engine, parts: Sequence[Part], bounds: Bounds) -> Outcome:
@@ -53,5 +72,6 @@ def apply_joined(engine: Engine, parts: Sequence[Part], bounds: Bounds) -> Outco
             joining.others(records[start : index + 1], start)
             start = index + 1
     joining.others(records[start:], start)
-    joiner.spill(bounds.size)
+    joining.flush()
+    joiner.spill(min(bounds.size, _MOST_BESIDE_AN_OVERFLOW))
     return joining.outcome

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._base.atomic_write import PRIVATE_FILE
+from .._base.errors import FormatError
 
 _TABLE = """
     CREATE TABLE IF NOT EXISTS entries (
@@ -27,9 +28,14 @@ class Overflow:
     def __init__(self, path: Path, length: int) -> None:
         self._path, self.length = path, length
         self._database: sqlite3.Connection | None = None
+        found = 0
         if path.exists():
             with self._opened() as database:
                 database.execute("DELETE FROM entries WHERE number >= ?", [length])
+                (found,) = database.execute("SELECT count(*) FROM entries").fetchone()
+        if found < length:
+            self.close()
+            raise FormatError(f"{path} is missing or cut short; it held what waits to be joined")
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
@@ -55,6 +61,14 @@ class Overflow:
         with self._opened() as database:
             row = database.execute(query, [key.encode("utf-8", "surrogatepass")]).fetchone()
         return list(json.loads(row[0])) if row else None
+
+    def newest_first(self) -> Iterator[tuple[str, str]]:
+        """Each key that has an entry, with that entry's first part."""
+        query = "SELECT key, entry, max(number) AS last FROM entries GROUP BY key ORDER BY -last"
+        with self._opened() as database:
+            for key, entry, _ in database.execute(query):
+                if parts := json.loads(entry):
+                    yield key.decode("utf-8", "surrogatepass"), parts[0]
 
     def commit(self) -> None:
         if self._database:

@@ -4,6 +4,7 @@ import math
 import string
 import struct
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import filterfalse
 from operator import itemgetter
@@ -49,6 +50,7 @@ class Features:
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self._pack = struct.Struct(f"{self.width}d").pack
         self._pack_pair = struct.Struct(f"{2 * self.width}d").pack
+        self._last_extended: Features | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Features, (self.names,)
@@ -66,8 +68,15 @@ class Features:
             return self, self._pack_plain(x) + self._pack_plain(z)
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
+        # Until they are learned, as before a first label, the same new names come again and again.
+        if (last := self._last_extended) and all(
+            type(item) is dict and item.keys() == last.column.keys() for item in items
+        ):
+            with suppress(TypeError, OverflowError, struct.error):
+                return last, b"".join(map(last._pack_plain, items))  # noqa: SLF001
         items = _spelled_alike(list(map(self.respelled, items)), self.column)
-        features = self.extended(items)
+        if (features := self.extended(items)) is not self:
+            self._last_extended = features
         return features, b"".join(map(features.pack, items))
 
     @cached_property

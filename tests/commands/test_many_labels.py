@@ -2,16 +2,29 @@
 
 import csv
 import io
+import signal
 
 import pytest
-from helpers import cli, error, late_labels, make_records, people, summary, taught, write
+from helpers import (
+    cli,
+    error,
+    finish,
+    late_labels,
+    learned,
+    make_records,
+    people,
+    summary,
+    taught,
+    wait_until,
+    write,
+)
 
 from streamsim import GCosLA, dedupe, load
 from streamsim._engine import learned_pairs
 from streamsim._engine.joining import Bounds
 from streamsim.connectors._running import session
 
-ROWS = people(60)
+ROWS = [row for row in people(120) if row["id"].endswith("-0")]
 TWINS = [row | {"id": f"twin{n}"} for n, row in enumerate(ROWS[:40:8])]
 
 
@@ -105,3 +118,13 @@ def test_a_join_goes_on_from_an_earlier_checkpoint(tmp_path, state):
     assert summary("replay", labels, "--state", state)["model_sha256"] == SHA
     (state / "waiting.sqlite").unlink()
     assert "waiting.sqlite is missing" in error("replay", labels, "--state", state)
+
+
+@pytest.mark.usefixtures("little_memory")
+def test_a_run_that_follows_its_file_takes_over_what_waits(tmp_path, state, start):
+    cli("replay", write(tmp_path / "pairs", PAIRS), *JOIN, "--state", state)
+    labels = write(tmp_path / "labels", LABELS)
+    options = "--follow", "--state", state, "--checkpoint-seconds", 0.1, "--json"
+    process = start("replay", labels, *options)
+    wait_until(lambda: learned(state) == 600)
+    assert finish(process, signal.SIGTERM)["model_sha256"] == SHA
