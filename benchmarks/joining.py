@@ -26,6 +26,10 @@ def run():
     with tempfile.TemporaryDirectory() as folder:
         _, small, large = (unanswered(Path(folder), n) for n in (10, 200_000, 1_000_000))
         seconds, peak = answered(Path(folder), 1_000_000)
-    table("A million pairs, then their labels", ["Seconds", "Peak MB"], [(f"{seconds:.0f}", f"{peak:.0f}")])
+    table(
+        "A million pairs, then their labels",
+        ["Seconds", "Peak MB"],
+        [(f"{seconds:.0f}", f"{peak:.0f}")],
+    )
     row = f"{large[0] / small[0]:.1f}×", f"{large[1]:.0f}", f"{large[1] / small[1]:.2f}×"
     table("A million unlabelled pairs against 200,000", ["Time", "Peak MB", "Peak memory"], [row])

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from streamsim import FactoredGCosLA, GCosLA
-from streamsim._kernels.learning.scaling import new_scaler, observe, prepare
+from streamsim._kernels.learning.scaling import MEAN, VARIANCE, new_scaler, observe
 from streamsim._metrics.splits import split_pairs
 
 from .common import PAIR_SETS, cosines, pair_set, table
@@ -25,8 +25,8 @@ def scaled_online(data):
         for pair in pairs:
             for item in pair if pairs is train else ():
                 observe(scaler, item)
-            for item in pair:
-                prepare(scaler, True, 0.0, item.copy(), item)
+            spread = np.sqrt(scaler[VARIANCE])
+            pair[:] = (pair - scaler[MEAN]) / np.where(spread > 0, spread, np.inf)
     return (train[:, 0], train[:, 1]), (test[:, 0], test[:, 1])
 
 
