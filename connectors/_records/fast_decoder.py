@@ -61,7 +61,6 @@ class FastDecoder:
         general: Callable[[int], Record | str],
         doubtful: Sequence[int] = (),
         times: Floats | None = None,
-        strays: Array | None = None,
     ) -> list[Part]:
         """Decode `count` records, of which those at `places` are the rows of the columns.
 
@@ -72,7 +71,6 @@ class FastDecoder:
         found = self._columns(column, usable, times) if places else None
         if found is None:
             return list(map(general, range(count)))
-        found.strays = strays
         if len(places) == count and usable.all():
             return [found]
         return list(_interleaved(found[usable], np.array(places)[usable], count, general))

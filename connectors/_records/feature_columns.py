@@ -40,7 +40,6 @@ class FeatureReader:
         kinds: dict[str, str | None],
     ) -> None:
         self._reading, self.decimal, self._is_pair = reading, decimal, is_pair
-        self._is_choosy = bool(reading.named_features() or reading.ignore)
         self.keeps_text, self.texts = keeps_text, set[str]()
         self._kinds = kinds  # Why each sampled column is no number, or None. Earlier runs' stand.
         self.doubts_commas = False  # No cell has shown whether a comma is the decimal mark.
@@ -92,9 +91,6 @@ class FeatureReader:
         self._categorical.difference_update(names)
         self.left_out |= dict.fromkeys(names, why)
 
-    def _is_suspect(self, name: str) -> bool:
-        return bool(suspect(name) or (not self._is_pair and is_row_number(name, ())))
-
     def _by_values(self, name: str, values: Sequence[Any]) -> str | None:
         if not self._is_pair and is_row_number(name, values):
             return "a row number"
@@ -139,17 +135,6 @@ class FeatureReader:
     def are_numbers(self, item: Mapping[str, Any]) -> bool:
         """Whether all of an item's names are known as plain features."""
         return item.keys() <= self._ordinary
-
-    def stray_numbers(self, named: dict[str, Any]) -> dict[str, Any]:
-        """As `cleaned`, but quick for new names. Raises ValueError unless all are plain numbers."""
-        for name, cell in named.items():
-            has_rule = self._is_choosy or name in self._sampled or self._is_suspect(name)
-            if has_rule or not is_plain(cell):
-                numbers = self.cleaned(named.items())
-                if "id" in named or not all(map(is_plain, numbers.values())):  # An id has a role.
-                    raise ValueError("a stray is no plain number")
-                return numbers
-        return named
 
     def whole(self, cell: Any, as_text: bool = False) -> Any:
         if isinstance(cell, str) and is_elided(cell):

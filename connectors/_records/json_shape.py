@@ -1,7 +1,7 @@
 """From JSON records that look just like an example, to columns.
 
 Most streams repeat one shape. Told that shape, msgspec checks every name and value as it parses,
-and builds no dicts. A record with stray names or missing values is first made to fit.
+and builds no dicts. A record with missing values is first made to fit.
 """
 
 import math
@@ -9,7 +9,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, filterfalse, starmap
+from itertools import chain, starmap
 from typing import Any, TypeAlias
 
 import msgspec
@@ -20,7 +20,6 @@ from streamsim._base.types import Floats
 
 from . import json_message
 from .fast_decoder import AT_ONCE, Column, FastDecoder
-from .stray_keys import StrayKeyReader, Strays
 
 # For each key: the names in its item, the length of its vector, "number", or None for any scalar.
 Form: TypeAlias = tuple[tuple[str, tuple[str, ...] | int | str | None], ...]
@@ -49,13 +48,13 @@ def _form_of(example: Mapping[str, Any], fast: FastDecoder) -> Form:
     return tuple((key, inside(j, value)) for j, (key, value) in enumerate(example.items()))
 
 
-def _struct(types: Iterable[tuple[str, Any]], strict: bool) -> Any:
+def _struct(types: Iterable[tuple[str, Any]]) -> Any:
     fields = [(f"field{j}", kind, msgspec.field(name=name)) for j, (name, kind) in enumerate(types)]
-    return msgspec.defstruct("Shape", fields, forbid_unknown_fields=strict, gc=False)
+    return msgspec.defstruct("Shape", fields, forbid_unknown_fields=True, gc=False)
 
 
 @lru_cache(64)
-def _type(form: Form, strict: bool) -> Any:
+def _type(form: Form) -> Any:
     def kind(inside: Any) -> Any:
         if inside == "number":
             return float
@@ -63,52 +62,28 @@ def _type(form: Form, strict: bool) -> Any:
             return _Scalar
         if isinstance(inside, int):
             return tuple[(float,) * inside]  # type: ignore[misc]
-        return _struct(((name, float) for name in inside), strict)
+        return _struct((name, float) for name in inside)
 
-    return _struct(((key, kind(inside)) for key, inside in form), strict)
+    return _struct(((key, kind(inside)) for key, inside in form))
 
 
 class Shape:
     """The keys and types of an example record. It raises ValueError if a name has a quote in it."""
 
-    def __init__(
-        self, example: Mapping[str, Any], fast: FastDecoder, stray_reader: StrayKeyReader
-    ) -> None:
-        self.fast, self.form, self._stray_reader = fast, _form_of(example, fast), stray_reader
-        self.parse = msgspec.json.Decoder(_type(self.form, True)).decode
-        self._lenient = _type(self.form, False)
-        self._items = [
-            (side, self.form[index][0], frozenset(names))
-            for side, index in enumerate(fast.layout.kept)
-            if isinstance(index, int) and isinstance(names := self.form[index][1], tuple)
-        ]
+    def __init__(self, example: Mapping[str, Any], fast: FastDecoder) -> None:
+        self.fast, self.form = fast, _form_of(example, fast)
+        self._type = _type(self.form)
+        self.parse = msgspec.json.Decoder(self._type).decode
 
-    def fitted(self, message: bytes) -> tuple[Any, Strays | None]:
-        """A message as `parse` would give it, with NaN for what is missing, and its strays."""
+    def filled(self, message: bytes) -> Any:
+        """A message as `parse` would give it, with NaN for the numbers that are missing."""
         value = json_message.parse_strictly(message)
-        if type(value) is not dict or (strays := self._stray_reader.strays(value)) is None:
-            raise ValueError
-        for side, key, names in self._items:
-            if type(item := value[key]) is not dict:
-                raise ValueError
-            for name in filterfalse(names.__contains__, item):
-                strays[side][name] = item[name]
-        try:
-            parsed = msgspec.convert(value, self._lenient)
-        except ValueError:
-            parsed = msgspec.convert(self._filled(value), self._lenient)
-        if not any(strays):
-            return parsed, None
-        return parsed, list(map(self.fast.layout.features.stray_numbers, strays))
-
-    def _filled(self, value: dict[str, Any]) -> dict[str, Any]:
-        def number(cell: Any) -> Any:
-            return math.nan if cell is None else cell
-
-        for _, key, names in self._items:
-            value[key] = {name: number(value[key].get(name)) for name in names}
-        cells = {key: value.get(key) for key, _ in self.form}
-        return cells | {key: number(cells[key]) for key, inside in self.form if inside == "number"}
+        for key, inside in self.form if type(value) is dict else ():
+            if isinstance(inside, tuple) and type(item := value.get(key)) is dict:
+                value[key] = item | {name: math.nan for name in inside if item.get(name) is None}
+            elif inside == "number" and value.get(key, 0) is None:
+                value[key] = math.nan
+        return msgspec.convert(value, self._type)
 
 
 class Parsed:
@@ -119,7 +94,6 @@ class Parsed:
         self._form, self._has_gaps = form, False
         self.places: list[int] = []
         self._columns: list[list[Any]] = [[] for _ in form]
-        strays, own = np.empty(len(messages), object), None
         for start in range(0, len(messages), AT_ONCE):
             rows = []
             for place, message in enumerate(messages[start : start + AT_ONCE], start):
@@ -127,12 +101,9 @@ class Parsed:
                     if len(message) > limit:
                         continue
                     try:
-                        parsed = None if own else parse(message)  # Strays seldom come alone.
+                        parsed = parse(message)
                     except ValueError:
-                        parsed = None
-                    if parsed is None:
-                        parsed, own = shape.fitted(message)
-                        strays[place], self._has_gaps = own, True
+                        parsed, self._has_gaps = shape.filled(message), True
                     rows.append(astuple(parsed))
                     self.places.append(place)
                 except (ValueError, TypeError):
@@ -144,7 +115,6 @@ class Parsed:
                     items = cells if isinstance(inside, int) else map(astuple, cells)
                     cells = tuple(starmap(struct.Struct(f"{_width(inside)}d").pack, items))
                 column += cells
-        self.strays = strays[self.places] if any(strays) else None
 
     def column(self, index: int) -> Column:
         cells, inside = self._columns[index], self._form[index][1]

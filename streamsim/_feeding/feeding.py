@@ -1,7 +1,7 @@
 """From a batch to runs of valid rows, each of which takes one kernel call."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
 from .._models.matrices.neighbors import Neighbors
 from .._models.model import Encoded, Model
-from .admission import admit, are_ignored, may_be_turned_away, note_order, to_score
+from .admission import admit, are_ignored, note_order
 
 NO_TIME = "the record has no event time, which a window by time needs"
 
@@ -75,7 +75,7 @@ class Feeder:
                     model, record.items, model.name_guard, model.features, self._check_width
                 )
             else:
-                encoded, restarts = to_score(model, record.items), False
+                encoded, restarts = model.encode(record.items), False
         except ValueError as error:
             self.rejected.append((index, str(error)))
             return
@@ -101,15 +101,13 @@ class Feeder:
                 teaching = np.not_equal(ahead.labels, np.array(None))
             features, values, plain = self._arranged(ahead, teaching)
             count = len(ahead) if plain.all() else int(plain.argmin())
-            if ahead.strays is not None:
-                count = self._leading_without(ahead.strays[:count], teaching)
             changes = np.flatnonzero(np.diff(teaching[:count])) + 1
             for first, stop in zip([0, *changes], [*changes, count], strict=True) if count else ():
                 teaches = bool(teaching[first])
                 own = self._model.features if teaches else features
                 yield from self._switch(own, teaches)
                 part = ahead[first:stop]
-                part.names, part.strays = own.names, None
+                part.names = own.names
                 part.rows.values = np.ascontiguousarray(values[first:stop, :, : own.width])
                 if teaches:
                     self._model.name_guard.saw(own, part.rows.values)
@@ -120,24 +118,6 @@ class Feeder:
             if count < len(ahead):
                 yield from self._record(columns.record(start), index + start)
                 start += 1
-
-    def _leading_without(self, strays: Array, teaching: Array) -> int:
-        """How many records can do without their strays, before one can't. The guard counts them."""
-        model, guard, known = self._model, self._model.name_guard, self._model.features
-        each = [set().union(*sides) if sides else () for sides in strays]
-
-        def may_go(names: Collection[Hashable], most: int) -> bool:
-            return guard.is_shut() and may_be_turned_away(known, names, most, self._check_width)
-
-        all_may = may_go(set().union(*each), max(map(len, each), default=0))
-        for count, (names, teaches) in enumerate(zip(each, teaching.tolist(), strict=False)):
-            if names and not (
-                (all_may or may_go(names, len(names))) and guard.turns_away(names)
-                if teaches
-                else are_ignored(model, names)
-            ):
-                return count
-        return len(strays)
 
     def _arranged(self, columns: Columns, teaching: Array) -> tuple[Features, Array, Array]:
         """The rows in the model's order, and which of them it takes as they are."""

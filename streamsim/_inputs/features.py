@@ -6,7 +6,6 @@ import struct
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import filterfalse
 from operator import itemgetter
 from typing import Any
 
@@ -140,19 +139,6 @@ class Features:
         """Whether the names show their own order, as `x1`, `x2` and `x3` do."""
         stems = {str(name).rstrip(string.digits) for name in self.names}
         return len(stems) < 2 and list(self.names) == sorted(self.names, key=natural_key)
-
-    def set_apart(self, items: Sequence[Any]) -> tuple[Sequence[Any], set[Hashable]]:
-        """The items without their unknown names, and those names, if all are of plain numbers."""
-        unknown: set[Hashable] = set()
-        rest = list(items)
-        for side, item in enumerate(items):
-            if type(item) is dict and not self._known.issuperset(item):
-                rest[side] = own = item.copy()
-                for name in filterfalse(self._known.__contains__, item):
-                    if not checks.is_plain(own.pop(name)):
-                        return items, set()
-                    unknown.add(name)
-        return rest, unknown
 
     def extended(self, items: Sequence[Any]) -> "Features":
         new: set[Hashable] = set()

@@ -43,12 +43,10 @@ class NewNameGuard:
     changed_at: int | None = None
     reports: dict[str, str] = field(default_factory=dict)
 
-    def is_quiet(self) -> bool:
-        """Whether `counts` may stand in for `saw`."""
-        return not (self.absent or self.misfits or len(self.lonely) > _STRAY_RECORDS)
-
     def counts(self, features: Features, packed: bytes) -> bool:
         """Count a record that brings no new name, if that is all that `saw` would do."""
+        if self.absent or self.misfits or len(self.lonely) > _STRAY_RECORDS:
+            return False
         if self.lonely:
             values, width = memoryview(packed).cast("d"), features.width
             if self.closed or any(v == v for j in self.lonely for v in values[j::width]):
@@ -111,19 +109,6 @@ class NewNameGuard:
             recurring = known.width + len(new) - len(self.lonely)
             self.closed = streak and 5 * sum(self.strays) >= recurring
         return new
-
-    def is_shut(self) -> bool:
-        """Whether it has closed and said so, and a name that it turns away decides nothing else."""
-        return self.closed and "strays" in self.reports and not (self.lonely or self.absent)
-
-    def turns_away(self, names: Iterable[Hashable]) -> bool:
-        """While it is shut, count a record's new names, unless one of them would enter."""
-        checksums = sorted(map(_checksum, names))
-        for checksum in checksums:
-            if checksum in self.waiting and self._would_recur(checksum):
-                return False
-        self._sighted(checksums)
-        return True
 
     def _would_recur(self, checksum: str) -> bool:
         return self.waiting.get(checksum, 0) + 1 >= _SIGHTINGS

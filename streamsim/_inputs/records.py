@@ -123,7 +123,6 @@ class Columns:
     labels: Array  # None where there is none. Once a model has admitted them, its codes.
     ids: Array  # n × sides, each text or None.
     times: Floats  # Seconds, or NaN.
-    strays: Array | None = None  # Until they are admitted: each record's other numbers, by side.
 
     @classmethod
     def anonymous(cls, names: Sequence[Hashable], rows: Rows, labels: Array) -> Self:
@@ -137,19 +136,14 @@ class Columns:
             return parts[0]
         rest = zip(*((part.labels, part.ids, part.times) for part in parts), strict=True)
         rows = Rows.stacked([part.rows for part in parts])
-        joined = cls(parts[-1].names, rows, *map(np.concatenate, rest))
-        if any(part.strays is not None for part in parts):
-            strays = (np.empty(len(p), object) if p.strays is None else p.strays for p in parts)
-            joined.strays = np.concatenate(list(strays))
-        return joined
+        return cls(parts[-1].names, rows, *map(np.concatenate, rest))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, index: slice | Array) -> "Columns":
         rest = self.labels[index], self.ids[index], self.times[index]
-        strays = None if self.strays is None else self.strays[index]
-        return Columns(self.names, self.rows[index], *rest, strays)
+        return Columns(self.names, self.rows[index], *rest)
 
     def record(self, i: int) -> Record:
         items: list[Any] = self.rows.values[i].tolist()
@@ -158,8 +152,6 @@ class Columns:
                 {name: v for name, v in zip(self.names, row, strict=True) if v == v} | (text or {})
                 for row, text in zip(items, self.rows.texts[i], strict=True)
             ]
-        if self.strays is not None and self.strays[i]:
-            items = [item | own for item, own in zip(items, self.strays[i], strict=True)]
         ids, time = tuple(self.ids[i]), self.times.item(i)
         return Record(
             tuple(items),

@@ -57,7 +57,7 @@ def _make_room(pool: Array, spare: Ints, run: Array, wanted: int) -> bool:
 @kernel
 def add(lists: Lists, item: int, own: Array) -> bool:
     """False if the pool is too small, and then nothing is added."""
-    pool, spare, holders, logs, tokens, _ = lists
+    pool, spare, holders, _, tokens, _ = lists
     for token in own:
         if not _make_room(pool, spare, holders[token], holders[token, LENGTH] + ZERO + 1):
             return False
@@ -66,27 +66,71 @@ def add(lists: Lists, item: int, own: Array) -> bool:
     tokens[item, LENGTH] = len(own)
     for i, token in enumerate(own):
         pool[tokens[item, START] + i] = token
-        at = holders[token, START] + holders[token, LENGTH]
-        while at > holders[token, START] and pool[at - 1] > item:
-            pool[at], at = pool[at - 1], at - 1
-        pool[at] = item
-        holders[token, LENGTH] += 1
-        logs[token] = np.log1p(holders[token, LENGTH])
+        _insert(lists, token, item)
     return True
 
 
 @kernel
+def _place(held: Array, item: int) -> int:
+    """Of an item among holders, or where it would go."""
+    low, high = ZERO, len(held)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if held[middle] < item else (low, middle)
+    return int(low)
+
+
+@kernel
+def _held(pool: Array, run: Array) -> Array:
+    return pool[run[START] : run[START] + run[LENGTH]]
+
+
+@kernel
+def _insert(lists: Lists, token: int, item: int) -> None:
+    """There must be room."""
+    run = lists.holders[token]
+    place = _place(_held(lists.pool, run), item)
+    run[LENGTH] += 1
+    lists.logs[token], later = np.log1p(run[LENGTH]), _held(lists.pool, run)[place:]
+    for i in range(len(later) - 1, 0, -1):
+        later[i] = later[i - 1]
+    later[0] = item
+
+
+@kernel
+def _delete(lists: Lists, token: int, item: int) -> None:
+    run = lists.holders[token]
+    held = _held(lists.pool, run)
+    later = held[_place(held, item) :]
+    for i in range(len(later) - 1):
+        later[i] = later[i + 1]
+    run[LENGTH] -= 1
+    lists.logs[token] = np.log1p(run[LENGTH])
+
+
+@kernel
 def remove(lists: Lists, item: int) -> None:
-    pool, spare, holders, logs, tokens, _ = lists
-    for token in pool[tokens[item, START] : tokens[item, START] + tokens[item, LENGTH]]:
-        holders[token, LENGTH] -= 1
-        logs[token] = np.log1p(holders[token, LENGTH])
-        at = holders[token, START] + holders[token, LENGTH]
-        carried = pool[at]
-        while carried != item:
-            at -= 1
-            carried, pool[at] = pool[at], carried
+    for token in _held(lists.pool, lists.tokens[item]):
+        _delete(lists, token, item)
+    _give_up(lists.pool, lists.spare, lists.tokens[item])
+
+
+@kernel
+def replace(lists: Lists, item: int, last: int) -> None:
+    """A token that both items hold, as the commonest are, only loses the end of its list."""
+    pool, spare, holders, _, tokens, _ = lists
+    for token in _held(pool, tokens[item]):
+        if _held(pool, holders[token])[-1] != last:
+            _delete(lists, token, item)
+    for token in _held(pool, tokens[last]):
+        held = _held(pool, holders[token])
+        is_shared = held[_place(held, item)] == item
+        _delete(lists, token, last)
+        if not is_shared:
+            _insert(lists, token, item)
     _give_up(pool, spare, tokens[item])
+    for column in range(3):
+        tokens[item, column], tokens[last, column] = tokens[last, column], 0
 
 
 @kernel

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.types import Array, Floats, Ints
-from .jit import ZERO, kernel, threaded_kernel
+from .._base.types import Array, Ints
+from .jit import ZERO, threaded_kernel
 from .top_k import offer
 
 Csr = tuple[Array, Array, Array]  # Where each row starts, and the entries' columns and values.
@@ -16,16 +16,6 @@ def csr(matrix: Any) -> Csr:
     """A SciPy matrix's arrays, always of the same types."""
     starts, columns = matrix.indptr.astype(np.int64), np.asarray(matrix.indices, np.int32)
     return starts, columns, np.asarray(matrix.data, np.float32)
-
-
-@kernel
-def row_products(starts: Array, columns: Array, values: Array, rows: Array, x: Array) -> Floats:
-    """Some rows, times x."""
-    products = np.zeros(len(rows))
-    for i, row in enumerate(rows):
-        for entry in range(starts[row], starts[row + 1]):
-            products[i] += values[entry] * x[columns[entry]]
-    return products
 
 
 @threaded_kernel

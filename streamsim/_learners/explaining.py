@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.checks import brief
 from .._base.types import Item
-from .._feeding.admission import blank_records, to_score
+from .._feeding.admission import blank_records
 from .._feeding.batches import guarded_scores
 from .._inputs.mixed_items import folded
 from .._inputs.records import Rows, Text
@@ -19,7 +19,7 @@ _WHERE = {(True, True): "both", (True, False): "left only", (False, True): "righ
 
 
 def explained(model: Model, items: Sequence[Item]) -> str:
-    encoded = to_score(model, items)
+    encoded = model.encode(items)
     pair = encoded.rows(2)
     scores = guarded_scores(model, encoded.features, pair)[0]
     lines = [

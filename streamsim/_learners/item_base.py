@@ -9,7 +9,7 @@ from .._base import checks
 from .._base.locking import locked
 from .._base.settings import MOST_WINDOW
 from .._base.types import Floats, Item
-from .._feeding.admission import prepared, to_score
+from .._feeding.admission import prepared
 from .._models.matrices.neighbors import Neighbors
 from .base import MatrixLearner
 
@@ -30,4 +30,4 @@ class ItemLearner(MatrixLearner):
         model.learn_record(prepared(model, [x]), y)
 
     def _row(self, x: Item) -> Floats:
-        return np.frombuffer(bytearray(to_score(self._model, [x]).packed))
+        return np.frombuffer(bytearray(self._model.encode([x]).packed))

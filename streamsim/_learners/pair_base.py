@@ -11,7 +11,7 @@ from .._base import checks
 from .._base.locking import locked
 from .._base.types import Array, Floats, Item, Pair
 from .._feeding import batches
-from .._feeding.admission import prepared, to_score
+from .._feeding.admission import prepared
 from .._feeding.ranking import learn_ranking
 from .._inputs.pair_tables import items_in, table_of
 from .._inputs.pairs import pair_sides
@@ -126,7 +126,7 @@ class PairLearner(Learner, base.Classifier):
     @locked
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         model = self._model
-        encoded = to_score(model, items)
+        encoded = model.encode(items)
         rows, width = encoded.rows(2), model.features.width
         is_usual = width and encoded.features is model.features
         if is_usual and not math.isnan(rows.values.item(0) + rows.values.item(width)):  # Not blank.

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array, Floats, Ints
+from .._feeding.postings import Postings
 from .._inputs.spelling import letters_of
 from .._inputs.tokens import tokens_in
 from .._kernels.text.tables import TOKEN_SLOTS
-from .._search.postings import Postings
 from .fields import Fields, Id
 
 _BY_TEXT, _BY_VALUES = 10, 6  # Candidates.

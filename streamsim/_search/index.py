@@ -12,12 +12,13 @@ from .._base.locking import OwnLock, lock_of, locked
 from .._base.pickling import Pickled
 from .._base.types import Floats, Ints, Item, State
 from .._feeding.batches import guarded_scores, item_rows
+from .._feeding.candidates import ByPoints, ByTokens, Finder
 from .._inputs.features import Features
 from .._inputs.records import Rows, rows_from_state, rows_state, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import Learner, model_of
 from .._models.model import Model
-from .finders import LiveFinder, LivePoints, LiveTokens, embedding_of, goes_by_text
+from .finders import embedding_of, goes_by_text
 
 _MOST_LAG = 2000  # Records. Less while the model is young, and changes fast.
 
@@ -49,7 +50,7 @@ class Index(Pickled):
         self._ids, self._places = list[Hashable](), dict[Hashable, int]()
         self._values, self._texts, self._worded = Growing(float, 0), Growing(object), 0
         self._known = self._features = Features()  # The model's, and those with any more.
-        self._finder: LiveFinder | None = None
+        self._finder: Finder | None = None
         self._seen = 0  # By the model, when the finder was made.
         self._learner: Any = None
         self.model = model
@@ -117,7 +118,7 @@ class Index(Pickled):
             if last != name:
                 self._ids[place], self._places[last] = last, place
             if self._finder:
-                self._finder.drop(place, self._rows()[-1:])
+                self._finder.drop(place)
             self._worded -= bool(self._texts.values[place])
             self._values.drop(place)
             self._texts.drop(place)
@@ -144,19 +145,21 @@ class Index(Pickled):
 
     def _forget_points(self) -> None:
         """They are made again for the next search. Tokens don't depend on the model."""
-        self._finder = self._finder if isinstance(self._finder, LiveTokens) else None
+        self._finder = self._finder if isinstance(self._finder, ByTokens) else None
 
     def _candidates(self, model: Model, query: Rows, k: int) -> Ints:
         if not self._ids:
             return np.empty(0, np.int64)
         lag = abs(model.seen - self._seen)
         if goes_by_text(model, self._worded > 0):
-            if not isinstance(self._finder, LiveTokens):
-                self._finder = LiveTokens(self._rows())
-        elif not isinstance(self._finder, LivePoints) or lag > min(_MOST_LAG, model.seen // 5):
-            self._finder = LivePoints(embedding_of(model), self._rows())
+            if not isinstance(self._finder, ByTokens):
+                self._finder = ByTokens(self._rows())
+        elif not isinstance(self._finder, ByPoints) or lag > min(_MOST_LAG, model.seen // 5):
+            self._finder = ByPoints(embedding_of(model), self._rows())
             self._seen, lag = model.seen, 0
-        return self._finder.candidates(query, 3 * k + 30 if lag or query.texts[0] else k)
+        wanted = min(len(self), 3 * k + 30 if lag or query.texts[0] else k)
+        found: Ints = self._finder.nearest(query, wanted)[0]
+        return found[found >= 0]
 
     def _model(self) -> Model:
         """The model, with the items put in the order of its features if those have changed."""

@@ -42,7 +42,6 @@ from streamsim import (
     save,
 )
 from streamsim._base.errors import DataWarning
-from streamsim._feeding import admission
 from streamsim.connectors import iter_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::streamsim._base.errors.DataWarning")
@@ -132,18 +131,6 @@ def test_names_that_never_recur_stop_entering(model):
 def test_strays_that_start_late_cost_no_learning():
     model = taught(MODELS[0].clone(), CLEAN[:500] + with_uuids(CLEAN[500:1000]))
     assert (len(model.features), model._model.seen) == (len(NAMES) + 2 * 16, 1000)
-
-
-@pytest.mark.parametrize("model", [MODELS[0], MODELS[3]], ids=str)
-@pytest.mark.parametrize("start", [0, 50])
-def test_counting_strays_quickly_changes_nothing(model, start, stand_in):
-    records = CLEAN[:start] + with_uuids(CLEAN[start:200])
-    for index, name in (10, "once"), (90, "thrice"), (95, "thrice"), (99, "thrice"), (120, "once"):
-        records[index] = mapped([records[index]], lambda item, name=name: item | {name: 1})[0]
-    quick = taught(model.clone(), records)
-    stand_in(admission, "_only_counted", lambda *_: None)
-    assert "thrice" in quick.features
-    assert pickle.dumps(quick) == pickle.dumps(taught(model.clone(), records))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=str)

@@ -1,7 +1,5 @@
 """Our unpacking of record batches, held to kafka-python's."""
 
-from contextlib import suppress
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -70,7 +68,10 @@ def test_damage_that_no_checksum_catches_is_never_read_past(at, byte):
     builder.close()
     data = bytearray(builder.buffer())
     data[at] = byte
-    with suppress(CorruptRecordError):
+    try:
         messages = unpacked(PartitionRecords, data, check_crcs=False)[0]
-        assert len(messages) <= 3
-        assert all((message.value or b"") in data for message in messages)
+    except CorruptRecordError:
+        assert data != builder.buffer()
+        return
+    assert len(messages) <= 3
+    assert all((message.value or b"") in data for message in messages)

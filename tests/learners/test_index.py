@@ -152,3 +152,17 @@ def test_it_is_saved_and_takes_a_newer_model(kind, tmp_path):
         assert index.search(items[0]) == fresh.search(items[0])
     with pytest.raises(ValueError, match="only one of the two models reads text"):
         old.model = GCosLA() if kind == "text" else Matcher()
+
+
+@given(st.lists(st.integers(0, 29), unique=True, max_size=29))
+def test_after_removals_a_search_is_as_in_a_new_index(gone):
+    texts = {n: f"acme {'kettle' if n % 2 else 'toaster'} model{n % 7} part{n}" for n in range(30)}
+    (index := Index(Matcher())).add(list(texts), list(texts.values()))
+    index.search("acme")
+    index.remove(gone)
+    for name in gone:
+        del texts[name]
+    (new := Index(Matcher())).add(list(texts), list(texts.values()))
+    for query in "acme", "kettle", "model3", "part11":
+        found, expected = ({n for n, *_ in own.search(query, 30)} for own in (index, new))
+        assert found == expected

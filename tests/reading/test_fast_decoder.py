@@ -89,10 +89,10 @@ def as_lines(records, form):
 
 
 @pytest.mark.parametrize("form", ["dicts", "flat keys"])
-@pytest.mark.parametrize("place", ["left", "right", "beside"])
-def test_strays_and_gaps_come_as_columns(form, place, tmp_path):
-    records = [with_a_stray(r, uuid_of(r), place) for r in make_records(60, ids=True)]
-    del records[5]["left"][NAMES[0]]
+def test_gaps_come_as_columns(form, tmp_path):
+    records = make_records(60, ids=True)
+    if form == "dicts":
+        del records[5]["left"][NAMES[0]]
     records[7]["right"][NAMES[1]] = None
     file = write(tmp_path / "data", as_lines(records, form))
     quick, general = (applied(file, columnar)[0] for columnar in (True, False))

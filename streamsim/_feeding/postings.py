@@ -44,6 +44,14 @@ class Postings:
         postings.remove(self._lists, item)
         self._count -= 1
 
+    def replace(self, item: int, last: int) -> None:
+        """Remove an item, and give its number to the one that has the highest."""
+        if item == last:
+            postings.remove(self._lists, item)
+        else:
+            postings.replace(self._lists, item, last)
+        self._count -= 1
+
     def nearest(self, tokens: Array, k: int) -> Ints:
         """Up to k items, by their TF-IDF cosine with some tokens, best first."""
         most = math.log1p(self._count) + 1
