@@ -5,7 +5,7 @@ import tracemalloc
 from functools import partial
 from pathlib import Path
 
-from river import linear_model
+from river import linear_model, preprocessing
 
 from streamsim import FactoredGCosLA, GCosLA
 
@@ -49,6 +49,22 @@ def one_at_a_time():
         yield f"`{kind.__name__}`", f"{len(pairs) / ours:,.0f}", f"{river / ours:.2f}×"
 
 
+def in_a_loop():
+    """River's pipeline gets one item of the pair, so it has half as many numbers to read."""
+    data = synthetic(20_000, 16)
+    items = [{f"f{j}": value for j, value in enumerate(row)} for row in data.items.tolist()]
+    pairs, labels = [(items[i], items[j]) for i, j, _ in data.train], data.train[:, 2] > 0
+    river = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    totals = []
+    for model in river, GCosLA(), FactoredGCosLA():
+        inputs = [left for left, _ in pairs] if model is river else pairs
+        learning = seconds(partial(feed, model.learn_one, inputs, labels.tolist()), 7)
+        predicting = seconds(lambda m=model, X=inputs: list(map(m.predict_proba_one, X)), 7)
+        totals.append(learning + predicting)
+        each = (f"{own / len(pairs) * 1e6:.1f}" for own in (learning, predicting))
+        yield str(model), *each, f"{totals[0] / totals[-1]:.2f}×"
+
+
 def low_rank(p):
     data = synthetic(2000, p)
     pairs, labels = list(zip(*data.sides(data.train), strict=True)), data.train[:, 2]
@@ -68,6 +84,7 @@ def low_rank(p):
 
 
 def run():
+    table("Microseconds for one pair", ["Model", "Learning", "Predicting", "Both"], in_a_loop())
     header = [
         "Features",
         "`FactoredGCosLA.learn_many`",

@@ -103,6 +103,7 @@ def _learners() -> None:
 
 
 def _items() -> None:
+    streamsim.Embedder().learn_one([1.0, 2.0])
     knn, embedder = streamsim.KNNClassifier(), streamsim.Embedder()
     for x, _ in _NUMBERS:
         knn.learn_one(x, x["a"] > 1)

@@ -21,6 +21,7 @@ _MODULES = {
     "KernelGCosLA": "_learners.kernel",
     "Matcher": "_learners.matcher",
     "Neighbor": "_learners.knn",
+    "Space": "_learners.wrapping",
     "PairPipeline": "_compat.both_sides",
     "RSGraph": "_graph.rs_graph",
     "RSWindow": "_window.rs_window",

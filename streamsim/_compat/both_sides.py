@@ -1,5 +1,7 @@
+import copy
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from types import FunctionType
 from typing import Any, cast
 
@@ -7,13 +9,13 @@ import numpy as np
 from river import base, compose, preprocessing
 
 from .._base import checks
+from .._base.locking import locked
 from .._base.pickling import Pickled
 from .._base.types import Pair
-from .._inputs.label_order import learning_order
 from .._inputs.pair_tables import Pairs
 from .._inputs.pairs import pair_sides
-from .._learners.base import model_of
 from .._learners.pair_base import PairLearner
+from .._learners.wrapping import Space, Wrapping, learn_singly, parts_of
 
 
 class BothSides(Pickled, base.Transformer):
@@ -108,14 +110,30 @@ class BothSides(Pickled, base.Transformer):
                 return item
         except (TypeError, OverflowError):
             pass
-        others, item = set(), {name: value for name, value in item.items() if value is not None}
+        others, gaps = set(), {name: None for name, value in item.items() if value is None}
+        item = {name: value for name, value in item.items() if name not in gaps}
         for name, value in item.items():
             if not isinstance(value, int | float | np.number):
                 others.add((name, type(value)))
             elif not abs(cast(float, value)) <= checks.LARGEST and self._learns_from(name, item):
                 checks.feature_value(name, value)
         self._try_out(item, others)
-        return item
+        return item | {name: None for name in gaps if self._takes_none(name, item)}
+
+    def _untaught(self) -> Any:
+        """A transformer to try things on. River's own clone of an imputer shares its statistics."""
+        return copy.deepcopy(self.transformer.clone())
+
+    def _takes_none(self, name: Any, item: dict[Any, Any]) -> bool:
+        """Whether the transformer fills in a None, or passes it on. Else it gets no such key."""
+        if (name, type(None)) not in self._accepted:
+            clone = self._untaught()
+            with suppress(ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
+                for value in 1.0, None:
+                    clone.learn_one(item | {name: value})
+                if name in clone.transform_one(item | {name: None}):
+                    self._accepted.add((name, type(None)))
+        return (name, type(None)) in self._accepted
 
     def _learns_from(self, name: Any, item: dict[Any, Any]) -> bool:
         """Whether a feature's value changes how later items are transformed. Clones show it."""
@@ -124,7 +142,7 @@ class BothSides(Pickled, base.Transformer):
         usable = {n: 1.0 if isinstance(v, float | np.floating) else v for n, v in item.items()}
         results = []
         for value in 2.0, -3.0, item[name]:
-            clone = self.transformer.clone()
+            clone = self._untaught()
             try:
                 clone.learn_one(usable | {name: 1.0})
                 clone.learn_one(usable | {name: value})
@@ -139,7 +157,7 @@ class BothSides(Pickled, base.Transformer):
         """Text suits an encoder but not a scaler, so a new kind of value meets a clone first."""
         if kinds <= self._accepted:
             return
-        clone = self.transformer.clone()
+        clone = self._untaught()
         try:
             clone.learn_one(item)
             result = clone.transform_one(item)
@@ -151,29 +169,22 @@ class BothSides(Pickled, base.Transformer):
             self._accepted |= kinds
 
 
-class PairPipeline(Pickled, compose.Pipeline):
-    """What `BothSides(…) | learner` makes. It checks a label before any step learns."""
+class PairPipeline(Pickled, Wrapping, compose.Pipeline):
+    """What `BothSides(…) | learner` makes. It can do all that its learner does."""
 
     def _ends_in_a_pair_learner(self) -> bool:
-        return issubclass(type(getattr(self._last_step, "learner", self._last_step)), PairLearner)
+        return issubclass(type(parts_of(self)[1]), PairLearner)
 
+    def __or__(self, other: Any) -> compose.Pipeline:
+        return Space(self) | other if self._ends_in_a_pair_learner() else super().__or__(other)
+
+    @locked
     def learn_one(self, x: Pair, y: Any = None, **params: Any) -> None:
+        """Its label is checked before any step learns."""
         if self._ends_in_a_pair_learner():
             checks.pair_label(y)
         super().learn_one(x, y, **params)  # type: ignore[arg-type]
 
     def learn_many(self, X: Any, y: Any = None, w: Any = None, **params: Any) -> None:
         """Learn pair by pair, in the order that a learner's `learn_many` would."""
-        pairs = Pairs(X).items()
-        labels, weights = checks.pair_labels(y, len(pairs)), checks.weights(w, len(pairs))
-        transformed = self[0].transform_many(pairs)  # All are validated before any is learned.
-        for pair in transformed if len(self) == 2 and self._ends_in_a_pair_learner() else ():
-            model_of(self._last_step).encode(pair_sides(pair))
-        order = learning_order(labels > 0)
-        for i in range(len(pairs)) if order is None else order.tolist():
-            weight = {} if w is None else {"w": weights.item(i)}
-            self.learn_one(pairs[i], labels.item(i), **params, **weight)
-
-    def score_many(self, X: Any) -> Any:
-        pairs, learner = self._transform_many(X)
-        return learner.score_many(pairs)
+        learn_singly(self, X, y, w, **params)

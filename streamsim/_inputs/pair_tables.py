@@ -1,6 +1,7 @@
 """The forms that a batch of items, or of pairs, can take."""
 
 import math
+import sys
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -173,3 +174,12 @@ class Pairs:
             sides = [side[1][span] for side in (self.left, self.right)]
             rows = Rows.numeric(np.ascontiguousarray(np.stack(sides, axis=1)))
             yield [Columns(names, rows, labels[span], ids[span], np.full(len(rows), np.nan))]
+
+
+def like_its_frame(X: Any, answers: Any) -> Any:
+    """For pairs in pandas, an array as a Series or a dict of them as a frame, with their index."""
+    frame, pandas = X[0] if isinstance(X, tuple) and X else X, sys.modules.get("pandas")
+    if not (pandas and isinstance(frame, pandas.DataFrame)):
+        return answers
+    kind = pandas.DataFrame if isinstance(answers, dict | pandas.DataFrame) else pandas.Series
+    return kind(answers, index=frame.index)

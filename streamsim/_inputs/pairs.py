@@ -27,6 +27,8 @@ def pair_sides(pair: Any) -> tuple[Item, Item]:
     if is_dict or isinstance(pair, Mapping):
         if "left" in pair and "right" in pair:
             return pair["left"], pair["right"]
+        if "x" in pair and "x2" in pair and not isinstance(pair["x"], int | float):
+            return pair["x"], pair["x2"]
         if sides := _flat_sides(tuple(pair)):
             left, right = ({n: pair[key] for n, key in s.items() if n != "id"} for s in sides)
             return left, right

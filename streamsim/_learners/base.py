@@ -26,6 +26,7 @@ from .._models.composite import NO_VECTORS, pair_scores
 from .._models.matrices.affine_map import AffineMap
 from .._models.matrices.matrix import MatrixModel
 from .._models.model import Embedding, Model, PairModel, model_state
+from .wrapping import parts_of
 
 # The public class of each kind of model.
 LEARNERS = {
@@ -39,6 +40,7 @@ LEARNERS = {
 }
 # Format 3 and those before it had these as constants, and so did not store them.
 _FORMER_SETTINGS = {
+    "embedder": {"unit_length": True},
     "kernel": {"margin": 0.3, "scale": "standard"},
     "matcher": {"margin": 0.3, "scale": "standard", "parse_numbers": False},
 }
@@ -51,7 +53,7 @@ def new_model(kind: str, params: dict[str, Any]) -> Model:
 
 def model_of(learner: Any) -> Model:
     """What a learner, or the learner in an `RSWindow`, has learned."""
-    model: Model = getattr(learner, "learner", learner)._model  # noqa: SLF001
+    model: Model = parts_of(learner)[1]._model  # noqa: SLF001
     return model
 
 
@@ -88,6 +90,16 @@ class Learner(Pickled, base.Estimator):
         """Check the constructor's arguments, and make them attributes, as River expects."""
         vars(self).update(params)
         return params
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A setting that is assigned takes effect, or is refused."""
+        is_setting = "_model" in vars(self) and name in self._model.params
+        if not is_setting or value == getattr(self, name):
+            super().__setattr__(name, value)
+        elif name in self._mutable_attributes:
+            self.mutate({name: value})
+        else:
+            raise AttributeError(f"{name} cannot change; make a new model, as `clone` does")
 
     @property
     @locked
@@ -176,7 +188,7 @@ class Learner(Pickled, base.Estimator):
         saved = {name.lstrip("_"): value for name, value in old.items() if name.startswith("_")}
         saved["features"] = saved["features"].names
         saved["scalars"] = {name: saved["scalars"][name].item() for name in LEARNED}
-        params = {name: old[name] for name in made()._get_params()}
+        params = {name: old[name] for name in made()._get_params() if name in old}
         public = {name: value for name, value in old.items() if not name.startswith("_")}
         return public | {"__model__": saved | {"kind": kind, "params": params}, "format": 1}
 

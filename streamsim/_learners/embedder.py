@@ -5,6 +5,7 @@ from river import base
 
 from .._base.locking import locked
 from .._base.types import Item
+from .._feeding.admission import prepared
 from .._models.matrices.neighbors import Neighbors
 from .item_base import ItemLearner
 
@@ -12,14 +13,16 @@ from .item_base import ItemLearner
 class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
     """Learn a similarity from class labels, as `KNNClassifier` does, and emit embedded items.
 
-    The output is a unit vector, in which items of one class lie close together. It has one entry
-    for each learned feature and one named `"_constant"`, and it changes gradually, so any River
-    model or clusterer can follow.
+    Items of one class lie close together in the output. It has one entry for each learned feature
+    and one named `"_constant"`, each about 1 in size. It changes gradually, so any River model or
+    clusterer can follow.
 
     Parameters
     ----------
     window_size, step, half_life, scale
         As for `KNNClassifier`.
+    unit_length
+        Emit unit vectors, take every target as a class, and pass over items that have none.
 
     Examples
     --------
@@ -41,25 +44,37 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
         step: float = 0.3,
         half_life: float = 2000,
         scale: str = "auto",
+        unit_length: bool = False,
     ) -> None:
-        params = self._keep(window_size=window_size, step=step, half_life=half_life, scale=scale)
+        params = self._keep(
+            window_size=window_size,
+            step=step,
+            half_life=half_life,
+            scale=scale,
+            unit_length=unit_length,
+        )
         self._model = Neighbors("embedder", params)
 
     @property
     def _supervised(self) -> bool:
         return True
 
+    @locked
     def learn_one(self, x: Item, y: Hashable = None) -> None:
-        """Learn from an item and its class. An item without one teaches nothing."""
+        """Learn from an item and its class or numeric target. One alone teaches the scaling."""
+        model, is_plain = self._model, self._model.params["unit_length"]
         if y is not None:
-            super().learn_one(x, y)
+            super().learn_one(x, y if is_plain else model.class_of(y))
+        elif not is_plain:
+            model.observe(prepared(model, [x]))
 
     @locked
     def transform_one(self, x: Item) -> dict[Any, float]:
         """The embedded item."""
         model = self._model
-        if not model.seen:  # The map that any learner starts with.
+        if not model.features.width:  # The map that any learner starts with.
             model = Neighbors(model.kind, model.params)
             model.grow(model.encode([x]).features)
         point = model.point(model.encode([x]).rows(1).values[0, 0])
+        point = point if model.params["unit_length"] else point * len(point) ** 0.5
         return dict(zip((*model.features.names, "_constant"), point.tolist(), strict=True))

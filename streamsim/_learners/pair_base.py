@@ -1,6 +1,5 @@
 """The bases of the learners that take labelled pairs."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,17 +8,18 @@ from river import base
 
 from .._base import checks
 from .._base.locking import locked
-from .._base.types import Array, Floats, Item, Pair
+from .._base.types import Floats, Item, Pair
 from .._feeding import batches
 from .._feeding.admission import prepared
 from .._feeding.ranking import learn_ranking
-from .._inputs.pair_tables import items_in, table_of
+from .._inputs.pair_tables import items_in, like_its_frame, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models.matrices.pair_rules import TUNABLE, PairRule
 from .._models.model import PairModel
 from .base import Learner, MatrixLearner
 from .explaining import explained
+from .wrapping import Space
 
 
 class PairLearner(Learner, base.Classifier):
@@ -32,14 +32,19 @@ class PairLearner(Learner, base.Classifier):
             checks.number('margin, unless it is "auto",', params["margin"], 0, 1, "(]")
         return super()._keep(**params)
 
-    def learn_one(self, x: Pair, y: Any, w: float = 1.0) -> None:
+    def learn_one(self, x: Pair, y: Any = None, w: float = 1.0) -> None:
         """Learn from one pair, labelled True/1 for similar or False/0/-1 for dissimilar.
 
         Its weight `w` scales the step that it may cause, and its say in the probabilities.
         """
+        try:
+            model, items, label = self._model, pair_sides(x), checks.pair_label(y)
+        except ValueError as error:
+            if y is None or isinstance(y, Mapping | list | np.ndarray) or type(y) is type(x):
+                raise ValueError(f"{error}; write learn_one((x, x2), y)") from None
+            raise
         if w != 1:
-            return self.learn_many([pair_sides(x)], [y], w)
-        model, items, label = self._model, pair_sides(x), checks.pair_label(y)
+            return self.learn_many([items], [y], w)
         with self._lock:  # Quicker than `locked`.
             encoded = prepared(model, items)
             if not label and y != model.dissimilar:
@@ -88,7 +93,9 @@ class PairLearner(Learner, base.Classifier):
 
     def predict_proba_one(self, x: Pair, **kwargs: Any) -> dict[Any, float]:
         """The calibrated probabilities of the labels: False and True, or -1 and 1 if so taught."""
-        return self._by_label(self._score(pair_sides(x), PROBABILITY))
+        probability = self._score(pair_sides(x), PROBABILITY)
+        no, yes = (-1, 1) if self._model.dissimilar else (False, True)
+        return {no: 1 - probability, yes: probability}
 
     def predict_one(self, x: Pair, **kwargs: Any) -> Any:
         """The likelier of the two labels."""
@@ -101,20 +108,25 @@ class PairLearner(Learner, base.Classifier):
         return batches.scores(self._model, X)[:, SIMILARITY]
 
     @locked
-    def predict_proba_many(self, X: Any) -> dict[Any, Floats]:
+    def predict_proba_many(self, X: Any) -> Any:
         """As `predict_proba_one`, with an array of probabilities under each label."""
-        return self._by_label(batches.scores(self._model, X)[:, PROBABILITY])
+        return like_its_frame(X, self._by_label(batches.scores(self._model, X)[:, PROBABILITY]))
 
     @locked
-    def predict_many(self, X: Any) -> Array:
+    def predict_many(self, X: Any) -> Any:
         """Each pair's likelier label."""
         no, yes = self._labels()
-        return np.where(batches.scores(self._model, X)[:, PROBABILITY] > 0.5, yes, no)
+        are_similar = batches.scores(self._model, X)[:, PROBABILITY] > 0.5
+        return like_its_frame(X, np.where(are_similar, yes, no))
 
     @locked
     def debug_one(self, x: Pair) -> str:
         """A pair's score in words: each view's share, and the words or features behind it."""
         return explained(self._model, pair_sides(x))
+
+    def __or__(self, other: Any) -> Any:
+        """A pipeline of single items, which the learned space feeds."""
+        return Space(self) | other
 
     def _labels(self) -> tuple[int, int]:
         return (-1, 1) if self._model.dissimilar else (False, True)
@@ -123,15 +135,13 @@ class PairLearner(Learner, base.Classifier):
         no, yes = self._labels()
         return {no: 1 - probability, yes: probability}
 
-    @locked
     def _score(self, items: tuple[Item, Item], column: int) -> float:
-        model = self._model
-        encoded = model.encode(items)
-        rows, width = encoded.rows(2), model.features.width
-        is_usual = width and encoded.features is model.features
-        if is_usual and not math.isnan(rows.values.item(0) + rows.values.item(width)):  # Not blank.
-            return model.score(rows).item(column)
-        return batches.guarded_scores(model, encoded.features, rows).item(column)
+        with self._lock:
+            model = self._model
+            encoded = model.encode(items)
+            if encoded.features is model.features and (scores := model.score_record(encoded)):
+                return scores[column]
+            return batches.guarded_scores(model, encoded.features, encoded.rows(2)).item(column)
 
 
 class PairMatrixLearner(PairLearner, MatrixLearner):

@@ -1,5 +1,6 @@
 """The contract between models and the estimators, the window and the engine that use them."""
 
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
@@ -179,6 +180,14 @@ class PairModel(Model):
     def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
         """Learn one pair, for which it has made room."""
         self.learn(encoded.rows(2), ONE_LABEL[is_similar])
+
+    def score_record(self, encoded: Encoded) -> Sequence[float] | None:
+        """The scores of one pair of known features, or None if an item of it may be blank."""
+        rows = encoded.rows(2)
+        if not encoded.packed or math.isnan(rows.values[0, :, 0].sum()):
+            return None
+        scores: list[float] = self.score(rows)[0].tolist()
+        return scores
 
     def learn_ranking(self, pairs: Rows) -> None:
         """Learn that the first pair is a match, and that the others, of the same query, are not."""

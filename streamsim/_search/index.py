@@ -1,7 +1,8 @@
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from .._base.types import Floats, Ints, Item, State
 from .._feeding.batches import guarded_scores, item_rows
 from .._feeding.candidates import ByPoints, ByTokens, Finder
 from .._inputs.features import Features
+from .._inputs.pair_tables import items_in, table_of
 from .._inputs.records import Rows, rows_from_state, rows_state, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import Learner, model_of
+from .._learners.wrapping import parts_of, transformed_items
 from .._models.model import Model
 from .finders import embedding_of, goes_by_text
 
@@ -52,6 +55,7 @@ class Index(Pickled):
         self._known = self._features = Features()  # The model's, and those with any more.
         self._finder: Finder | None = None
         self._seen = 0  # By the model, when the finder was made.
+        self._raw: dict[Hashable, Item] = {}  # For a pipeline, whose transformers go on learning.
         self._learner: Any = None
         self.model = model
 
@@ -63,11 +67,13 @@ class Index(Pickled):
     @model.setter
     @locked
     def model(self, model: Any) -> None:
-        if not issubclass(type(getattr(model, "learner", model)), Learner):
+        if not issubclass(type(parts_of(model)[1]), Learner):
             raise TypeError(f"Index takes a learner, not {model}")
         if self._ids and model_of(model).reads_text != model_of(self._learner).reads_text:
             raise ValueError("only one of the two models reads text, so this needs a new index")
-        self._learner = model
+        if self._ids and bool(parts_of(model)[0]) != bool(self._raw):
+            raise ValueError("only one of the two models is a pipeline, so this needs a new index")
+        self._learner, self._transformed_at = model, -math.inf
         self._forget_points()
 
     @property
@@ -86,13 +92,21 @@ class Index(Pickled):
     def add(self, ids: Iterable[Hashable], items: Any) -> None:
         """Add items, given as for `embed`. One whose id is already here replaces the old one."""
         names = _as_list(ids)
-        features, rows = item_rows(self._model(), items, self._features)
+        items = items_in(table_of(items)) if (is_piped := parts_of(self.model)[0]) else items
+        self._model()  # It brings the features up to date.
+        features, rows = self._encoded(items, self._features)
         if len(names) != len(rows):
             raise ValueError(f"there are {len(names)} ids but {len(rows)} items")
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"id {checks.brief(repeated[0])} is given twice")
         self.remove([name for name in names if name in self])
         self._extend(names, features, rows)
+        self._raw.update(zip(names, map(copy, items), strict=True) if is_piped else ())
+
+    def _encoded(self, items: Any, known: Features) -> tuple[Features, Rows]:
+        return item_rows(
+            model_of(self.model), transformed_items(parts_of(self.model)[0], items), known
+        )
 
     def _extend(self, names: list[Hashable], features: Features, rows: Rows) -> None:
         if features.width > self._features.width:
@@ -117,6 +131,7 @@ class Index(Pickled):
             place, last = self._places.pop(name), self._ids.pop()
             if last != name:
                 self._ids[place], self._places[last] = last, place
+            self._raw.pop(name, None)
             if self._finder:
                 self._finder.drop(place)
             self._worded -= bool(self._texts.values[place])
@@ -132,10 +147,16 @@ class Index(Pickled):
         """
         checks.whole("k", k, 1)
         model = self._model()
-        features, query = item_rows(model, [item], self._features)
+        if self._raw and _is_far_behind(self._transformed_at, model):
+            self._finder, self._transformed_at = None, model.seen
+            self.add(list(self._raw), list(self._raw.values()))
+        features, query = self._encoded([item], self._features)
         if not len(places := self._candidates(model, query, k)):
             return []
         rows = Rows.stacked([query, self._rows()[places]])
+        if self._raw:
+            items = [item, *(self._raw[self._ids[place]] for place in places)]
+            features, rows = self._encoded(items, features)
         similarities, probabilities = _scored(model, features, rows)
         best = np.argsort(-similarities, kind="stable")[:k].tolist()
         return [(self._ids[places[i]], float(similarities[i]), probabilities[i]) for i in best]
@@ -154,7 +175,7 @@ class Index(Pickled):
         if goes_by_text(model, self._worded > 0):
             if not isinstance(self._finder, ByTokens):
                 self._finder = ByTokens(self._rows())
-        elif not isinstance(self._finder, ByPoints) or lag > min(_MOST_LAG, model.seen // 5):
+        elif not isinstance(self._finder, ByPoints) or _is_far_behind(self._seen, model):
             self._finder = ByPoints(embedding_of(model), self._rows())
             self._seen, lag = model.seen, 0
         wanted = min(len(self), 3 * k + 30 if lag or query.texts[0] else k)
@@ -174,11 +195,18 @@ class Index(Pickled):
     @locked
     def __getstate__(self) -> State:
         names = {"model": self.model, "ids": list(self._ids), "features": self._features.names}
-        return names | deepcopy(rows_state(self._rows()))
+        return names | deepcopy(
+            rows_state(self._rows()) | ({"raw": self._raw} if self._raw else {})
+        )
 
     def __setstate__(self, state: State) -> None:
         Index.__init__(self, state["model"])
         self._extend(list(state["ids"]), Features(state["features"]), rows_from_state(state))
+        self._raw = state.get("raw", {})
+
+
+def _is_far_behind(seen: float, model: Model) -> bool:
+    return abs(model.seen - seen) > min(_MOST_LAG, model.seen // 5)
 
 
 def _as_list(ids: Any) -> list[Hashable]:

@@ -8,7 +8,7 @@ import numpy as np
 from river import base
 
 from .._base import archive, checks
-from .._base.locking import Lock, lock_of, locked
+from .._base.locking import locked
 from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
@@ -22,13 +22,21 @@ from .._learners.base import model_of
 from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
+from .._learners.wrapping import (
+    Space,
+    Wrapping,
+    learn_singly,
+    parts_of,
+    transformed,
+    transformed_items,
+)
 from .._models.model import PairModel, signed
 from .snapshot import Snapshot, snapshot_state
 from .snapshotter import SnapshotTrail, take_snapshot
 from .window import PARAMS, Window
 
 
-class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
+class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
     """A learner, with periodic snapshots of the RS graph over its most recent items.
 
     The window keeps raw items and embeds them afresh for each snapshot, so a snapshot never mixes
@@ -76,7 +84,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         cluster_method: str = "sparse",
         graph_metric: str = "cosine",
     ) -> None:
-        if not issubclass(type(learner), PairLearner | KNNClassifier):
+        if not issubclass(type(parts_of(learner)[1]), PairLearner | KNNClassifier):
             raise TypeError(f"RSWindow takes a pair learner or a KNNClassifier, not {learner}")
         if window_size is None:
             window_size = WINDOW if window_time is None else MOST_WINDOW
@@ -102,9 +110,16 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
     def _wrapped_model(self) -> Any:
         return self.learner
 
-    @property
-    def _lock(self) -> Lock:
-        return lock_of(self.learner)
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A setting that is assigned takes effect, or is refused."""
+        if name in PARAMS and "_window" in vars(self) and value != getattr(self, name):
+            if name in ("window_size", "window_time"):
+                raise AttributeError(f"{name} cannot change; make a new window")
+            RSWindow(self.learner, **self._params() | {name: value})
+        super().__setattr__(name, value)
+
+    def __or__(self, other: Any) -> Any:
+        return Space(self) | other
 
     def _params(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PARAMS}
@@ -147,7 +162,10 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
             raise ValueError("only the learners of pairs take weights")
         if w != 1 and not checks.weights(w, 1)[0]:
             return
-        items, names = (pair_sides(x), pair_ids(x)) if model.sides == 2 else ((x,), (id,))
+        items: tuple[Item, ...] = (x,)
+        names: tuple[Any, ...] = (id,)
+        if model.sides == 2:
+            items, names = pair_sides(transformed(parts_of(self)[0], x, learns=True)), pair_ids(x)
         feeder, known = self._current().feeder(), model.features
         for run in feeder.runs(
             [Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))]
@@ -166,6 +184,9 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
         """Learn from pairs in order, given as for `GCosLA.learn_many`, with any ids."""
         if self.window_time is not None:
             raise ValueError(NO_TIME)
+        if parts_of(self)[0]:
+            learn_singly(self, X, y, w)
+            return
         for pairs in batches.lessons(
             model_of(self.learner), X, y, w, True, self._current().check_width
         ):
@@ -193,7 +214,7 @@ class RSWindow(Pickled, base.Wrapper[Any], base.Classifier):
     @locked
     def cluster_one(self, item: Item) -> int | None:
         """The cluster of the latest snapshot that an item belongs to, or None without one."""
-        rows = model_of(self.learner).encode([item]).rows(1)
+        rows = model_of(self.learner).encode(transformed_items(parts_of(self)[0], [item])).rows(1)
         return self._trail.cluster_of(rows[0], self.n_neighbors)
 
     @locked

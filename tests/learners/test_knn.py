@@ -70,7 +70,7 @@ def test_before_learning():
         model.predict_proba_one({"a": 1}),
         model.neighbors_one([1]),
     ) == (None, {}, [])
-    assert Embedder().transform_one({"a": 3, "b": 4}) == pytest.approx(
+    assert Embedder(unit_length=True).transform_one({"a": 3, "b": 4}) == pytest.approx(
         {"a": 0.6, "b": 0.8, "_constant": 0}
     )
 

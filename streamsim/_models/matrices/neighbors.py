@@ -1,6 +1,7 @@
 """The matrix that learns from labelled items, and mines its own pairs from a window of them."""
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..._base.types import Array, Floats, Ints, State
 from ..._inputs.features import Features
 from ..._inputs.names import from_saved
 from ..._inputs.records import Rows, widen
-from ..._kernels.learning import knn
+from ..._kernels.learning import knn, scaling, sparsity
 from ..model import Encoded, Model
 from .matrix import MatrixModel
 
@@ -39,6 +40,7 @@ class Neighbors(MatrixModel):
         self._codes = np.zeros(self._size, np.int64)
         self._points = np.zeros((1, self._size), np.float32)
         self._frozen = np.zeros((3, 1))
+        self._target: tuple[float, ...] = 0, 0.0, 0.0  # A numeric one's count, mean and variance.
 
     def check_label(self, label: Any) -> None:
         try:
@@ -61,6 +63,28 @@ class Neighbors(MatrixModel):
         """Learn one item, for which it has made room, without classifying it first."""
         code = self.classes.setdefault(label, len(self.classes))
         self._learn(np.frombuffer(bytearray(encoded.packed))[None], np.array([code]), _NO_WINNERS)
+
+    def class_of(self, target: Any) -> Any:
+        """A target itself or, once one has been a fraction, which of seven ranges it lies in."""
+        count, mean, variance = self._target
+        if not isinstance(target, Real) or not (count or target % 1 > 0):
+            return target
+        value, rate = checks.feature_value("y", target), 1 / min(count + 1, self._size)
+        gap = value - mean
+        mean, variance = mean + rate * gap, (1 - rate) * (variance + rate * gap * gap)
+        self._target = count + 1, mean, variance
+        return min(3, max(-3, round(2 * (value - mean) / (variance**0.5 or 1))))
+
+    def observe(self, encoded: Encoded) -> None:
+        """Show the scaler an item that has no class."""
+        if self.get("standardise"):
+            scaling.observe(self.scaler, row := np.frombuffer(bytearray(encoded.packed)))
+            if self.get("finds_sparse"):
+                sparsity.count_nonzero(self.scaler, row)
+                self.set(bag_unit=sparsity.choose_units(self.scaler))
+            self._cached_map = None
+            if (count := self.scaler[scaling.COUNT].max(initial=0)) < 20 or count % 50 == 0:
+                self._refresh()
 
     def learn(self, rows: Rows, codes: Array) -> Ints:
         """Return the class first predicted for each item, or -1."""
@@ -135,10 +159,12 @@ class Neighbors(MatrixModel):
 
     def state(self) -> State:
         arrays = {name: getattr(self, f"_{name}") for name in _ARRAYS}
-        return super().state() | {"classes": list(self.classes)} | arrays
+        target = {"target": list(self._target)} if self._target[0] else {}
+        return super().state() | {"classes": list(self.classes)} | arrays | target
 
     def restore(self, state: State) -> None:
         super().restore(state)
+        self._target = tuple(state.get("target", self._target))
         self.classes = {from_saved(name): code for code, name in enumerate(state["classes"])}
         for name in _ARRAYS:
             setattr(self, f"_{name}", restored(state[name], like=getattr(self, f"_{name}")))

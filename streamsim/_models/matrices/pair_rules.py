@@ -1,5 +1,6 @@
 """The matrices that learn from pairs. Each names its kernel, and says what that needs kept."""
 
+import math
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -25,6 +26,7 @@ TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 _SHARPNESS = 20.0
 _UNREAD = np.empty((1, 3))
 _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
+_THREE = struct.Struct("3d").unpack
 
 
 class PairRule(MatrixModel, PairModel):
@@ -49,11 +51,20 @@ class PairRule(MatrixModel, PairModel):
     def _make_room_for_a_pair(self) -> None:
         """Making an array for each pair would take a tenth of the time to learn it."""
         self._pair: Any = np.empty((1, 2, self.features.width))
+        self._scores: Any = np.empty((1, 3))
         self._pair_format = f"{self._pair.nbytes}s"
 
     def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
         struct.pack_into(self._pair_format, self._pair, 0, encoded.packed)
         self._run(self._pair, ONE_LABEL[is_similar], _UNREAD)
+
+    def score_record(self, encoded: Encoded) -> Sequence[float] | None:
+        pair, scores = self._pair, self._scores
+        struct.pack_into(self._pair_format, pair, 0, encoded.packed)
+        if not encoded.packed or math.isnan(pair.item(0) + pair.item(self.features.width)):
+            return None
+        self._score_kernel(self.scalars, self.scaler, self.matrices, pair, scores)
+        return _THREE(scores)
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
         scores = np.empty((len(rows), 3))
