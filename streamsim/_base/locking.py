@@ -16,10 +16,8 @@ class OwnLock:
     def __set_name__(self, kind: object, name: str) -> None:
         self._name = name
 
-    def __get__(self, owner: object, kind: object = None) -> Lock:
-        if owner is None:
-            return nullcontext()
-        return cast(Lock, vars(owner).setdefault(self._name, threading.RLock()))
+    def __get__(self, owner: object, kind: object = None) -> Any:
+        return self if owner is None else vars(owner).setdefault(self._name, threading.RLock())
 
 
 def lock_of(owner: Any) -> Lock:

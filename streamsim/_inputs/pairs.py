@@ -21,6 +21,8 @@ def _flat_sides(keys: tuple[Hashable, ...]) -> list[dict[str, Hashable]]:
 
 
 def pair_sides(pair: Any) -> tuple[Item, Item]:
+    if type(pair) is tuple and len(pair) == 2:
+        return pair
     is_dict = type(pair) is dict  # Asking if it is a `Mapping` is slow, and so comes last.
     if not is_dict and isinstance(pair, _SEQUENCES) and len(pair) == 2:
         return pair[0], pair[1]

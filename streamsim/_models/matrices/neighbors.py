@@ -67,7 +67,7 @@ class Neighbors(MatrixModel):
     def class_of(self, target: Any) -> Any:
         """A target itself or, once one has been a fraction, which of seven ranges it lies in."""
         count, mean, variance = self._target
-        if not isinstance(target, Real) or not (count or target % 1 > 0):
+        if not isinstance(target, Real) or not (count or float(target) % 1 > 0):
             return target
         value, rate = checks.feature_value("y", target), 1 / min(count + 1, self._size)
         gap = value - mean

@@ -72,13 +72,12 @@ class PairRule(MatrixModel, PairModel):
         return scores
 
     def _run(self, pairs: Floats, codes: Array, scores: Floats) -> None:
-        arguments = self.scalars, self.scaler, self.matrices, pairs, codes, scores
         learn = threaded_twin(self._learn_kernel) if self.unshared else self._learn_kernel
         if self._calls_lapack and self.matrices.size > _UNTHREADED_SIZE:
             with one_thread:
-                outcome = learn(*arguments)
+                outcome = learn(self.scalars, self.scaler, self.matrices, pairs, codes, scores)
         else:
-            outcome = learn(*arguments)
+            outcome = learn(self.scalars, self.scaler, self.matrices, pairs, codes, scores)
         if outcome == GUARDED:
             self._guard_acted()
         elif outcome == OVERFLOWED:
