@@ -20,11 +20,12 @@ from .fast_decoder import FastDecoder
 from .json_shape import Parsed, Shape, typical
 from .options import Reading
 from .row_reader import Layout
+from .stray_keys import StrayKeyReader, Strays
 from .text_use import TextUse, holds_text
 
 log = logging.getLogger("streamsim")
 
-_MOST_LAYOUTS = 1000
+_MOST_LAYOUTS, _MOST_STRAY_READERS = 1000, 4
 _EXAMPLES = 0.5, 0.1, 0.3, 0.7, 0.9  # Places in a batch.
 _MOST_ANNOUNCED = 5
 _WORTH_COLUMNS = 16  # Records.
@@ -59,6 +60,7 @@ class Decoder:
     def __post_init__(self) -> None:
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._paths = self.reading.paths()
+        self._stray_readers: list[StrayKeyReader] = []  # Those of the latest layouts.
         self._shape: Shape | None = None
         self._plain_json = Json(self.reading.max_record_bytes)
 
@@ -127,6 +129,7 @@ class Decoder:
         if not isinstance(worded, str) and holds_text(worded, self.reading.categorical):
             self.text.keeps = True
             self._layouts.clear()
+            self._stray_readers.clear()
             return worded
         if not isinstance(record, str) and record.is_lesson:
             self.text.keeps = False
@@ -146,7 +149,13 @@ class Decoder:
                     return Record((value,))
                 if json_message.is_deleted(value):
                     return json_message.DELETION
-                if layout := self._layouts.get(keys := tuple(value)) or self._own_layout(keys):
+                if layout := self._layouts.get(keys := tuple(value)):
+                    break
+                for stray_reader in () if self.is_envelope(keys) else self._stray_readers:
+                    if (strays := stray_reader.strays(value)) is not None:
+                        row = list(map(value.get, stray_reader.layout.columns))
+                        return self.from_row(stray_reader.layout, row, time, carried, strays)
+                if layout := self._own_layout(keys):
                     break
                 milliseconds = value.get("ts", value.get("timestamp", value.get("ts_ms")))
                 if type(milliseconds) is int and 0 <= milliseconds < 1 << 63:
@@ -158,7 +167,12 @@ class Decoder:
             return str(error)
 
     def from_row(
-        self, layout: Layout, row: Sequence[Any], time: float | None = None, carried: Any = None
+        self,
+        layout: Layout,
+        row: Sequence[Any],
+        time: float | None = None,
+        carried: Any = None,
+        strays: Strays | None = None,
     ) -> Record | str:
         if self.is_raw:
             return Record((dict(zip(layout.columns, row, strict=False)),))
@@ -167,7 +181,11 @@ class Decoder:
         ):
             return json_message.DELETION
         try:
-            return self._complete(layout.record(row, time), carried)
+            record = layout.record(row, time)
+            for item, own in zip(record.items, strays or (), strict=False):
+                if own:
+                    item |= layout.features.cleaned(own.items())
+            return self._complete(record, carried)
         except ValueError as error:
             return str(error)
 
@@ -214,8 +232,8 @@ class Decoder:
 
     def _own_layout(self, keys: tuple[str, ...]) -> Layout | None:
         """The layout of a record with just these keys, or None for an envelope."""
-        if self.is_envelope(keys):
-            return None
+        if keys in self._layouts or self.is_envelope(keys):
+            return self._layouts.get(keys)
         # With no sample to go by, one stray record must not turn a stream of pairs into items.
         undecided = self.expect is Expect.ANYTHING
         expect = Expect.PAIRS if undecided else self.expect
@@ -225,6 +243,8 @@ class Decoder:
         self._layouts[keys] = layout
         if self.labels == "ignored" and layout.roles.sides:
             layout.roles.label = None
+        self._stray_readers.insert(0, StrayKeyReader(layout, self.reading, self.sample))
+        del self._stray_readers[_MOST_STRAY_READERS:]
         if not self.sample:
             self.announce(layout, self.origin)
         return layout

@@ -68,6 +68,7 @@ SEPARATOR = "[._ -]"  # A pattern for what stands between the words of a name.
 _EXPLICIT = "left_* right_*", "*_left *_right"
 _TERSE = "ltable_* rtable_*", "x_* x2_*", "*_x *_y", "*_l *_r", "*_1 *_2"
 _THIRDS = {"*_x *_y": "*_x *_z", "*_1 *_2": "*_1 *_3"}
+SIDE_WORDS = frozenset(re.findall("[a-z0-9]+", " ".join([*_EXPLICIT, *_TERSE, *_THIRDS.values()])))
 
 
 def _patterns(convention: str) -> list[str]:
