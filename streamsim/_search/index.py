@@ -19,6 +19,7 @@ from .._inputs.pair_tables import items_in, table_of
 from .._inputs.records import Rows, rows_from_state, rows_state, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._learners.base import Learner, model_of
+from .._learners.pair_base import PairLearner
 from .._learners.wrapping import parts_of, transformed_items
 from .._models.model import Model
 from .finders import embedding_of, goes_by_text
@@ -67,11 +68,12 @@ class Index(Pickled):
     @model.setter
     @locked
     def model(self, model: Any) -> None:
-        if not issubclass(type(parts_of(model)[1]), Learner):
-            raise TypeError(f"Index takes a learner, not {model}")
+        steps, last = parts_of(model)
+        if not issubclass(type(last), PairLearner if steps else Learner):
+            raise TypeError(f"Index takes a learner, or a pipeline of pairs, not {model}")
         if self._ids and model_of(model).reads_text != model_of(self._learner).reads_text:
             raise ValueError("only one of the two models reads text, so this needs a new index")
-        if self._ids and bool(parts_of(model)[0]) != bool(self._raw):
+        if self._ids and bool(steps) != bool(self._raw):
             raise ValueError("only one of the two models is a pipeline, so this needs a new index")
         self._learner, self._transformed_at = model, -math.inf
         self._forget_points()

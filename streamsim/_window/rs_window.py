@@ -84,8 +84,11 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         cluster_method: str = "sparse",
         graph_metric: str = "cosine",
     ) -> None:
-        if not issubclass(type(parts_of(learner)[1]), PairLearner | KNNClassifier):
-            raise TypeError(f"RSWindow takes a pair learner or a KNNClassifier, not {learner}")
+        steps, last = parts_of(learner)
+        if not issubclass(type(last), PairLearner if steps else PairLearner | KNNClassifier):
+            raise TypeError(
+                f"RSWindow takes a pair learner, its pipeline, or a KNNClassifier, not {learner}"
+            )
         if window_size is None:
             window_size = WINDOW if window_time is None else MOST_WINDOW
         checks.whole("window_size", window_size, 1, MOST_WINDOW)

@@ -6,7 +6,7 @@ from helpers import make_blobs, make_pairs, make_records
 from river import preprocessing
 from sklearn.metrics import adjusted_rand_score
 
-from streamsim import BothSides, FactoredGCosLA, GCosLA, KNNClassifier, RSGraph, RSWindow
+from streamsim import FactoredGCosLA, GCosLA, KNNClassifier, RSGraph, RSWindow
 
 
 def fed(window, records):
@@ -143,6 +143,6 @@ def test_overlapping_classes_are_not_cut_into_many_clusters():
     assert len(set(window.take_snapshot().clusters)) <= 4
 
 
-def test_a_pipeline_is_refused_with_the_way_out():
+def test_a_pipeline_of_single_items_is_refused():
     with pytest.raises(TypeError, match="takes a pair learner"):
-        RSWindow(BothSides(preprocessing.StandardScaler()) | GCosLA())
+        RSWindow(preprocessing.StandardScaler() | KNNClassifier())
