@@ -91,10 +91,11 @@ class TableCommand:
 
         check_formats([self.output])
         with store_to_read(state) as store:
-            notes = msgspec.convert(store.progress().notes, Notes)
+            saved = store.progress()
+            notes = msgspec.convert(saved.notes, Notes)
             check_outputs([self.output], (), notes.files, is_review=True)
             records, labels = list(store.records()), store.labels()
-            missing = store.progress().options.missing
+            missing = saved.options.missing
         cells = columns_of([fields for _, fields, _ in records])
         sheet = Sheet(str(state), cells, [name for name, _, _ in records])
         session = Session.start(None, {"learner": "matcher"}, self.reading)

@@ -64,7 +64,7 @@ def _type(form: Form) -> Any:
             return tuple[(float,) * inside]  # type: ignore[misc]
         return _struct((name, float) for name in inside)
 
-    return _struct(((key, kind(inside)) for key, inside in form))
+    return _struct((key, kind(inside)) for key, inside in form)
 
 
 class Shape:

@@ -22,14 +22,10 @@ from .history import History
 from .rejected_log import RejectedLog
 
 WAITING = "waiting.sqlite"  # The pairs and labels of a join that do not fit in memory.
-_RESERVED: tuple[str, ...] = (
-    CHECKPOINT,
-    f"{STORE}*",
-    f"{WAITING}*",
-    "rejected.jsonl",
-    "rejected.[0-9]*.jsonl",
+_RESERVED = (
+    *(CHECKPOINT, f"{STORE}*", f"{WAITING}*", "rejected.jsonl", "rejected.[0-9]*.jsonl"),
+    *("snapshots", "history", "journal", "before-rollback*"),
 )
-_RESERVED += "snapshots", "history", "journal", "before-rollback*"
 _CLOCKS_DIFFER = 86_400  # Seconds, at most.
 
 

@@ -34,7 +34,7 @@ def check_outputs(
 
     A review file may replace one that the state has learned as it now is.
     """
-    paths, files, recordings = list(filter(None, outputs)), expand(inputs), recordings or {}
+    paths, recordings = list(filter(None, outputs)), recordings or {}
     for place, path in enumerate(paths):
         if not path.parent.is_dir():
             raise InputError(f"there is no folder {path.parent} to write {path.name} in")
@@ -44,7 +44,7 @@ def check_outputs(
             reason = "belongs to a state"
         elif not path.is_file():
             continue
-        elif _is_among(path, files):
+        elif _is_among(path, expand(inputs)):
             reason = "is an input"
         elif path.stat().st_size and not _may_be_a_result(path):
             reason = "is no earlier result"

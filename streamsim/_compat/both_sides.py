@@ -1,7 +1,6 @@
 import copy
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from types import FunctionType
 from typing import Any, cast
 
@@ -42,6 +41,8 @@ class BothSides(Pickled, base.Transformer):
     {'left': {'size': -1.0}, 'right': {'size': 1.0}, 'note': 'kept'}
 
     """
+
+    _fails_on_none: frozenset[Any] = frozenset()  # Names, which need not be tried again.
 
     def __init__(self, transformer: Any) -> None:
         if isinstance(transformer, FunctionType | list):
@@ -126,13 +127,17 @@ class BothSides(Pickled, base.Transformer):
 
     def _takes_none(self, name: Any, item: dict[Any, Any]) -> bool:
         """Whether the transformer fills in a None, or passes it on. Else it gets no such key."""
-        if (name, type(None)) not in self._accepted:
+        if (name, type(None)) not in self._accepted and name not in self._fails_on_none:
             clone = self._untaught()
-            with suppress(ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
+            try:
                 for value in 1.0, None:
                     clone.learn_one(item | {name: value})
                 if name in clone.transform_one(item | {name: None}):
                     self._accepted.add((name, type(None)))
+            except TypeError:
+                self._fails_on_none |= {name}
+            except (ArithmeticError, AttributeError, KeyError, ValueError):
+                pass  # The cause may be another of this item's gaps.
         return (name, type(None)) in self._accepted
 
     def _learns_from(self, name: Any, item: dict[Any, Any]) -> bool:

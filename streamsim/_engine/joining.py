@@ -52,7 +52,7 @@ class Joiner:
         self._taught: OrderedDict[str, _Taught] = OrderedDict()
         self._clock = Clock(0.0)
         self.overflow: Overflow | None = None
-        self.overflow_length = 0
+        self.overflow_length = 0  # As it was restored.
         self._on_disk = dict.fromkeys(("pairs", "labels", "taught"), 0)
         self.expired = self.expired_labels = self.repeated = self.contradicting = self.reused = 0
 
@@ -92,7 +92,6 @@ class Joiner:
                 key, entry = self._entries(kind).popitem(last=False)
                 self.overflow.put(key, [kind, *entry])
                 self._on_disk[kind] += 1
-                self.overflow_length = self.overflow.length
 
     def leave(self, overflow: Overflow, size: int) -> None:
         """Take back the newest `size` entries of each kind. The others expire."""
@@ -109,7 +108,6 @@ class Joiner:
         """An entry has expired, and any copy in the overflow must not come back."""
         if self.overflow and self.overflow.get(key):
             self.overflow.put(key, [])
-            self.overflow_length = self.overflow.length
 
     def pair(self, record: Record, scores: list[float], bounds: Bounds) -> Iterator[Lesson]:
         """An unlabelled pair has been scored."""
@@ -206,7 +204,10 @@ class Joiner:
             "conflicts": [self.contradicting, self.reused],
             "clock": [self._clock.settled, self._clock.leaps],
             "counts": [self.expired, self.expired_labels, self.repeated],
-            "overflow": [self.overflow_length, self._on_disk],
+            "overflow": [
+                self.overflow.length if self.overflow else self.overflow_length,
+                self._on_disk,
+            ],
         }
 
     @classmethod

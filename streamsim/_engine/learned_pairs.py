@@ -123,7 +123,8 @@ class LearnedPairs:
 
     def among(self, ids: Array, texts: Array) -> Array:
         """Which of n × 2 pairs it has a mark of, by their ids or by their text."""
-        known = set(self.marks.tolist())
+        if not (known := set(self.marks.tolist())):
+            return np.zeros(len(ids), bool)
         return np.array(
             [
                 _mark(names) in known or (all(own) and _mark(list(map(_content, own))) in known)

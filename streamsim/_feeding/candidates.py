@@ -86,17 +86,15 @@ class ByTokens:
     """TF-IDF among the items themselves, searched by each query's rarest tokens."""
 
     def __init__(self, items: Rows) -> None:
-        self._postings, self._count = Postings(_REACH, _RECHECKED), 0
+        self._postings = Postings(_REACH, _RECHECKED)
         self.extend(items)
 
     def extend(self, items: Rows) -> None:
         for tokens in _tokens(items):
-            self._postings.add(self._count, tokens)
-            self._count += 1
+            self._postings.add(self._postings.count, tokens)
 
     def drop(self, place: int) -> None:
-        self._count -= 1
-        self._postings.replace(place, self._count)
+        self._postings.drop(place)
 
     def nearest(self, queries: Rows, k: int) -> Ints:
         found = np.full((len(queries), k), -1)

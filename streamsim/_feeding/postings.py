@@ -21,7 +21,7 @@ class Postings:
 
         For each item that is wanted, so many of those are `rechecked` with all their tokens.
         """
-        self._reach, self._rechecked, self._count = reach, rechecked, 0
+        self._reach, self._rechecked, self.count = reach, rechecked, 0
         self._lists = postings.Lists(
             np.zeros(1024, np.int32),
             np.array([1] + [0] * 31),  # No run starts at 0, which ends a chain.
@@ -38,23 +38,23 @@ class Postings:
             _grow(lists.totals, item)
         while not postings.add(lists, item, tokens):
             _grow(lists.pool, len(lists.pool))
-        self._count += 1
+        self.count += 1
 
     def remove(self, item: int) -> None:
         postings.remove(self._lists, item)
-        self._count -= 1
+        self.count -= 1
 
-    def replace(self, item: int, last: int) -> None:
-        """Remove an item, and give its number to the one that has the highest."""
-        if item == last:
+    def drop(self, item: int) -> None:
+        """Remove one of items that are numbered with no gaps. The last takes its number."""
+        self.count -= 1
+        if item == self.count:
             postings.remove(self._lists, item)
         else:
-            postings.replace(self._lists, item, last)
-        self._count -= 1
+            postings.replace(self._lists, item, self.count)
 
     def nearest(self, tokens: Array, k: int) -> Ints:
         """Up to k items, by their TF-IDF cosine with some tokens, best first."""
-        most = math.log1p(self._count) + 1
+        most = math.log1p(self.count) + 1
         return postings.nearest(self._lists, tokens, most, self._reach, self._rechecked * k)[:k]
 
 

@@ -96,9 +96,7 @@ class PairLearner(Learner, base.Classifier):
 
     def predict_proba_one(self, x: Pair, **kwargs: Any) -> dict[Any, float]:
         """The calibrated probabilities of the labels: False and True, or -1 and 1 if so taught."""
-        probability = self._score(pair_sides(x), PROBABILITY)
-        no, yes = (-1, 1) if self._model.dissimilar else (False, True)
-        return {no: 1 - probability, yes: probability}
+        return self._by_label(self._score(pair_sides(x), PROBABILITY))
 
     def predict_one(self, x: Pair, **kwargs: Any) -> Any:
         """The likelier of the two labels."""

@@ -14,7 +14,7 @@ _CELLS = 4
 _MULTIPLIERS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, MOST_FEATURES + 1, dtype=np.uint64)
 
 
-def id_digest(name: object) -> int:
+def _of_id(name: object) -> int:
     return crc32(as_saved(str(name)).encode("utf-8", "replace")) if name else 0
 
 
@@ -24,7 +24,7 @@ def digests(ids: Array, items: Rows) -> Array:
     The content of an item with text is that alone.
     """
     found = np.zeros((len(items), 2), np.uint64)
-    found[:, 0] = [id_digest(name) << 32 for name in ids.tolist()]
+    found[:, 0] = [_of_id(name) << 32 for name in ids.tolist()]
     found[:, 1] = _of_numbers(items.values[:, :MOST_FEATURES])
     for row in np.flatnonzero(items.texts).tolist():
         cells = [cell.encode() for cell in bare_cells(items.texts[row])]

@@ -13,7 +13,6 @@ from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
 from .._feeding import batches
-from .._feeding.admission import note_order
 from .._feeding.feeding import NO_TIME
 from .._graph.rs_graph import MOST_NEIGHBORS
 from .._inputs.pairs import pair_ids, pair_sides
@@ -45,7 +44,7 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
     Parameters
     ----------
     learner
-        A pair learner or a `KNNClassifier`.
+        A pair learner, a pipeline of pairs that ends in one, or a `KNNClassifier`.
     window_size
         The most items kept, two for each pair. By default 1,000, or 1,000,000 with `window_time`.
     snapshot_every
@@ -169,7 +168,7 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         names: tuple[Any, ...] = (id,)
         if model.sides == 2:
             items, names = pair_sides(transformed(parts_of(self)[0], x, learns=True)), pair_ids(x)
-        feeder, known = self._current().feeder(), model.features
+        feeder = self._current().feeder()
         for run in feeder.runs(
             [Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))]
         ):
@@ -178,7 +177,6 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
             self._learn(run.records)
         if feeder.rejected:
             raise ValueError(feeder.rejected[0][1])
-        note_order(model, known, model.features, items[0])
         if isinstance(model, PairModel) and y != 1:
             model.note_label(y)
 

@@ -24,7 +24,6 @@ from .merging import merge_matrices
 TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 
 _SHARPNESS = 20.0
-_UNREAD = np.empty((1, 3))
 _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
 _THREE = struct.Struct("3d").unpack
 
@@ -56,7 +55,7 @@ class PairRule(MatrixModel, PairModel):
 
     def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
         struct.pack_into(self._pair_format, self._pair, 0, encoded.packed)
-        self._run(self._pair, ONE_LABEL[is_similar], _UNREAD)
+        self._run(self._pair, ONE_LABEL[is_similar], self._scores)
 
     def score_record(self, encoded: Encoded) -> Sequence[float] | None:
         pair, scores = self._pair, self._scores
@@ -72,12 +71,13 @@ class PairRule(MatrixModel, PairModel):
         return scores
 
     def _run(self, pairs: Floats, codes: Array, scores: Floats) -> None:
+        arguments = self.scalars, self.scaler, self.matrices, pairs, codes, scores
         learn = threaded_twin(self._learn_kernel) if self.unshared else self._learn_kernel
         if self._calls_lapack and self.matrices.size > _UNTHREADED_SIZE:
             with one_thread:
-                outcome = learn(self.scalars, self.scaler, self.matrices, pairs, codes, scores)
+                outcome = learn(*arguments)
         else:
-            outcome = learn(self.scalars, self.scaler, self.matrices, pairs, codes, scores)
+            outcome = learn(*arguments)
         if outcome == GUARDED:
             self._guard_acted()
         elif outcome == OVERFLOWED:
