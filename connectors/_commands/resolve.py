@@ -53,20 +53,28 @@ class ResolveCommand:
 
     def run(self) -> dict[str, int]:
         """Return the summary."""
+        self._check_outputs()  # Before a state folder is made.
         if self.files or self.kafka:
             return self._resolve()
         if not self.state:
             raise InputError("name files, or give --bootstrap and --topic, or a --state to read")
         with store_to_read(self.state) as store:
-            self._check_outputs(msgspec.convert(store.progress().notes, Notes))
+            self._spare_recordings(msgspec.convert(store.progress().notes, Notes))
             return self._concluded(store)
 
-    def _check_outputs(self, notes: Notes) -> None:
-        changes = None if str(self.output) == "-" else self.output
+    def _output_files(self) -> list[Path | None]:
+        return [None if str(self.output) == "-" else self.output, self.entities]
+
+    def _spare_recordings(self, notes: Notes) -> None:
+        if notes.files:
+            check_outputs(self._output_files(), (), notes.files)
+
+    def _check_outputs(self) -> None:
+        changes, _ = files = self._output_files()
         if changes and changes.suffix.lower() not in (".jsonl", ".ndjson", ".json"):
             raise InputError("changes are written as .jsonl; --entities writes a table")
         check_formats([self.entities])
-        check_outputs([changes, self.entities], self.files, notes.files)
+        check_outputs(files, self.files)
 
     def _concluded(self, store: Store) -> dict[str, int]:
         if self.entities:
@@ -85,7 +93,7 @@ class ResolveCommand:
         with stop_signals() as stop, ExitStack() as stack:
             store = stack.enter_context(store_to_write(self.state))
             resolution, notes = self._resumed(store)
-            self._check_outputs(notes)
+            self._spare_recordings(notes)
             notes.id = self.reading.get("id", notes.id)
             reading = replace(Reading(**self.reading), id=notes.id)
             decoder = ChangeDecoder.of_cells(reading)

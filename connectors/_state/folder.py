@@ -24,7 +24,7 @@ from .rejected_log import RejectedLog
 WAITING = "waiting.sqlite"  # The pairs and labels of a join that do not fit in memory.
 _RESERVED = (
     *(CHECKPOINT, f"{STORE}*", f"{WAITING}*", "rejected.jsonl", "rejected.[0-9]*.jsonl"),
-    *("snapshots", "history", "journal", "before-rollback*"),
+    *("snapshots", "history", "journal", "journal-previous", "before-rollback*"),
 )
 _CLOCKS_DIFFER = 86_400  # Seconds, at most.
 

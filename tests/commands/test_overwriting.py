@@ -69,6 +69,7 @@ def test_a_review_file_is_replaced_only_once_its_labels_are_learned(name):
         "dedupe data -o hard.csv",
         "link soft.csv soft.csv -o data/a.csv",
         "resolve data --entities data/a.csv",
+        "resolve data --entities data/a.csv --state new",
     ],
 )
 def test_an_input_is_known_by_any_name(line):
@@ -134,7 +135,9 @@ def test_a_failed_run_leaves_the_earlier_changes():
 
 
 @pytest.mark.parametrize("command", ["replay pairs.jsonl", "resolve data"])
-@pytest.mark.parametrize("name", ["rejected.jsonl", "rejected.2.jsonl", "snapshots/2024.npz"])
+@pytest.mark.parametrize(
+    "name", ["rejected.jsonl", "rejected.2.jsonl", "snapshots/2024.npz", "journal-previous/a"]
+)
 def test_a_folder_with_files_that_a_state_would_take_is_refused(command, name):
     Path("data", name).parent.mkdir(exist_ok=True)
     write(Path("data", name), "{}\n")
