@@ -5,8 +5,9 @@ import numpy as np
 from streamsim import FactoredGCosLA, Index, Matcher
 from streamsim._feeding.batches import item_rows
 from streamsim._feeding.candidates import plain_finder
-from streamsim._feeding.ranking import CANDIDATES, learn_ranking
-from streamsim._learners.base import model_of
+from streamsim._feeding.choices import CANDIDATES
+from streamsim._feeding.ranking import learn_ranking
+from streamsim._learners.base import trainer_of
 
 from .common import pair_set, table
 from .finding import Records
@@ -31,14 +32,14 @@ def recalls(template, left, right, matches, seed):
         match for match in random.permutation(sorted(matches)).tolist() if match[0] not in held
     ]
     plain = Matcher()
-    features, rows = item_rows(model_of(plain), items)
+    features, rows = item_rows(trainer_of(plain), items)
     finder = plain_finder(rows)
-    model_of(plain).survey(features, rows)
+    trainer_of(plain).model.survey(features, rows)
     from_table, from_clicks = template.clone(), template.clone()
     for a, b in train:
-        near = finder.nearest(item_rows(model_of(plain), [left[a]])[1], CANDIDATES)[0]
+        near = finder.nearest(item_rows(trainer_of(plain), [left[a]])[1], CANDIDATES)[0]
         learn_ranking(
-            model_of(from_table), [left[a], right[b], *(items[i] for i in near if i >= 0)], 0
+            trainer_of(from_table), [left[a], right[b], *(items[i] for i in near if i >= 0)], 0
         )
         from_clicks.learn_ranking(left[a], right[b])
     for model in plain, from_table, from_clicks:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from streamsim import GCosLA, RSGraph
 from streamsim._kernels.forest.max_margin import fit_split
-from streamsim._learners.base import model_of
+from streamsim._learners.base import trainer_of
 from streamsim._metrics.splits import sample_pairs
 from streamsim._models.matrices.affine_map import unit_rows
 
@@ -73,7 +73,7 @@ def in_the_window(name):
         classes.max() + 1,
         classes[members],
     )
-    centre, gain, _ = model_of(model).scaling()
+    centre, gain, _ = trainer_of(model).model.scaling()
     given = (
         spectral((data.items[members] - centre) * gain, count),
         graph.clusters(count),

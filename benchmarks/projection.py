@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from streamsim import GCosLA
-from streamsim._learners.base import model_of
+from streamsim._learners.base import trainer_of
 
 from .common import seconds, synthetic, table
 
@@ -15,9 +15,9 @@ def costs(p):
     model = data.teach(GCosLA(), data.train[:2000])
     updates = []
     for part in np.split(data.train[2000:], 3):
-        before, sides = model_of(model).get("updates"), data.sides(part)
+        before, sides = trainer_of(model).model.get("updates"), data.sides(part)
         elapsed = seconds(lambda sides=sides, part=part: model.learn_many(sides, part[:, 2]))
-        updates.append(elapsed / (model_of(model).get("updates") - before))
+        updates.append(elapsed / (trainer_of(model).model.get("updates") - before))
     with threadpool_limits(1):
         return min(updates), seconds(lambda A=model.current_matrix: np.linalg.eigh(A), 10)
 

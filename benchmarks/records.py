@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 from streamsim import Matcher, TextGCosLA, merge
 from streamsim._feeding import batches
 from streamsim._kernels.learning.pair_loop import COSINE
-from streamsim._learners.base import model_of
+from streamsim._learners.base import trainer_of
 from streamsim._metrics.splits import split_pairs
 from streamsim.connectors import iter_file
 
@@ -71,7 +71,7 @@ def words(text):
 def best_tf_idf(train):
     """The matcher's own untrained view, which beats scikit-learn's TF-IDF of words or 3-grams."""
     (counter := TextGCosLA()).learn_many(train, labels(train))
-    return lambda pairs: batches.scores(model_of(counter), pairs)[:, COSINE]
+    return lambda pairs: batches.scores(trainer_of(counter), pairs)[:, COSINE]
 
 
 def word_logistic(train, valid):

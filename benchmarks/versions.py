@@ -48,16 +48,15 @@ def replays(folder):
     sides, labels = data.sides(data.train), data.train[:, 2]
 
     def turn(path):
-        """The seconds of each install's replay, and then of the learning kernel alone."""
-        times = [measured(command, "replay", path)[0] for command in installs()]
-        return *times, seconds(lambda: GCosLA().learn_many(sides, labels))
+        """Each install's seconds and peak MB, and then the seconds of the kernel alone."""
+        runs = [measured(command, "replay", path) for command in installs()]
+        return *runs, (seconds(lambda: GCosLA().learn_many(sides, labels)), 0)
 
     for name, path in recordings(folder, COUNT):
         if name in ("JSON Lines", "CSV", "Parquet", ".npz"):
-            summaries = (json.loads(output(c, "replay", path, "--json")) for c in installs())
-            is_same = len({summary["model_sha256"] for summary in summaries}) == 1
-            *times, kernel = np.median([turn(path) for _ in range(7)], axis=0)
-            yield name, f"{times[0]:.1f}", *beside(times), f"{kernel / times[0]:.2f}×", is_same
+            (*times, kernel), (*peaks, _) = np.median([turn(path) for _ in range(3)], axis=0).T
+            memory = " / ".join(f"{peak:.0f}" for peak in peaks)
+            yield name, f"{times[0]:.1f}", *beside(times), f"{kernel / times[0]:.2f}×", memory
 
 
 # Each install runs this. It prints the least microseconds that `learn_one` took for each learner.
@@ -98,5 +97,5 @@ def run():
         table("A first run, with nothing compiled", header, first_runs(Path(folder)))
         header = ["Learner", "Microseconds", *speeds]
         table("`learn_one`, on 16 numbers or on text", header, learning_singly())
-        header = ["Format", "Seconds", *speeds, "Beside the kernel", "The same model"]
+        header = ["Format", "Seconds", *speeds, "Beside the kernel", "Peak MB of each"]
         table("A million pairs of 16 features", header, replays(Path(folder)))

@@ -117,12 +117,11 @@ def iter_kafka(
 
     topics = [topic] if isinstance(topic, str) else list(topic)
     decoder = _decoder(reading, text, "optional")
-    decoder.deserializer = deserializer_for(decoder.reading)
     source = TopicSource(
         Clients(bootstrap, kafka or {}), topics, decoder, {}, partitions, stop_at_end
     )
-    if schema_registry:
-        decoder.to_json = Registry(schema_registry, source.health, threading.Event()).to_json
+    registry = schema_registry and Registry(schema_registry, source.health, threading.Event())
+    decoder.deserializer = deserializer_for(decoder.reading, registry.to_json if registry else None)
     with closing(source):
         source.connect()
         yield from _examples(source, strict)

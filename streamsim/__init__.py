@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ._engine.saving import load, save
     from ._graph.forest import HierarchyForest
     from ._graph.rs_graph import RSGraph
+    from ._learners.custom import CustomLearner
     from ._learners.embedder import Embedder
     from ._learners.factored import FactoredGCosLA
     from ._learners.gcosla import GCosLA
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # BatchGCosLA is left out, because `import *` must work without scikit-learn.
 __all__ = [
     "BothSides",
+    "CustomLearner",
     "Embedder",
     "FactoredGCosLA",
     "GCosLA",

@@ -38,5 +38,5 @@ def test_an_index_finds_what_it_did():
 
 
 def test_a_state_has_kept_more_labelled_pairs_than_its_window():
-    kept = load(FOLDER / "pairs")._model.labelled.whole()
+    kept = load(FOLDER / "pairs")._trainer.labelled.whole()
     assert kept.ids[:, 0].tolist() == [f"l{n}" for n in range(30)]

@@ -125,7 +125,7 @@ def consume(
 @click.option("--topic", required=True, help="A topic that exists.")
 @click.option("--partition", type=click.IntRange(0), help="Send everything to this partition.")
 @click.option(
-    "--learner", type=click.Choice(LEARNERS), help="Send only what this learner would use."
+    "--learner", type=click.Choice(list(LEARNERS)), help="Send only what this learner would use."
 )
 @in_order_option
 @shared.config_option

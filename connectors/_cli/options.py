@@ -35,7 +35,7 @@ def settings_options(settings: Iterable[Setting]) -> Decorator:
         *(
             click.option(
                 flag(s.name),
-                type=click.Choice(s.kind) if isinstance(s.kind, tuple) else s.kind,
+                type=s.kind if callable(s.kind) else click.Choice(list(s.kind)),
                 help=s.help,
             )
             for s in settings

@@ -10,12 +10,10 @@ import numpy as np
 from streamsim._base.types import Ints
 from streamsim._engine import holdout, ranking_holdout
 from streamsim._engine.engine import Engine
-from streamsim._engine.from_settings import make_model
 from streamsim._feeding.batches import item_rows
 from streamsim._inputs.records import Kind, Record, item_keys
 from streamsim._metrics.prequential import PairMetrics
 from streamsim._metrics.splits import sample_pairs, split_pairs
-from streamsim._models.model import Model
 from streamsim._window.nodes import distinct, spaced
 
 from .._base.errors import InputError
@@ -57,7 +55,7 @@ def _compact(record: Record) -> Record:
     )
 
 
-def _table(records: Sequence[Any], model: Model) -> tuple[holdout.Items, Ints]:
+def _table(records: Sequence[Any], engine: Engine) -> tuple[holdout.Items, Ints]:
     """The distinct items, and for each record their indices and then its label's code.
 
     Items are sorted, so that nothing depends on the order of the file.
@@ -67,9 +65,10 @@ def _table(records: Sequence[Any], model: Model) -> tuple[holdout.Items, Ints]:
         if any(record.sides != sides or record.kind is Kind.RANKING for record in records):
             raise ValueError("the data mixes pairs with single items or rankings")
         items = [item for record in records for item in record.items]
-        known = model.features if model.reads_text else model.features.extended(items)
-        features, rows = item_rows(model, items, known)
-        model.check_width(features.width)
+        known = engine.model.features
+        known = known if engine.reads_text else known.extended(items)
+        features, rows = item_rows(engine.trainer, items, known)
+        engine.model.check_width(features.width)
     except ValueError as error:
         raise InputError(str(error)) from None
     ids = [name or "" for record in records for name in record.ids or [""] * sides]
@@ -116,11 +115,11 @@ def _of_saved(
         raise InputError("--state takes a state that has learned from pairs")
     records = _labelled(files, session.decoder("needed"))
     if records[0].kind is Kind.RANKING:
-        return ranking_holdout.measured(engine.model, [], records) | {
+        return ranking_holdout.measured(engine.trainer, [], records) | {
             "train_rankings": engine.learned
         }
-    items, pairs = _table(session.encoded(records), engine.model)
-    learner = holdout.Trained(engine.model, engine.metrics.best_threshold())
+    items, pairs = _table(session.encoded(records), engine)
+    learner = holdout.Trained(engine.trainer, engine.metrics.best_threshold())
     result = holdout.measured(items, pairs, pairs, [learner], None, random)
     unknown: dict[str, Any] = {
         "train_pairs": engine.learned,
@@ -153,10 +152,10 @@ def _of_new(
     grid: Mapping[str, Sequence[Any]],
     random: np.random.Generator,
 ) -> dict[str, Any]:
-    tried = [make_model({**settings, "learner": name}) for name in grid.get("learner", ())]
-    model = max(tried or [make_model(settings)], key=lambda model: model.reads_text)
-    is_open = not grid and Engine(settings).may_take_text
-    text = TextUse(model.reads_text or bool(reading.text) or (None if is_open else False))
+    tried = [Engine({**settings, "learner": name}) for name in grid.get("learner", ())]
+    engine = max(tried or [Engine(settings)], key=lambda own: own.reads_text)
+    is_open = not grid and engine.may_take_text
+    text = TextUse(engine.reads_text or bool(reading.text) or (None if is_open else False))
     decoder = decoder_for(reading, labels="needed", text=text)
     records, held_out = _labelled(files, decoder), _labelled(test, decoder) if test else []
     chosen = {"learner": "matcher", **settings} if text.keeps and not grid else settings
@@ -166,12 +165,12 @@ def _of_new(
             raise InputError("rankings need several queries to hold some out, and take no --grid")
         return ranking_holdout.measured(ranking_holdout.trained(fit, chosen), fit, rest)
     every: list[Any] = records + held_out
-    if text.keeps and not model.reads_text:
-        model = make_model({"learner": "matcher"})
+    if text.keeps and not engine.reads_text:
+        engine = Engine({"learner": "matcher"})
     elif reading.categorical and not text.keeps:
         one_hot = OneHot.of_commonest(item for record in every for item in record.items)
         every = [one_hot.encode(record) for record in every]
-    items, rows = _table(every, model)
+    items, rows = _table(every, engine)
     train, held = _sorted(rows[: len(records)]), _sorted(rows[len(records) :])
     dropped = 0
     if rows.shape[1] == 2:  # Labelled items.

@@ -8,6 +8,7 @@ import numpy as np
 from streamsim._base.atomic_write import write_atomically
 from streamsim._engine.engine import Engine
 from streamsim._engine.saving import load
+from streamsim._models.exporting import exported
 from streamsim._window.rs_window import RSWindow, window_of
 
 from .._base.errors import InputError
@@ -24,7 +25,9 @@ def export(
     if kind == ".npz" and snapshot is None and not nodes:
         buffer = io.BytesIO()
         engine = session.engine if session else _engine_in(state)
-        np.savez(buffer, allow_pickle=False, **engine.export(dims, factors))
+        records, inside = engine.window.recent.live(engine.model.features)
+        arrays = exported(engine.model, records.rows[inside], dims, factors)
+        np.savez(buffer, allow_pickle=False, **arrays)
         data = buffer.getvalue()
     elif kind in (".csv", ".graphml") and dims is None and not factors:
         chosen = find_snapshot(state, snapshot)
@@ -41,9 +44,9 @@ def _engine_in(state: Path) -> Engine:
     """From a file that `save` wrote."""
     model = load(state)
     try:
-        window = window_of(model if type(model) is RSWindow else RSWindow(model))
+        window = model if type(model) is RSWindow else RSWindow(model)
     except TypeError:
         raise InputError(f"{state} holds {model}, which cannot be exported") from None
-    engine = Engine({}, window.model)
-    engine.window = window
+    engine = Engine({}, window.learner)
+    engine.window = window_of(window)
     return engine

@@ -41,7 +41,7 @@ class TableCommand:
         check_formats([self.output, links])
         saved = read_session(state) if state else None
         check_outputs([self.output, links], self.files, saved.files if saved else None, is_review)
-        if saved and saved.engine.model.sides != 2:
+        if saved and saved.engine.trainer.sides != 2:
             raise InputError(f"{state} has learned from labelled items; this needs one of pairs")
         if saved and saved.engine.learned:
             session = Session.for_using(saved, self.reading)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import closing
 
-from streamsim._engine.from_settings import make_model
+from streamsim._engine.engine import Engine
 from streamsim._inputs.records import Kind, Record
 
 from .._base.errors import InputError, RunError
@@ -32,7 +32,7 @@ def produce(
     in_order: bool,
 ) -> dict[str, int]:
     """Send each usable record as JSON, in the shape that `consume` reads without flags."""
-    text = TextUse(make_model({"learner": learner}).reads_text) if learner else None
+    text = TextUse(Engine({"learner": learner}).reads_text) if learner else None
     paths = expand(files)
     decoder = decoder_for(reading, labels="optional" if reading.join_on else "needed", text=text)
     with closing(clients):

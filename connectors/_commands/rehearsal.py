@@ -142,14 +142,14 @@ def _streams(engine: Engine) -> Iterator[list[Record]]:
         return [Record((x, z), True, skipped=0) for x, z in sides]
 
     numbers, texts = _NUMBERS[:_FEW], _TEXTS[:_FEW]
-    if engine.model.sides == 2:
+    if engine.trainer.sides == 2:
         yield pairs(numbers)
         yield clicks(numbers)
-    if engine.model.reads_text or engine.may_take_text:
+    if engine.reads_text or engine.may_take_text:
         wide = dict.fromkeys(map(str, range(MOST_FULL + 1)), 1.0)
         yield pairs(texts) + clicks(texts)
         yield pairs([(x | wide, z | wide) for x, z in texts[:2]])
-    if engine.model.sides == 1 or not engine.learned:
+    if engine.trainer.sides == 1 or not engine.learned:
         yield [Record((x,), x["a"] > 1) for x, _ in numbers]
 
 

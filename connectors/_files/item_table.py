@@ -11,9 +11,10 @@ from typing import Any, cast
 from streamsim._base.checks import brief
 from streamsim._feeding.batches import item_rows
 from streamsim._feeding.candidates import plain_finder
-from streamsim._feeding.ranking import CANDIDATES
+from streamsim._feeding.choices import CANDIDATES
 from streamsim._inputs.records import Record
-from streamsim._learners.base import new_model
+from streamsim._learners.base import trainer_of
+from streamsim._learners.matcher import Matcher
 
 from .._base.errors import InputError
 from .._records.column_roles import Expect
@@ -41,7 +42,7 @@ class Catalogue:
         self._waited_since: float | None = None
         self._stamp = self._stamps()
         self._items = self._load()
-        self._encoder, self._search = new_model("matcher", {}), cast(Any, None)
+        self._encoder, self._search = trainer_of(Matcher()), cast(Any, None)
 
     def _stamps(self) -> list[tuple[Path, int, int]]:
         files = (file for path in self._paths for file in expand([path]))

@@ -5,7 +5,7 @@ import logging
 import re
 from itertools import chain
 
-from .._base.encoding import WIDE, checked_encoding, guess_encoding, undecodable
+from .._base.encoding import checked_encoding, guess_encoding, undecodable
 from .._base.errors import InputError
 from .blocks import Block, Blocks, Reader
 from .byte_stream import Chunks
@@ -15,17 +15,16 @@ log = logging.getLogger("streamsim")
 # Comments, code fences, and the last words of Kafka's console consumer.
 ASIDE = re.compile(rb"\s*(?:$|//|```|# |#$|Processed a total of \d+ messages)")
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_UTF_32_BE = codecs.BOM_UTF32_BE
 
 
 def as_utf8(chunks: Chunks, head: bytes, reader: Reader, given: str | None) -> Chunks:
     """Without a given encoding, text in which ASCII is itself is left for `lines` to judge."""
     encoding = checked_encoding(given) if given else "utf_8"
-    if not given and head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf_32"
-    elif not given and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf_16"
+    if not given and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, _UTF_32_BE)):
+        encoding = "utf_32" if head.startswith((codecs.BOM_UTF32_LE, _UTF_32_BE)) else "utf_16"
     elif not given and b"\0" in head:
-        encoding = guess_encoding(head[: min(len(head), 4096) // 4 * 4], (*WIDE, "utf_8"))
+        encoding = guess_encoding(head[: min(len(head), 4096) // 4 * 4])
     if given or encoding != "utf_8":
         reader.encoding, chunks = "utf_8", _transcoded(chunks, encoding, reader.origin)
     mark = codecs.BOM_UTF8

@@ -62,7 +62,7 @@ def decoded(polled: Iterable[Message], decoder: Decoder, shard: Hashable = None)
     messages = Messages(polled)
     times = [m.timestamp / 1000 if m.timestamp and m.timestamp > 0 else None for m in messages]
     values = [message.value for message in messages]
-    for index, message in enumerate(messages) if decoder.to_json else ():
+    for index, message in enumerate(messages) if decoder.deserializer.to_json else ():
         try:
             messages[index] = _rewritten(message, decoder)
             values[index] = messages[index].value
@@ -75,18 +75,18 @@ def decoded(polled: Iterable[Message], decoder: Decoder, shard: Hashable = None)
 
 def _rewritten(message: Message, decoder: Decoder) -> Message:
     """As JSON. A key that is not needed, or that has no schema, is left as it is."""
-    assert decoder.to_json
-    key, value = message.key, message.value
+    key, value, to_json = message.key, message.value, decoder.deserializer.to_json
+    assert to_json
     if value and len(value) > (limit := decoder.reading.max_record_bytes):
         raise ValueError(too_large(limit))
     if key and decoder.reads_keys:
         try:
-            key = decoder.to_json(message.key_schema + key)
+            key = to_json(message.key_schema + key)
         except InputError:
             raise
         except ValueError:
             pass
-    return Message(*message[:4], key, value and decoder.to_json(value), *message[6:])
+    return Message(*message[:4], key, value and to_json(value), *message[6:])
 
 
 class Outage:

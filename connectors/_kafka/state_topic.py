@@ -19,7 +19,7 @@ import zstandard
 from kafka import TopicPartition, errors
 from kafka.admin import ConfigResource
 
-from streamsim._base import archive
+from streamsim._base import archive, upgrade
 from streamsim._base.errors import FormatError
 
 from .._base.errors import InputError, RunError
@@ -220,7 +220,7 @@ class StateTopic:
         origin = f"the checkpoint of {name} in {self.name}"
         with archive.opening(origin):
             manifest = json.loads(head)
-            archive.check_version(manifest["format"], origin)
+            upgrade.check_version(manifest["format"], origin)
             packed = b"".join(values.pop(f"{name}/{n}", b"") for n in range(manifest["chunks"]))
             if hashlib.sha256(packed).hexdigest() != manifest["sha256"]:
                 return None
@@ -282,7 +282,7 @@ class Writer:
         packed, size = zstandard.compress(checkpoint, 1), self._topic.chunk_bytes
         chunks = [packed[start : start + size] for start in range(0, len(packed), size)]
         manifest = {
-            "format": archive.VERSION,
+            "format": upgrade.VERSION,
             "chunks": len(chunks),
             "learned": learned,
             "sha256": hashlib.sha256(packed).hexdigest(),

@@ -51,10 +51,10 @@ class Subscription:
     def prepare(self, decoder: Decoder, stop: threading.Event) -> Decoder:
         """Make a decoder read these topics' messages."""
         decoder.origin = ", ".join(self.topics)
-        decoder.deserializer = deserializer_for(decoder.reading)
         if self.schema_registry:
             self._registry = self._registry or Registry(self.schema_registry, self.health, stop)
-            decoder.to_json = self._registry.to_json
+        to_json = self._registry.to_json if self._registry else None
+        decoder.deserializer = deserializer_for(decoder.reading, to_json)
         return decoder
 
     @contextmanager

@@ -10,9 +10,9 @@ import numpy as np
 
 from streamsim._base import checks
 from streamsim._engine.engine import Engine
+from streamsim._feeding.trainer import PairTrainer
 from streamsim._inputs.mixed_items import is_missing
-from streamsim._learners.base import Learner, model_of
-from streamsim._models.model import PairModel
+from streamsim._learners.base import Learner, trainer_of
 from streamsim._tables.labels import Labels
 from streamsim._tables.locating import RowsById
 
@@ -190,12 +190,12 @@ def _matching(
     session = Session.start(None, {"learner": "matcher"}, {"ignore": ignore})
     if learner is not None:
         is_ours = isinstance(getattr(learner, "learner", learner), Learner)
-        if not is_ours or not isinstance(model := model_of(learner), PairModel):
+        if not is_ours or not isinstance(trainer := trainer_of(learner), PairTrainer):
             raise TypeError(f"model takes one of streamsim's learners of pairs, not {learner}")
-        if model.seen:
+        if trainer.model.seen:
             own = copy.deepcopy(getattr(learner, "learner", learner))  # It may be learning.
-            engine = Engine({}, model_of(own))
-            engine.learned_pairs = model.labelled or engine.learned_pairs
+            engine = Engine({}, own)
+            engine.learned_pairs = trainer.labelled or engine.learned_pairs
             session = Session.for_using(Session(engine), {"ignore": ignore})
     with progress(STEPS, " steps") as on_done:
         sheets = [_sheet(table, name) for name, table in tables.items()]

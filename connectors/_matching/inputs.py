@@ -11,10 +11,10 @@ import numpy as np
 from streamsim._base.checks import brief, identifier, listed
 from streamsim._base.errors import warn
 from streamsim._base.types import Array
+from streamsim._engine.engine import Engine
 from streamsim._feeding.batches import item_rows
 from streamsim._inputs.mixed_items import WHOLE
 from streamsim._inputs.records import Record
-from streamsim._models.model import Model
 from streamsim._tables.table import Table
 
 from .._base.errors import InputError
@@ -72,9 +72,9 @@ class Side:
         """The items. The compared columns become `cells`."""
         tidy = {n: [c.strip() if type(c) is str else c for c in own] for n, own in columns.items()}
         sample = {name: _sampled(cells) for name, cells in tidy.items()}
-        reading, model = replace(session.reading, id="\0"), session.engine.model
+        reading, engine = replace(session.reading, id="\0"), session.engine
         layout = Layout(
-            list(tidy), reading, Expect.CATALOGUE, sample, self.sheet.decimal, model.reads_text
+            list(tidy), reading, Expect.CATALOGUE, sample, self.sheet.decimal, engine.reads_text
         )
         if not any(isinstance(kept, int) or kept for kept in layout.kept):
             raise InputError(f"{self.sheet.name} has no column to compare: {layout.describe()}")
@@ -88,7 +88,7 @@ class Side:
             except ValueError as error:
                 raise InputError(f"{self.sheet.where(row)}: {error}. {NO_ROW_IS_LOST}") from None
         records: Any = session.encoded([Record((item,)) for item in items])
-        return _known_to(model, [record.items[0] for record in records], self.sheet.name)
+        return _known_to(engine, [record.items[0] for record in records], self.sheet.name)
 
     def _check_ids(self) -> None:
         seen = set[Any]()
@@ -116,13 +116,13 @@ def _sampled(cells: list[Any]) -> list[Any]:
     return filled[:half] if counts_up else filled[:: 1 + len(filled) // _SAMPLED]
 
 
-def _known_to(model: Model, items: list[Any], table: str) -> list[Any]:
+def _known_to(engine: Engine, items: list[Any], table: str) -> list[Any]:
     """Without the columns that a model never saw, which would only blur what it did learn.
 
     It may have missed a column that few records have by chance, so that one stays.
     """
     counts = Counter(name for item in items if isinstance(item, Mapping) for name in item)
-    fields = model.field_names()
+    fields = engine.model.field_names()
     if not (counts and fields):
         return items
     if fields == {WHOLE}:  # It learned from plain strings.
@@ -133,8 +133,8 @@ def _known_to(model: Model, items: list[Any], table: str) -> list[Any]:
             f"the model has seen none of the columns of {table} ({listed(sorted(counts))}); "
             f"it learned from {listed(sorted(fields))}"
         )
-    if model.reads_text:
-        unknown = {name for name in unknown if counts[name] * model.seen > 5 * len(items)}
+    if engine.reads_text:
+        unknown = {name for name in unknown if counts[name] * engine.model.seen > 5 * len(items)}
     if not unknown:
         return items
     warn(f"{table}: leaving out {listed(sorted(unknown))}, which the model never saw")
@@ -148,12 +148,12 @@ class Inputs:
         self, sheets: Sequence[Sheet], options: TableOptions, session: Session, named: Sequence[str]
     ) -> None:
         """`named` is the columns that other options name, which must be there."""
-        reading, model = session.reading, session.engine.model
+        reading, trainer = session.reading, session.engine.trainer
         every = [name for sheet in sheets for name in (*sheet.columns, *options.rename.values())]
         for name in *options.rename, *named:
             if every and "*" not in name and find_column(name, every) is None:
                 raise unknown_column(name, sheets)
-        known, ids = spellings(model.field_names()), (options.left_id, options.right_id)
+        known, ids = spellings(trainer.model.field_names()), (options.left_id, options.right_id)
         self.sides = [
             Side(sheet, own or reading.id, options, session, known)
             for sheet, own in zip(sheets, ids, strict=False)
@@ -161,7 +161,9 @@ class Inputs:
         if len(sheets) == 2:
             say_if_few_are_shared(sheets, *(list(side.cells) for side in self.sides))
         try:
-            features, rows = item_rows(model, [item for side in self.sides for item in side.items])
+            features, rows = item_rows(
+                trainer, [item for side in self.sides for item in side.items]
+            )
         except ValueError as error:
             raise InputError(f"{' or '.join(sheet.name for sheet in sheets)}: {error}") from None
         for side in self.sides:

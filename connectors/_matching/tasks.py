@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from streamsim._base.checks import brief, listed
 from streamsim._base.types import Array, Floats, Ints
 from streamsim._engine.engine import Engine
+from streamsim._feeding.trainer import PairTrainer
 from streamsim._tables import findings, links
 from streamsim._tables.entities import Entities
 from streamsim._tables.judge import CANDIDATES, Judge
@@ -53,10 +54,11 @@ class Matching:
 
     def _judge(self, one_to_one: bool = False, k: int = CANDIDATES) -> tuple[Judge, Labels]:
         """What scores the pairs, and the labels that bind them."""
-        table, model = self._table, self._engine.model
+        table, trainer = self._table, cast(PairTrainer, self._engine.trainer)
+        model = trainer.model
         labels = consistent(self._labels, table, one_to_one)
         judge: Judge
-        if should_judge(model, table, self._kept):
+        if should_judge(trainer, table, self._kept):
             judge = ModelJudge(model, table, k)
         else:
             study = Study(table, self._missing)

@@ -59,7 +59,7 @@ class ChangeDecoder(Decoder):
         if isinstance(key, bytes):
             if not key.startswith((b"{", b'"', b"\0", b"\1")):
                 return key.decode()
-            key = (self.deserializer or self._plain_json).value(key)
+            key = self.deserializer.value(key)
         is_wrapped = isinstance(key, dict) and key.keys() == {"schema", "payload"}
         return key["payload"] if is_wrapped else key
 

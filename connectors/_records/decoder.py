@@ -49,8 +49,6 @@ class Decoder:
     text: TextUse = field(default_factory=TextUse)
     origin: str = "records"
     columnar: bool = False  # Regular records may come as `Columns`.
-    deserializer: Json | None = None  # By default UTF-8, as a file's lines are.
-    to_json: Callable[[bytes], bytes] | None = None  # For messages in other formats.
     surveys: bool = True  # A journal must be read as its topic was: with no look ahead.
     is_raw: bool = False  # A record's one item is then its cells by name, just as they are.
     sample: Sample = field(default_factory=dict)
@@ -62,7 +60,7 @@ class Decoder:
         self._paths = self.reading.paths()
         self._stray_readers: list[StrayKeyReader] = []  # Those of the latest layouts.
         self._shape: Shape | None = None
-        self._plain_json = Json(self.reading.max_record_bytes)
+        self.deserializer = Json(self.reading.max_record_bytes)  # A topic may have another.
 
     @classmethod
     def of_cells(cls, reading: Reading) -> Self:
@@ -94,8 +92,7 @@ class Decoder:
             return self.from_bytes(messages[i], times[i])
 
         limit = self.reading.max_record_bytes
-        is_plain = self.deserializer in (None, self._plain_json)
-        if self.columnar and is_plain and len(messages) >= _WORTH_COLUMNS:
+        if self.columnar and not self.deserializer.encoding and len(messages) >= _WORTH_COLUMNS:
             examples = []
             for place in _EXAMPLES:
                 with suppress(ValueError):
@@ -116,7 +113,7 @@ class Decoder:
 
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
         try:
-            value = (self.deserializer or self._plain_json).value(data)
+            value = self.deserializer.value(data)
         except ValueError as error:
             return str(error)
         return self.from_value(value, time)

@@ -1,6 +1,7 @@
 """From a message's bytes to a value."""
 
 import base64
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._base.encoding import checked_encoding
@@ -13,6 +14,7 @@ class Json(NamedTuple):
 
     most_bytes: int
     encoding: str | None = None  # By default, UTF-8.
+    to_json: Callable[[bytes], bytes] | None = None  # It rewrites Avro or Protobuf first.
 
     def value(self, data: bytes | None) -> Any:
         return json_message.parse(data, self.most_bytes, self.encoding)
@@ -24,6 +26,7 @@ class Json(NamedTuple):
         return json_message.shown("payload", data)
 
 
-def deserializer_for(reading: Reading) -> Json:
+def deserializer_for(reading: Reading, to_json: Callable[[bytes], bytes] | None = None) -> Json:
     """That of a topic's messages."""
-    return Json(reading.max_record_bytes, reading.encoding and checked_encoding(reading.encoding))
+    encoding = reading.encoding and checked_encoding(reading.encoding)
+    return Json(reading.max_record_bytes, encoding, to_json)

@@ -50,12 +50,12 @@ class Session:
         if reading.get("target"):
             settings = {"learner": "knn", **settings}
         if reading.get("text"):
-            settings = {"learner": saved.engine.model.kind if saved else "matcher", **settings}
+            settings = {"learner": saved.engine.trainer.kind if saved else "matcher", **settings}
         if saved:
-            reconfigure(saved.engine.window, settings)
+            reconfigure(saved.engine.learner, saved.engine.window, settings)
         session = saved or cls(Engine(settings))
-        if reading.get("text") and not session.engine.model.reads_text:
-            raise InputError(f"--text does not apply to the {session.engine.model.kind} learner")
+        if reading.get("text") and not session.engine.reads_text:
+            raise InputError(f"--text does not apply to the {session.engine.trainer.kind} learner")
         session.reading = replace(session.reading, **reading)
         tables = {name: str(Path(reading[name]).absolute()) for name in TABLES if name in reading}
         if tables:  # They replace the saved ones, whichever flags gave those.
@@ -69,7 +69,7 @@ class Session:
         session, model = cls.start(saved, {}, reading), saved.engine.model
         numbers = {str(name).split(".")[0] for name in model.features.names}
         known = sorted(name for name in model.field_names() if name.split(".")[0] not in numbers)
-        if model.reads_text:
+        if saved.engine.reads_text:
             session.reading = replace(session.reading, text=(*session.reading.text, *known))
         return session
 
@@ -81,13 +81,13 @@ class Session:
     def text_use(self) -> TextUse:
         """What its decoders share. Where they find text, the model becomes a matcher."""
         if not self.engine.may_take_text:
-            self._text.keeps = self.engine.model.reads_text
+            self._text.keeps = self.engine.reads_text
         return self._text
 
     def decoder(self, labels: str = "optional", catalogue: Catalogue | None = None) -> Decoder:
         kinds = {1: Expect.ITEMS, 2: Expect.PAIRS if self.engine.learned else Expect.ANYTHING}
         decoder = decoder_for(
-            self.reading, kinds[self.engine.model.sides], labels, catalogue, self.text_use()
+            self.reading, kinds[self.engine.trainer.sides], labels, catalogue, self.text_use()
         )
         decoder.columnar, self._text = True, decoder.text  # Workers share their table's.
         return decoder
@@ -111,7 +111,7 @@ class Session:
     def _outcome(self, batch: Batch, learn: bool) -> Outcome:
         reading = self.reading
         if learn and reading.join_on:
-            if self._encodes() or self.engine.model.sides != 2:
+            if self._encodes() or self.engine.trainer.sides != 2:
                 raise InputError(
                     "--join-on takes pairs, and for categories needs --learner matcher"
                 )
@@ -129,7 +129,7 @@ class Session:
         return outcome
 
     def _encodes(self) -> bool:
-        return bool(self.reading.categorical) and not self.engine.model.reads_text
+        return bool(self.reading.categorical) and not self.engine.reads_text
 
     def encoded(self, parts: Sequence[Part]) -> Sequence[Part]:
         return (

@@ -151,7 +151,7 @@ class JournalReplay:
 
     def decoder_for(self, segment: Path) -> Decoder:
         self._session.reading = reading = self._base_of(segment).reading
-        expect = Expect.ITEMS if self._session.engine.model.sides == 1 else Expect.PAIRS
+        expect = Expect.ITEMS if self._session.engine.trainer.sides == 1 else Expect.PAIRS
         roomy = replace(reading, max_record_bytes=16 * reading.max_record_bytes + (1 << 22))
         return Decoder(
             roomy, expect, text=self._session.text_use(), origin=str(self._folder), surveys=False

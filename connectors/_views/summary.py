@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamsim._metrics.prequential import PairMetrics
-from streamsim._models.matching.matcher import MatcherModel
-from streamsim._models.model import Model, WeighsFeatures
+from streamsim._models.model import Model
 
 from .._base.escaping import printable
 from .._running.session import Session
@@ -90,13 +89,11 @@ def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def heaviest(model: Model) -> list[tuple[str, float]]:
-    weights = model.weights() if isinstance(model, WeighsFeatures) else {}
-    return sorted(weights.items(), key=lambda entry: -entry[1])
+    return sorted(model.weights().items(), key=lambda entry: -entry[1])
 
 
 def largest_shares(model: Model) -> list[tuple[str, float]]:
-    shares = model.blend.shares() if isinstance(model, MatcherModel) else {}
-    return sorted(shares.items(), key=lambda entry: -entry[1])
+    return sorted(model.shares().items(), key=lambda entry: -entry[1])
 
 
 def details(session: Session, folder: Path) -> dict[str, Any]:

@@ -16,8 +16,7 @@ import numpy as np
 
 from .errors import FormatError
 from .types import Array, State
-
-VERSION = 4
+from .upgrade import VERSION, check_version, upgrade
 
 T = TypeVar("T")
 
@@ -79,7 +78,7 @@ def from_bytes(data: bytes, origin: object) -> State:
             for parent in parents:
                 branch = branch[parent]
             branch[key] = array
-    return state
+        return upgrade(state, header["format"], origin)
 
 
 def packed(value: Any) -> bytes:
@@ -110,14 +109,6 @@ def read_archive(data: bytes, origin: object) -> tuple[State, dict[str, Array]]:
     header = json.loads(arrays.pop("header").tobytes())
     check_version(header["format"], origin)
     return header, arrays
-
-
-def check_version(version: int, origin: object) -> None:
-    if version > VERSION:
-        raise FormatError(
-            f"{origin} has format version {version}, newer than the {VERSION} that this "
-            "streamsim reads; upgrade streamsim"
-        )
 
 
 @contextmanager

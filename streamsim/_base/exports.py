@@ -11,6 +11,7 @@ _MODULES = {
     "AffineMap": "_models.matrices.affine_map",
     "BatchGCosLA": "_compat.batch_gcosla",
     "BothSides": "_compat.both_sides",
+    "CustomLearner": "_learners.custom",
     "Embedder": "_learners.embedder",
     "FactoredGCosLA": "_learners.factored",
     "Features": "_inputs.features",
@@ -37,6 +38,10 @@ _MODULES = {
     "save": "_engine.saving",
     "suggest": "connectors._matching.frames",
 }
+
+
+def is_known(kind: type) -> bool:
+    return kind.__module__ == f"streamsim.{_MODULES.get(kind.__name__)}"
 
 
 def find(name: str) -> Any:

@@ -4,7 +4,7 @@ import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from .exports import find, lazy_exports
+from .exports import find, is_known, lazy_exports
 
 # What format 1's pickles name, by the module that held it.
 _MOVED = {
@@ -29,8 +29,7 @@ class Pickled:
 
     def __reduce__(self) -> tuple[Any, ...]:
         kind = type(self)
-        is_ours = kind.__module__.startswith("streamsim.")
-        return blank, (kind.__name__ if is_ours else kind,), self.__getstate__()
+        return blank, (kind.__name__ if is_known(kind) else kind,), self.__getstate__()
 
 
 def blank(kind: str | type) -> Any:

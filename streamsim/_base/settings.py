@@ -4,14 +4,21 @@ A setting is an argument of the learner or of `RSWindow`, which hold the default
 This module imports nothing heavy, so that `--help` is quick.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 MOST_LOW_RANK_FEATURES = 32_768
 WINDOW = 1000
 MOST_WINDOW = 1_000_000
 SNAPSHOT_EVERY = 10_000
-LEARNERS = ("gcosla", "factored", "knn", "matcher", "kernel", "text")
+LEARNERS = {  # By the name that `--learner` takes, and that it is saved under.
+    "gcosla": "streamsim:GCosLA",
+    "factored": "streamsim:FactoredGCosLA",
+    "knn": "streamsim:KNNClassifier",
+    "matcher": "streamsim:Matcher",
+    "kernel": "streamsim:KernelGCosLA",
+    "text": "streamsim:TextGCosLA",
+}
 SCALES = ("auto", "standard", "none")
 CLUSTER_METHODS = ("sparse", "path", "density")
 GRAPH_METRICS = ("cosine", "forest")
@@ -19,7 +26,7 @@ GRAPH_METRICS = ("cosine", "forest")
 
 class Setting(NamedTuple):
     name: str
-    kind: Callable[[str], Any] | tuple[str, ...]
+    kind: Callable[[str], Any] | Collection[str]
     help: str
     argument: str = ""  # Its name in Python, where that differs.
 

@@ -3,7 +3,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from .._learners.base import model_of
+from .._learners.base import trainer_of
 from .._models.matrices.matrix import MatrixModel
 
 try:
@@ -258,7 +258,9 @@ class BatchGCosLA(Pickled, ClassifierMixin, TransformerMixin, BaseEstimator):  #
                 0, len(order) - math.ceil(last * len(order) if isinstance(last, float) else last)
             )
             _learn(learner, X, pairs[order[:skipped]])
-            cast(MatrixModel, model_of(learner)).set(averaged=0)  # The average starts again.
+            cast(MatrixModel, trainer_of(learner).model).set(
+                averaged=0
+            )  # The average starts again.
             _learn(learner, X, pairs[order[skipped:]])
         return learners
 

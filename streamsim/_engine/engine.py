@@ -1,7 +1,7 @@
 """The stream engine: records in, scores and snapshots out. It does no I/O."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import compress, groupby
 from typing import Any, Self
 
@@ -10,25 +10,23 @@ import numpy as np
 from .._base.errors import SettingsError
 from .._base.types import Array, Floats, State
 from .._feeding.admission import BLANK, blank_records
-from .._feeding.feeding import NO_TIME
+from .._feeding.feeding import NO_TIME, Feeder
 from .._feeding.ranking import learn_ranking
+from .._feeding.trainer import ItemTrainer, PairTrainer
 from .._inputs.records import Columns, Kind, Part, Record, size
-from .._learners.base import model_from_state, new_model
-from .._learners.merge import merged
+from .._learners.base import Learner, learner_from_state, trainer_of
+from .._learners.merge import merge
 from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
 from .._metrics.ranks import Ranks
-from .._models.matrices.neighbors import Neighbors
-from .._models.model import Model, PairModel, model_state, warnings_of
+from .._models.model import Model
 from .._window.snapshot import Snapshot
 from .._window.snapshotter import SnapshotTrail
-from .._window.window import window_from_state
 from . import alarms
-from .exporting import exported
-from .from_settings import make_model, make_window, settings_of, unfit_settings
+from .from_settings import make_learner, make_window, settings_of, unfit_settings
 from .joining import Joiner
 from .learned_pairs import LearnedPairs
 from .outcome import Outcome, in_words
-from .snapshot_queue import SnapshotQueue
+from .snapshot_queue import SnapshotQueue, Windowed
 
 
 def _is_ranking(part: Part) -> bool:
@@ -36,13 +34,13 @@ def _is_ranking(part: Part) -> bool:
 
 
 class Engine:
-    """One model, with its window and its metrics.
+    """One learner, with its window and its metrics.
 
     Its state depends only on the settings and the sequence of records: not on the clock, on how
     the records are batched, or on when the state was saved and restored.
     """
 
-    def __init__(self, settings: Mapping[str, Any], model: Model | None = None) -> None:
+    def __init__(self, settings: Mapping[str, Any], learner: Learner | None = None) -> None:
         self.given = dict(settings)
         self.scored = self.rejected = 0
         self.threshold = 0.5  # The probability above which a scored pair is called similar.
@@ -53,18 +51,22 @@ class Engine:
         self.alarms: dict[str, str] = {}
         self.is_rejecting = False  # Most recent records, as the run that feeds it judges.
         self.snapshots, self.learned_pairs = SnapshotQueue(SnapshotTrail()), LearnedPairs()
-        self._start(model or make_model(settings))
+        self._start(learner or make_learner(settings))
 
-    def _start(self, model: Model) -> None:
-        model.unshared = True  # Fetches, heartbeats and health checks go on while it learns.
-        self.window = make_window(model, self.given)
-        self.metrics: Metrics = PairMetrics() if model.sides == 2 else ItemMetrics()
+    def _start(self, learner: Learner) -> None:
+        self.learner, self.trainer = learner, trainer_of(learner)
+        self.window = make_window(learner, self.given)
+        self.metrics: Metrics = PairMetrics() if self.trainer.sides == 2 else ItemMetrics()
         # Labelled items are also classified without learning, to show what learning gains.
-        self._plain = new_model("knn", model.params | {"step": 0.0}) if model.sides == 1 else None
+        self._plain = trainer_of(learner.clone({"step": 0.0})) if self.trainer.sides == 1 else None
 
     @property
     def model(self) -> Model:
-        return self.window.model
+        return self.trainer.model
+
+    @property
+    def reads_text(self) -> bool:
+        return self.trainer.encoder.reads_text
 
     @property
     def learned(self) -> int:
@@ -72,7 +74,7 @@ class Engine:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return settings_of(self.window)
+        return settings_of(self.learner, self.window)
 
     def apply(
         self, parts: Sequence[Part], learn: bool = True, first_scores: Floats | None = None
@@ -114,7 +116,7 @@ class Engine:
         return self._may_become("matcher")
 
     def _may_become(self, learner: str) -> bool:
-        is_open = not self.learned and self.model.kind == "gcosla" and "learner" not in self.given
+        is_open = not self.learned and self.trainer.kind == "gcosla" and "learner" not in self.given
         return is_open and not unfit_settings(learner, self.given)
 
     def take_text(self) -> None:
@@ -126,13 +128,13 @@ class Engine:
         """It keeps its scale and margin, which may be the defaults of an earlier version."""
         own = {name: self.model.params[name] for name in ("scale", "margin")}
         kept = {name: own[name] for name in own.keys() - unfit_settings(learner, own)}
-        self._start(make_model(kept | self.given | {"learner": learner}))
+        self._start(make_learner(kept | self.given | {"learner": learner}))
 
     def _choose_model(self, record: Record) -> None:
         """A stream turns out to be of single items or rankings before any pair is learned."""
         if record.kind is Kind.RANKING and self._may_become("factored"):
             self._become("factored")
-        if record.kind is Kind.ITEM and self.model.sides == 2:
+        if record.kind is Kind.ITEM and self.trainer.sides == 2:
             if self.given.get("learner", "knn") != "knn":
                 raise SettingsError(f"--learner {self.given['learner']} takes pairs, not items")
             self._become("knn")
@@ -145,7 +147,7 @@ class Engine:
         outcome: Outcome,
         first_scores: Floats | None,
     ) -> None:
-        feeder = self.window.feeder(learn)
+        feeder = Feeder(self.trainer, learn, self.window)
         for indices, records, teaches, features in feeder.runs(parts, index):
             if teaches:
                 outcome.warnings += self._learn(
@@ -159,46 +161,57 @@ class Engine:
                 outcome.figures += figures
                 outcome.scored += zip(
                     compress(indices, ~blank),
-                    in_words(self.model, figures, records.ids, self.threshold),
+                    in_words(self.trainer, figures, records.ids, self.threshold),
                     strict=True,
                 )
                 if learn and self.watches_unlabelled and self.learned:
-                    self.window.watch(records, self._snapshot)
+                    self._watch(records)
         outcome.rejected += sorted(feeder.rejected)
+
+    def _watch(self, records: Columns) -> None:
+        """Let records that have no label into the window, with the features that are known."""
+        names, labels = self.model.features.names, np.full(len(records), -1)
+        own = replace(records, names=names, rows=records.rows.widened(len(names)), labels=labels)
+        own = own[~np.isnan(own.times)] if self.window.needs_time else own
+        for part in self.window.between_snapshots(own):
+            self._keep(part)
+
+    def _keep(self, records: Columns) -> None:
+        if self.window.keep(records, self.trainer.restarts):
+            self._snapshot()
 
     def _snapshot(self) -> None:
         self._snapped_at = self.window.passed
-        self.snapshots.add(self.window)
+        self.snapshots.add(Windowed(self.learner, self.window))
 
     def _rank(self, record: Record, index: int, outcome: Outcome) -> None:
         try:
-            if not isinstance(self.model, PairModel):
+            if not isinstance(self.trainer, PairTrainer):
                 raise ValueError(
                     "the record is a ranking, but this model learns from labelled items"
                 )
-            if self.window.params["window_time"] is not None and record.time is None:
+            if self.window.needs_time and record.time is None:
                 raise ValueError(NO_TIME)
-            pairs, scores, ranks = learn_ranking(self.model, record.items, record.skipped or 0)
+            pairs, scores, ranks = learn_ranking(self.trainer, record.items, record.skipped or 0)
         except ValueError as error:
             outcome.rejected.append((index, str(error)))
             return
         match = Columns.anonymous(self.model.features.names, pairs[:1], np.ones(1, bool))
         match.ids[0], match.times[0] = (record.ids or (None, None))[:2], record.time
-        self.window.keep(match, self._snapshot)
+        self._keep(match)
         self.learned_pairs.add(match)
         if ranks:
             self.ranks.add(*ranks)
             outcome.warnings += self._measure(np.arange(len(scores)) == 0, scores)
 
     def _learn(self, records: Columns, first_scores: Floats | None) -> list[str]:
-        scores = self.window.learn(records, when_due=self._snapshot)
-        if isinstance(self._plain, Neighbors) and isinstance(self.model, Neighbors):
-            if self._plain.seen > self.model.seen - len(records):  # The model has started again.
-                self._plain.restart()
-            if self._plain.features.width < self.model.features.width:
-                self._plain.grow(self.model.features)
-            self._plain.classes = self.model.classes
-            scores = np.column_stack([scores, self._plain.learn(records.rows, records.labels)])
+        parts = []
+        for part in self.window.between_snapshots(records):
+            parts.append(self.trainer.learn(part.rows, part.labels))
+            self._keep(part)
+        scores = np.concatenate(parts)
+        if isinstance(self._plain, ItemTrainer):
+            scores = np.column_stack([scores, self._plain.learn_beside(self.trainer, records)])
         else:
             self.learned_pairs.add(records)
         return self._measure(records.labels, scores if first_scores is None else first_scores)
@@ -229,14 +242,14 @@ class Engine:
         unwritten = later.snapshots.finished(patience=None)
         self.snapshots = SnapshotQueue(self.snapshots.trail.after(later.snapshots.trail))
         if self.window.params["snapshot_every"] and self.learned:
-            self.snapshots.add(self.window)
+            self.snapshots.add(Windowed(self.learner, self.window))
         return unwritten + self.snapshots.finished(patience=None)
 
     def follow(self, earlier: "Engine") -> None:
         """Go on from another's snapshots: their numbers and, if it can, their clusters."""
         trail, names = earlier.snapshots.trail, earlier.model.features.names
         fits = (
-            earlier.model.kind == self.model.kind
+            earlier.trainer.kind == self.trainer.kind
             and self.model.features.names[: len(names)] == names
         )
         self.snapshots = SnapshotQueue(trail if fits else SnapshotTrail().after(trail))
@@ -244,8 +257,9 @@ class Engine:
     @classmethod
     def merged(cls, engines: Sequence["Engine"]) -> Self:
         """It has the first one's settings, and a share of each one's window."""
-        model = merged([engine.model for engine in engines])
-        result = cls({k: v for k, v in engines[0].settings.items() if v is not None}, model)
+        learner = merge(engine.learner for engine in engines)
+        result = cls({k: v for k, v in engines[0].settings.items() if v is not None}, learner)
+        model = result.model
         share = max(1, result.window.params["window_size"] // 2 // len(engines))
         for engine in engines:
             result.learned_pairs.absorb_verdicts(engine.learned_pairs)
@@ -264,9 +278,6 @@ class Engine:
                     records.names, records.rows.values = model.features.names, values
                     keep(records)
         return result
-
-    def export(self, dims: int | None, factors: bool) -> dict[str, Any]:
-        return exported(self.window, dims, factors)
 
     def counts(self) -> dict[str, int]:
         return {
@@ -289,19 +300,19 @@ class Engine:
         """About everything learned so far."""
         if self.scored and not self.learned and not self.joiner:
             return ["no record had a label, so nothing was learned; --label names the field"]
-        own = [*self.model.name_guard.reports.values(), *warnings_of(self.model)]
-        return own + alarms.about_the_whole(self.metrics)
+        return self.trainer.warnings() + alarms.about_the_whole(self.metrics)
 
     def is_ringing(self, kind: str) -> bool:
-        own = {"shape": bool(self.model.name_guard.alarm()), "rejections": self.is_rejecting}
+        own = {"shape": bool(self.trainer.guard.alarm()), "rejections": self.is_rejecting}
         return own.get(kind, kind in self.alarms)
 
     def state(self) -> State:
         return {
             "given": self.given,
-            "window": self.window.whole_state() | {"snapshots": self.snapshots.state()},
+            "window": Windowed(self.learner, self.window).state()
+            | {"snapshots": self.snapshots.state()},
             "metrics": self.metrics.state(),
-            "plain": self._plain and model_state(self._plain),
+            "plain": self._plain and self._plain.state(),
             "scored": self.scored,
             "rejected": self.rejected,
             "alarms": self.alarms,
@@ -309,25 +320,24 @@ class Engine:
             "ranks": asdict(self.ranks),
             "snapped_at": self._snapped_at,
             "labelled": self.learned_pairs.state(),
-            "misfits": [self.model.name_guard.misfits, self.model.name_guard.misfit_length],
+            "misfits": [self.trainer.guard.misfits, self.trainer.guard.misfit_length],
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        window = window_from_state(state["window"])
-        engine = cls(state["given"], window.model)
+        learner, window = Windowed.from_state(state["window"])
+        engine = cls(state["given"], learner)
         engine.window = window
         engine.snapshots = SnapshotQueue.from_state(state["window"]["snapshots"])
         engine.metrics.restore(state["metrics"])
-        engine._plain = state["plain"] and model_from_state(state["plain"])
+        engine._plain = state["plain"] and trainer_of(learner_from_state(state["plain"]))
         engine.scored, engine.rejected = state["scored"], state["rejected"]
-        engine.learned_pairs.restore(state.get("labelled"), state.get("learned_pairs", ()))
-        if "labelled" not in state and window.model.sides == 2:  # Only its window has any.
-            records = window.recent.live(window.model.features)[0]
+        engine.learned_pairs.restore(state["labelled"])
+        if "features" not in state["labelled"] and window.sides == 2:  # Only its window has any.
+            records = window.recent.live(engine.model.features)[0]
             engine.learned_pairs.add(records[records.labels >= 0])
-        engine.joiner = Joiner.from_state(state["joiner"]) if state.get("joiner") else None
-        engine.ranks = Ranks(**state.get("ranks", {}))
-        engine._snapped_at = state.get("snapped_at", 0)
-        engine.alarms, guard = state["alarms"], window.model.name_guard
-        guard.misfits, guard.misfit_length = state.get("misfits", (0, 0))
+        engine.joiner = state["joiner"] and Joiner.from_state(state["joiner"])
+        engine.ranks, engine._snapped_at = Ranks(**state["ranks"]), state["snapped_at"]
+        engine.alarms, guard = state["alarms"], engine.trainer.guard
+        guard.misfits, guard.misfit_length = state["misfits"]
         return engine

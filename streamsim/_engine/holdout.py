@@ -9,17 +9,18 @@ import numpy as np
 from .._base.blas_threads import one_thread
 from .._base.errors import SettingsError
 from .._base.types import Floats, Ints
+from .._feeding.trainer import Trainer
 from .._inputs.features import Features
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import COSINE, PROBABILITY, SIMILARITY
+from .._learners.base import trainer_of
 from .._metrics.prequential import PairMetrics
 from .._metrics.ranking import area_under_roc, average_precision, exact_area
 from .._metrics.splits import split_pairs
 from .._models.composite import pair_scores
 from .._models.matching.number_view import MOST_CURVED
 from .._models.matrices.affine_map import unit_rows
-from .._models.model import Model, warnings_of
-from .from_settings import make_model
+from .from_settings import make_learner
 
 BASELINES = ("raw_cosine", "scaled_cosine", "tf_idf")
 MEASURES = ("roc_auc", "average_precision")
@@ -43,24 +44,24 @@ class Items(NamedTuple):
 
 
 class Trained(NamedTuple):
-    model: Model
+    trainer: Trainer
     threshold: float  # The probability that gave the best F1 while it learned.
 
 
 def _trained(items: Items, pairs: Ints, settings: Mapping[str, Any]) -> Trained:
-    model, metrics = make_model(settings), PairMetrics()
-    if model.sides != 2:
+    trainer, metrics = trainer_of(make_learner(settings)), PairMetrics()
+    if trainer.sides != 2:
         raise SettingsError("evaluate measures the learners of pairs, and not knn")
-    model.grow(items.features)
+    trainer.model.grow(items.features)
     for start in range(0, len(pairs), _CHUNK):
         part = pairs[start : start + _CHUNK]
-        scores = model.learn(items.rows[part[:, :2]], part[:, 2] > 0)
+        scores = trainer.learn(items.rows[part[:, :2]], part[:, 2] > 0)
         if (later := start + np.arange(len(part)) >= len(pairs) // 2).any():
             metrics.add(part[later, 2], scores[later])
-    return Trained(model, metrics.best_threshold())
+    return Trained(trainer, metrics.best_threshold())
 
 
-def _baselines(items: Items, train: Ints, test: Ints, model: Model) -> dict[str, Floats]:
+def _baselines(items: Items, train: Ints, test: Ints, trainer: Trainer) -> dict[str, Floats]:
     points = unit_rows(np.nan_to_num(items.rows.values))
     raw = [
         np.einsum("ij,ij->i", points[part[:, 0]], points[part[:, 1]])
@@ -68,11 +69,11 @@ def _baselines(items: Items, train: Ints, test: Ints, model: Model) -> dict[str,
     ]
     found = {"raw_cosine": np.hstack(raw), "scaled_cosine": np.zeros(len(test))}
     if items.features.width:
-        scales = model.kind in ("gcosla", "factored") and model.params["scale"] != "none"
-        scaler = model if scales else _trained(items, train, {"rank": 2}).model
+        scales = trainer.kind in ("gcosla", "factored") and trainer.model.params["scale"] != "none"
+        scaler = (trainer if scales else _trained(items, train, {"rank": 2}).trainer).model
         found["scaled_cosine"] = pair_scores(scaler, items.rows, test)[:, COSINE]
     if items.have_text:
-        counter = _trained(items, train, {"learner": "text"}).model
+        counter = _trained(items, train, {"learner": "text"}).trainer.model
         found["tf_idf"] = pair_scores(counter, items.rows, test)[:, COSINE]
     return found
 
@@ -102,7 +103,7 @@ def _choose(
     tried: list[dict[str, Any]] = []
     for values in itertools.product(*grid.values()):
         point = dict(zip(grid, values, strict=True))
-        model = _trained(items, fit, {**settings, **point}).model
+        model = _trained(items, fit, {**settings, **point}).trainer.model
         scores = pair_scores(model, items.rows, validation)[:, SIMILARITY]
         area = float(np.nan_to_num(exact_area(validation[:, 2] > 0, scores)))
         tried.append({"settings": point, "validation_roc_auc": area})
@@ -153,15 +154,15 @@ def measured(
     random: np.random.Generator,
 ) -> dict[str, Any]:
     """The figures under "learned" are the first learner's. `train` gives baselines their counts."""
-    first, labels = learners[0].model, test[:, 2] > 0
+    first, labels = learners[0].trainer, test[:, 2] > 0
     scores, extras = _baselines(items, train, test, first), {}
     baselines = len(scores)
-    for model, threshold in learners:
-        own = pair_scores(model, items.rows, test)
+    for trainer, threshold in learners:
+        own = pair_scores(trainer.model, items.rows, test)
         called = own[:, PROBABILITY] > threshold
         f1 = 2 * (called & labels).sum() / (called.sum() + labels.sum())
-        scores[model.kind] = own[:, SIMILARITY]
-        extras[model.kind] = {"f1": float(f1), "threshold": threshold}
+        scores[trainer.kind] = own[:, SIMILARITY]
+        extras[trainer.kind] = {"f1": float(f1), "threshold": threshold}
     figures = _resampled(list(scores.values()), test[:, 2], random)
     intervals = np.percentile(figures[1:], [2.5, 97.5], axis=0)
     result: dict[str, Any] = {name: {} for name in scores}
@@ -172,7 +173,7 @@ def measured(
         }
     for i, name in list(enumerate(scores))[baselines:]:
         extras[name] |= result.pop(name) | _verdict(figures[1:, i], figures[1:, :baselines])
-    rivals = figures[1:, : baselines if first.reads_text else 2]
+    rivals = figures[1:, : baselines if first.encoder.reads_text else 2]
     return (
         result
         | _verdict(figures[1:, baselines], rivals)
@@ -182,7 +183,7 @@ def measured(
             "best": best or first.kind,
             "test_pairs": len(test),
             "test_positive_rate": float(labels.mean()),
-            "warnings": warnings_of(first),
+            "warnings": first.model.warnings(),
         }
     )
 

@@ -97,10 +97,9 @@ class LearnedPairs:
         whole = self._whole.state(Features(self._names))
         return {"features": list(self._names), "marks": self.marks} | parts | whole
 
-    def restore(self, state: State | None, marks: Sequence[int] | Array) -> None:
-        """Formats 1 and 2 have no `state`, and up to 3 the `marks` stood beside it."""
-        self.marks = np.asarray((state or {}).get("marks", marks), np.uint64)
-        if state is None:
+    def restore(self, state: State) -> None:
+        self.marks = np.asarray(state["marks"], np.uint64)
+        if "features" not in state:  # Formats 1 and 2 kept only marks.
             return
         self._names = tuple(map(from_saved, state["features"]))
         self._whole.restore(state, Features(self._names))

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.types import Array
+from .._feeding.trainer import Trainer
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._models.matrices.neighbors import classes_of
-from .._models.model import Model
 from .._window.snapshot import Snapshot
 
 _ID_NAMES = {1: ("id",), 2: ("left_id", "right_id")}
@@ -32,14 +31,14 @@ class Outcome:
 
 
 def in_words(
-    model: Model, figures: list[list[float]], every_id: Array, threshold: float
+    trainer: Trainer, figures: list[list[float]], every_id: Array, threshold: float
 ) -> list[dict[str, Any]]:
     """Rows of scores, as they are printed and published."""
     results = []
-    classes: list[Any] = classes_of(model) or [None]
-    id_names = _ID_NAMES[model.sides]
+    classes: list[Any] = trainer.classes or [None]
+    id_names = _ID_NAMES[trainer.sides]
     for row, ids in zip(figures, every_id.tolist(), strict=True):
-        if model.sides == 2:
+        if trainer.sides == 2:
             s, q = row[SIMILARITY], row[PROBABILITY]
             result = {"similarity": s, "probability": q, "prediction": q > threshold}
         else:

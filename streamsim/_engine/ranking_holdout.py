@@ -7,11 +7,11 @@ import numpy as np
 
 from .._feeding.batches import item_rows
 from .._feeding.candidates import plain_finder
+from .._feeding.trainer import Trainer
 from .._inputs.records import Record, item_keys
 from .._kernels.learning.pair_loop import COSINE, SIMILARITY
 from .._metrics.ranks import Ranks
 from .._models.composite import pair_scores
-from .._models.model import Model
 from .engine import Engine
 
 _HELD, _RIVALS = 0.3, 100
@@ -25,16 +25,16 @@ def split_by_query(records: Sequence[Record], random: np.random.Generator) -> li
     return [[r for r in shuffled if (repr(r.items[0]) in held) == part] for part in (False, True)]
 
 
-def trained(records: Sequence[Record], settings: Mapping[str, Any]) -> Model:
+def trained(records: Sequence[Record], settings: Mapping[str, Any]) -> Trainer:
     engine = Engine({**settings, "snapshot_every": 0})
     engine.apply(records)
-    return engine.model
+    return engine.trainer
 
 
-def measured(model: Model, train: Sequence[Record], test: Sequence[Record]) -> dict[str, Any]:
+def measured(trainer: Trainer, train: Sequence[Record], test: Sequence[Record]) -> dict[str, Any]:
     """A chosen item is ranked among those skipped or, with none, the 100 nearest of all items."""
     records = [*test, *train]
-    rows = item_rows(model, [item for record in records for item in record.items])[1]
+    rows = item_rows(trainer, [item for record in records for item in record.items])[1]
     starts = np.cumsum([0, *(len(record.items) for record in records)])
     first: dict[bytes, int] = {}
     same = np.array([first.setdefault(key, i) for i, key in enumerate(item_keys(rows))])
@@ -46,10 +46,10 @@ def measured(model: Model, train: Sequence[Record], test: Sequence[Record]) -> d
         query, chosen, *others = same[start : start + 2 + (record.skipped or 0)].tolist()
         rivals = (i for i in others or targets[near[near >= 0]].tolist() if i != query)
         pairs = [(query, chosen), *((query, i) for i in rivals if (query, i) not in matches)]
-        scores = pair_scores(model, rows, np.array(pairs))
+        scores = pair_scores(trainer.model, rows, np.array(pairs))
         ranks.add(*(int((scores[:, j] >= scores[0, j]).sum()) for j in (SIMILARITY, COSINE)))
     return ranks.summary() | {
-        "learner": model.kind,
+        "learner": trainer.kind,
         "train_rankings": len(train),
         "test_rankings": len(test),
     }

@@ -9,9 +9,9 @@ from .._base.atomic_write import PRIVATE_FILE, write_atomically
 from .._base.locking import lock_of
 from .._base.pickling import blank
 from .._base.types import State
+from .._feeding.trainer import PairTrainer
 from .._inputs.names import from_saved
-from .._learners.base import LEARNERS, Learner, learner_of, model_from_state, model_of
-from .._models.model import PairModel, model_state
+from .._learners.base import kind_of, learner_class, learner_from_state, trainer_of
 from .._search.index import Index
 from .._window.rs_window import RSWindow
 from .engine import Engine
@@ -54,10 +54,10 @@ def _state(model: Any) -> State:
 
 def _learner_state(learner: Any) -> State:
     def is_ours(step: Any) -> bool:
-        return issubclass(type(step), Learner) and type(step).__name__ in LEARNERS.values()
+        return isinstance(kind := kind_of(step), str) and type(step) is learner_class(kind)
 
     if is_ours(learner):
-        return {"learner": model_state(model_of(learner))}
+        return {"learner": trainer_of(learner).state()}
     foreign = next((s for s in getattr(learner, "steps", {}).values() if not is_ours(s)), learner)
     raise TypeError(
         f"cannot save {foreign}: only streamsim's own learners and RSWindow have a saved format. "
@@ -104,9 +104,9 @@ def _with_state(kind: str | type, state: State) -> Any:
 
 def _model_in(state: State) -> Any:
     holder = state["engine"]["window"] if "engine" in state else state.get("window", state)
-    learner = learner_of(model_from_state(holder["learner"]))
-    if "engine" in state and isinstance(model := model_of(learner), PairModel):
-        model.labelled = Engine.from_state(state["engine"]).learned_pairs
+    learner = learner_from_state(holder["learner"])
+    if "engine" in state and isinstance(trainer := trainer_of(learner), PairTrainer):
+        trainer.labelled = Engine.from_state(state["engine"]).learned_pairs
     if "window" not in state:
         return learner
     window = RSWindow(learner, **holder["params"])

@@ -10,14 +10,34 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
-from typing import Self
+from typing import NamedTuple, Self
 
 from .._base.types import State
+from .._learners.base import Learner, learner_from_state, trainer_of
 from .._window.snapshot import Snapshot
 from .._window.snapshotter import SnapshotTrail, take_snapshot
-from .._window.window import Window, window_from_state
+from .._window.window import Window
 
 _MOST_WAITING = 3  # Then learning waits, which bounds the memory and the checkpoint.
+
+
+class Windowed(NamedTuple):
+    """A learner with its window, as a checkpoint stores them and a snapshot needs them."""
+
+    learner: Learner
+    window: Window
+
+    def state(self) -> State:
+        trainer = trainer_of(self.learner)
+        return {"learner": trainer.state()} | self.window.state(trainer.model.features)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """It shares nothing that learning changes with where the state came from."""
+        trainer = trainer_of(learner := learner_from_state(state["learner"]))
+        window = Window(trainer.sides, state["params"])
+        window.restore(state, trainer.model.features)
+        return cls(learner, window)
 
 
 @functools.cache
@@ -38,24 +58,22 @@ def _jobs() -> SimpleQueue[tuple[Callable[[], SnapshotTrail], Future[SnapshotTra
 
 
 class SnapshotQueue:
-    def __init__(self, trail: SnapshotTrail, copies: Iterable[Window] = ()) -> None:
+    def __init__(self, trail: SnapshotTrail, copies: Iterable[Windowed] = ()) -> None:
         self.trail = trail  # Up to the last that was handed over.
-        self._copies: deque[Window] = deque(copies)
-        self._results: deque[Future[SnapshotTrail]] = (
-            deque()
-        )  # Of the copies that have been started.
+        self._copies: deque[Windowed] = deque(copies)
+        self._results = deque[Future[SnapshotTrail]]()  # Of the copies that have been started.
 
     @property
     def covers(self) -> int:
         """The records learned by the time of the last snapshot, handed over or not."""
-        last = self._copies[-1] if self._copies else self.trail.last
+        last = self._copies[-1].window if self._copies else self.trail.last
         return last.learned if last else 0
 
-    def add(self, window: Window) -> None:
+    def add(self, live: Windowed) -> None:
         self._start()
         if len(self._results) >= _MOST_WAITING:
             self._results[-_MOST_WAITING].result()
-        self._copies.append(window_from_state(window.whole_state()))
+        self._copies.append(Windowed.from_state(live.state()))
         self._start()
 
     def _start(self) -> None:
@@ -77,14 +95,15 @@ class SnapshotQueue:
         return list(filter(None, snapshots))
 
     def state(self) -> State:
-        waiting = {str(n): copy.whole_state() for n, copy in enumerate(self._copies)}
+        waiting = {str(n): copy.state() for n, copy in enumerate(self._copies)}
         return self.trail.state() | {"waiting": waiting}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        copies = map(window_from_state, state.get("waiting", {}).values())
+        copies = map(Windowed.from_state, state["waiting"].values())
         return cls(SnapshotTrail.from_state(state), copies)
 
 
-def _take(copy: Window, before: SnapshotTrail | Future[SnapshotTrail]) -> SnapshotTrail:
-    return take_snapshot(copy, before if isinstance(before, SnapshotTrail) else before.result())
+def _take(copy: Windowed, before: SnapshotTrail | Future[SnapshotTrail]) -> SnapshotTrail:
+    trail = before if isinstance(before, SnapshotTrail) else before.result()
+    return take_snapshot(trainer_of(copy.learner), copy.window, trail)

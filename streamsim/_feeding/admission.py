@@ -1,18 +1,19 @@
 """The checks that a record must pass before it is learned, or scored."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.checks import WrongLength, listed
 from .._base.errors import warn
 from .._base.types import Array, Item
+from .._inputs.encoders import Encoded, Encoder
 from .._inputs.features import Features
 from .._inputs.name_guard import NewNameGuard
 from .._inputs.names import spelling_key
 from .._inputs.records import Rows
-from .._models.model import Encoded, Model
+from .._models.model import Model
 
 BLANK = "an item is empty, or has no feature that the model knows"
 
@@ -23,7 +24,7 @@ class Admitted(NamedTuple):
 
 
 def admit(
-    model: Model,
+    encoder: Encoder,
     items: Sequence[Item],
     guard: NewNameGuard,
     known: Features,
@@ -31,14 +32,14 @@ def admit(
 ) -> Admitted:
     """Show the guard a labelled record, if it is valid and its width passes `check`."""
     try:
-        encoded = model.encode(items, known)
+        encoded = encoder.encode(items, known)
         afresh = guard.if_misled(known)
     except WrongLength as error:
-        model.encode(items, afresh := Features())  # Its own sides must agree.
+        encoder.encode(items, afresh := Features())  # Its own sides must agree.
         if not guard.is_outvoted(known, error.found):
             raise
     if afresh:
-        encoded = model.encode(items, known := afresh)
+        encoded = encoder.encode(items, known := afresh)
     restarts = afresh is not None
     offered = encoded.features
     if offered is known and guard.counts(known, encoded.packed):
@@ -55,35 +56,11 @@ def admit(
     return Admitted(encoded, restarts)
 
 
-def prepared(model: Model, items: Sequence[Item]) -> Encoded:
-    """Admit a labelled record, and make the model ready to learn it."""
-    known, guard = model.features, model.name_guard
-    try:  # Most records bring nothing new.
-        encoded = model.encode(items, known)
-        if encoded.features is known and guard.counts(known, encoded.packed):
-            return encoded
-    except WrongLength:
-        pass
-    encoded, restarts = admit(model, items, guard, known, model.check_width)
-    if restarts:
-        model.restart()
-    if encoded.features is not model.features:
-        note_order(model, model.features, encoded.features, items[0])
-        model.grow(encoded.features)
-    return encoded
-
-
 def are_ignored(model: Model, names: Collection[Hashable]) -> bool:
     """Whether unknown names would neither count in a score nor call for a warning."""
     known = model.features
     is_minor = not model.counts_unknown and 2 * len(names) < known.width and known.are_named
     return is_minor and known.spellings.keys().isdisjoint(map(spelling_key, names))
-
-
-def note_order(model: Model, known: Features, features: Features, item: Any) -> None:
-    """Note whether an item that brings new features has them all in their order."""
-    if features.width > known.width:
-        model.name_guard.is_reordered |= not features.is_order_of(item)
 
 
 def blank_records(model: Model, features: Features, rows: Rows) -> Array:

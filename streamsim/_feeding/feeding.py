@@ -1,17 +1,17 @@
 """From a batch to runs of valid rows, each of which takes one kernel call."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from .._base.types import Array
+from .._inputs.encoders import Encoded
 from .._inputs.features import Features
 from .._inputs.records import Columns, Part, Record, Rows, size
-from .._models.matrices.neighbors import Neighbors
-from .._models.model import Encoded, Model
-from .admission import admit, are_ignored, note_order
+from .admission import Admitted, are_ignored
+from .trainer import Trainer
 
 NO_TIME = "the record has no event time, which a window by time needs"
 
@@ -25,6 +25,14 @@ class Run(NamedTuple):
     features: Features
 
 
+class Limits(Protocol):
+    """What a window asks of the records that it is to keep."""
+
+    needs_time: bool
+
+    def check_width(self, width: int) -> None: ...
+
+
 class Feeder:
     """Checks a batch, and lines its records up in runs that each take one kernel call.
 
@@ -33,20 +41,19 @@ class Feeder:
     A feature joins the model with the first labelled record that has it, and no sooner.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        learn: bool = True,
-        needs_time: bool = False,
-        check_width: Callable[[int], None] | None = None,
-    ) -> None:
-        self._check_width = check_width or model.check_width
-        self._model, self._learn, self._needs_time = model, learn, needs_time
+    def __init__(self, trainer: Trainer, learn: bool = True, window: Limits | None = None) -> None:
+        self._trainer, self._learn, self._window = trainer, learn, window
+        self._needs_time = bool(window and window.needs_time)
         self.rejected: list[tuple[int, str]] = []
-        self._features, self._teaches = model.features, False  # Those of the run in hand.
+        self._features, self._teaches = trainer.model.features, False  # Those of the run in hand.
         self._indices: list[int] = []
         self._parts: list[Columns] = []
         self._singles: list[tuple[Encoded, Record]] = []
+
+    def check_width(self, width: int) -> None:
+        self._trainer.model.check_width(width)
+        if self._window:
+            self._window.check_width(width)
 
     def runs(self, parts: Iterable[Part], index: int = 0) -> Iterator[Run]:
         for part in parts:
@@ -60,35 +67,30 @@ class Feeder:
         yield from self._flush()
 
     def _record(self, record: Record, index: int) -> Iterator[Run]:
-        model, teaches = self._model, self._learn and record.label is not None
+        trainer, teaches = self._trainer, self._learn and record.label is not None
         try:
-            if len(record.items) != model.sides:
-                kinds = ("a pair", "items") if model.sides == 1 else ("a single item", "pairs")
+            if len(record.items) != trainer.sides:
+                kinds = ("a pair", "items") if trainer.sides == 1 else ("a single item", "pairs")
                 raise ValueError(
                     "the record is {}, but this model learns from labelled {}".format(*kinds)
                 )
             if teaches:
                 if self._needs_time and record.time is None:
                     raise ValueError(NO_TIME)
-                model.check_label(record.label)
-                encoded, restarts = admit(
-                    model, record.items, model.name_guard, model.features, self._check_width
-                )
+                trainer.check_label(record.label)
+                admitted = trainer.admit(record.items, self.check_width)
             else:
-                encoded, restarts = model.encode(record.items), False
+                admitted = Admitted(trainer.encode(record.items), False)
         except ValueError as error:
             self.rejected.append((index, str(error)))
             return
-        if teaches != self._teaches or encoded.features is not self._features:
-            yield from self._switch(encoded.features, teaches)
-        if restarts:
-            model.restart()
-        if teaches and encoded.features is not model.features:
-            note_order(model, model.features, encoded.features, record.items[0])
-            model.grow(encoded.features)
+        if teaches != self._teaches or admitted.encoded.features is not self._features:
+            yield from self._switch(admitted.encoded.features, teaches)
+        if teaches:
+            trainer.make_room(admitted, record.items[0])
         self._indices.append(index)
-        self._singles.append((encoded, record))
-        if teaches and isinstance(model, Neighbors) and record.label not in model.classes:
+        self._singles.append((admitted.encoded, record))
+        if teaches and trainer.sides == 1 and any(trainer.are_new([record.label])):
             yield from self._flush()
 
     def _columns(self, columns: Columns, index: int) -> Iterator[Run]:
@@ -104,13 +106,13 @@ class Feeder:
             changes = np.flatnonzero(np.diff(teaching[:count])) + 1
             for first, stop in zip([0, *changes], [*changes, count], strict=True) if count else ():
                 teaches = bool(teaching[first])
-                own = self._model.features if teaches else features
+                own = self._trainer.model.features if teaches else features
                 yield from self._switch(own, teaches)
                 part = ahead[first:stop]
                 part.names = own.names
                 part.rows.values = np.ascontiguousarray(values[first:stop, :, : own.width])
                 if teaches:
-                    self._model.name_guard.saw(own, part.rows.values)
+                    self._trainer.guard.saw(own, part.rows.values)
                 self._gather()
                 self._parts.append(part)
                 self._indices += range(index + start + first, index + start + stop)
@@ -121,19 +123,18 @@ class Feeder:
 
     def _arranged(self, columns: Columns, teaching: Array) -> tuple[Features, Array, Array]:
         """The rows in the model's order, and which of them it takes as they are."""
-        model, values = self._model, columns.rows.values
+        trainer, model, values = self._trainer, self._trainer.model, columns.rows.values
         try:
-            if values.shape[1] != model.sides or not model.takes_columns(columns.names):
+            if values.shape[1] != trainer.sides or not trainer.takes_columns(columns.names):
                 raise ValueError
             features, values = model.features.arranged(columns.names, values)
         except ValueError:  # Taken singly, each gets its reason.
             return model.features, values, np.zeros(len(columns), bool)
         unusual: Any = ~np.isnan(values[:, :, model.features.width :]).all(axis=(1, 2))
-        unusual |= model.name_guard.takes_singly()
+        unusual |= trainer.guard.takes_singly()
+        unusual |= trainer.are_new(columns.labels)
         if self._needs_time:
             unusual |= np.isnan(columns.times)
-        if isinstance(model, Neighbors):
-            unusual |= [label not in model.classes for label in columns.labels]
         if are_ignored(model, features.names[model.features.width :]):
             features = model.features
         return features, values, ~(teaching & unusual)
@@ -148,7 +149,7 @@ class Feeder:
         if not self._singles:
             return
         encoded, records = zip(*self._singles, strict=True)
-        shape = len(records), self._model.sides, self._features.width
+        shape = len(records), self._trainer.sides, self._features.width
         rows = Rows.numeric(np.ndarray(shape, buffer=bytearray().join(e.packed for e in encoded)))
         _, labels, ids, times, *_ = zip(*records, strict=True)
         part = Columns.anonymous(self._features.names, rows, np.fromiter(labels, object))
@@ -167,5 +168,5 @@ class Feeder:
             records, indices = Columns.joined(self._parts), self._indices
             self._parts, self._indices = [], []
             if self._teaches:
-                records.labels = self._model.codes(records.labels)
+                records.labels = self._trainer.codes(records.labels)
             yield Run(indices, records, self._teaches, self._features)

@@ -3,6 +3,7 @@
 import math
 import string
 import struct
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +19,9 @@ from .names import natural_key, respelled, spelling_key
 from .one_hot import categories_among, one_hot
 
 _MOSTLY_MISSING = 8  # Features for each that an item has.
+# The leading byte of each packed float, and those that it has in a number below 1e144.
+_EXPONENTS = slice(7 if sys.byteorder == "little" else 0, None, 8)
+_MODEST = bytes(byte for byte in range(256) if byte & 0x7F < 0x5E)
 
 
 def _spelled_alike(items: list[Any], known: Mapping[Hashable, int]) -> list[Any]:
@@ -48,7 +52,6 @@ class Features:
         self.are_named = any(isinstance(name, str) for name in self.names[:1])
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self._pack = struct.Struct(f"{self.width}d").pack
-        self._pack_pair = struct.Struct(f"{2 * self.width}d").pack
         self._last_extended: Features | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -61,9 +64,9 @@ class Features:
                 return self, b"".join(map(self._pack_plain, items))
             x, z = items
             if type(x) is dict is type(z) and len(x) == self.width == len(z) and self._values:
-                values = self._values(x) + self._values(z)  # The commonest case, in one go.
-                if math.hypot(*values) <= LARGEST:
-                    return self, self._pack_pair(*values)
+                packed = self._pack(*self._values(x)) + self._pack(*self._values(z))
+                if not packed[_EXPONENTS].translate(None, _MODEST):  # The commonest case.
+                    return self, packed
             return self, self._pack_plain(x) + self._pack_plain(z)
         except (TypeError, KeyError, OverflowError, struct.error):
             pass

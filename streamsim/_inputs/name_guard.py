@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -164,9 +164,8 @@ class NewNameGuard:
         """Without the count of misfits: a rejected record changes no model that is saved."""
         return _copied(vars(self)) | {"misfits": 0, "misfit_length": 0}
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**_copied({name: own for name, own in state.items() if name != "in_order"}))
+    def restore(self, state: State) -> None:
+        vars(self).update(vars(NewNameGuard(**_copied(state))))
 
 
 def _copied(state: State) -> State:

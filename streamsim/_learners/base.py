@@ -2,89 +2,68 @@
 
 import copy
 from collections.abc import Hashable
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
 from river import base
 
-from .._base import archive, checks
+from .._base import checks
 from .._base.errors import warn
-from .._base.exports import find
 from .._base.locking import OwnLock, locked
 from .._base.pickling import Pickled
-from .._base.settings import SCALES
+from .._base.settings import LEARNERS, SCALES
 from .._base.types import Floats, Item, State
+from .._base.upgrade import VERSION, learner_of_format_1, upgrade
 from .._feeding.admission import BLANK, blank_records
 from .._feeding.batches import item_rows
-from .._feeding.ranking import Choices
+from .._feeding.trainer import Trainer
 from .._inputs.features import Features
-from .._inputs.name_guard import NewNameGuard
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import SIMILARITY
-from .._kernels.learning.scalars import AVERAGES, LEARNED
+from .._kernels.learning.scalars import AVERAGES
 from .._models.composite import NO_VECTORS, pair_scores
-from .._models.matrices.affine_map import AffineMap
-from .._models.matrices.matrix import MatrixModel
-from .._models.model import Embedding, Model, PairModel, model_state
 from .wrapping import parts_of
 
-# The public class of each kind of model.
-LEARNERS = {
-    "gcosla": "GCosLA",
-    "factored": "FactoredGCosLA",
-    "kernel": "KernelGCosLA",
-    "text": "TextGCosLA",
-    "matcher": "Matcher",
-    "knn": "KNNClassifier",
-    "embedder": "Embedder",
-}
-# Format 3 and those before it had these as constants, and so did not store them.
-_FORMER_SETTINGS = {
-    "embedder": {"unit_length": True},
-    "kernel": {"margin": 0.3, "scale": "standard"},
-    "matcher": {"margin": 0.3, "scale": "standard", "parse_numbers": False},
-}
+
+def _saved_classes() -> dict[str, str]:
+    return LEARNERS | {"embedder": "streamsim:Embedder"}
 
 
-def new_model(kind: str, params: dict[str, Any]) -> Model:
-    """The learners hold the defaults and the checks."""
-    return model_of(find(LEARNERS[kind])(**params))
+def learner_class(kind: Any) -> Any:
+    return resolve_name(_saved_classes()[kind]) if isinstance(kind, str) else kind
 
 
-def model_of(learner: Any) -> Model:
-    """What a learner, or the learner in an `RSWindow`, has learned."""
-    model: Model = parts_of(learner)[1]._model  # noqa: SLF001
-    return model
+def kind_of(learner: Any) -> Any:
+    """The name that a learner is saved under. One that has none is known by its class."""
+    for own in type(learner).__mro__:
+        for kind, path in _saved_classes().items():
+            if path.endswith(f":{own.__name__}") and resolve_name(path) is own:
+                return kind
+    return type(learner)
 
 
-def model_from_state(state: State) -> Model:
-    model = new_model(state["kind"], _FORMER_SETTINGS.get(state["kind"], {}) | state["params"])
-    model.restore(state)
-    if "gate" in state:  # Format 1 has none.
-        model.name_guard = NewNameGuard.from_state(state["gate"])
-    if "choices" in state and isinstance(model, PairModel):
-        model.choices = Choices.from_state(state["choices"])
-    if "dissimilar" in state and isinstance(model, PairModel):
-        model.note_label(state["dissimilar"])
-    return model
+def trainer_of(learner: Any) -> Trainer:
+    """That of a learner, or of the learner in an `RSWindow` or a pipeline."""
+    trainer: Trainer = parts_of(learner)[1]._trainer  # noqa: SLF001
+    return trainer
 
 
-def embedding_from_state(state: State) -> Embedding:
-    return model_from_state(state).embedding() if "kind" in state else AffineMap.from_state(state)
-
-
-def learner_of(model: Model, blank: Any = None) -> Any:
-    """The public face of a model: a new learner, or a `blank` one that is given."""
-    learner = blank or find(LEARNERS[model.kind])(**model.params)
-    learner._model = model  # noqa: SLF001
+def learner_from_state(state: State) -> "Learner":
+    learner: Learner = learner_class(state["kind"])(**state["params"])
+    trainer_of(learner).restore(state)
     return learner
 
 
 class Learner(Pickled, base.Estimator):
     """A similarity that is learned."""
 
-    _model: Model
+    _trainer: Trainer
     _lock = OwnLock()
+
+    @property
+    def _model(self) -> Any:
+        return self._trainer.model
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         """Check the constructor's arguments, and make them attributes, as River expects."""
@@ -93,7 +72,7 @@ class Learner(Pickled, base.Estimator):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A setting that is assigned takes effect, or is refused."""
-        is_setting = "_model" in vars(self) and name in self._model.params
+        is_setting = "_trainer" in vars(self) and name in self._model.params
         if not is_setting or value == getattr(self, name):
             super().__setattr__(name, value)
         elif name in self._mutable_attributes:
@@ -105,7 +84,7 @@ class Learner(Pickled, base.Estimator):
     @locked
     def features(self) -> tuple[Hashable, ...]:
         """The numeric features' names, in the order of the matrix and of items given as arrays."""
-        return self._model.features.names
+        return tuple(self._model.features.names)
 
     @property
     @locked
@@ -124,13 +103,13 @@ class Learner(Pickled, base.Estimator):
             the matrix gives a zero row. Text has no dense vector, and raises `ValueError`.
 
         """
-        features, rows = item_rows(self._model, X)
+        features, rows = item_rows(self._trainer, X)
         if not self._model.has_vectors() or rows.texts.astype(bool).any():
             raise ValueError(NO_VECTORS)
         return self._points(rows, features)
 
     def _points(self, rows: Rows, features: Features) -> Floats:
-        model = self._model
+        model = self._trainer.model
         points = model.points(rows, features)
         if (blank := blank_records(model, features, rows[:, None])).any():
             warn(BLANK)
@@ -140,10 +119,10 @@ class Learner(Pickled, base.Estimator):
     @locked
     def similarities(self, query: Item, candidates: Any) -> Floats:
         """The similarity of one item to each of many, as for re-ranking search results."""
-        features, rows = item_rows(self._model, candidates)
-        features, own = item_rows(self._model, [query], features)
+        features, rows = item_rows(self._trainer, candidates)
+        features, own = item_rows(self._trainer, [query], features)
         rows, model = rows.widened(features.width), self._model
-        if not model.reads_text:
+        if not self._trainer.encoder.reads_text:
             dots: Floats = self._points(rows, features) @ self._points(own, features)[0]
             return dots.clip(-1, 1)
         pairs = np.column_stack([np.zeros(len(rows), int), 1 + np.arange(len(rows))])
@@ -168,35 +147,21 @@ class Learner(Pickled, base.Estimator):
 
     @locked
     def __getstate__(self) -> State:
-        public = {
-            name: value for name, value in vars(self).items() if name not in ("_model", "_lock")
-        }
-        return public | {
-            "__model__": copy.deepcopy(model_state(self._model)),
-            "format": archive.VERSION,
-        }
+        saved = {"__model__": copy.deepcopy(self._trainer.state()), "format": VERSION}
+        return {n: own for n, own in vars(self).items() if n not in ("_trainer", "_lock")} | saved
 
     def __setstate__(self, pickled: State) -> None:
-        attributes = dict(pickled) if "__model__" in pickled else self._from_format_1(pickled)
-        archive.check_version(attributes.pop("format"), "the pickle")
-        self._model = model_from_state(attributes.pop("__model__"))
-        vars(self).update(self._model.params | attributes)
-
-    def _from_format_1(self, old: State) -> State:
-        """Its pickles hold the state as attributes."""
-        kind, made = next((k, find(n)) for k, n in LEARNERS.items() if isinstance(self, find(n)))
-        saved = {name.lstrip("_"): value for name, value in old.items() if name.startswith("_")}
-        saved["features"] = saved["features"].names
-        saved["scalars"] = {name: saved["scalars"][name].item() for name in LEARNED}
-        params = {name: old[name] for name in made()._get_params() if name in old}
-        public = {name: value for name, value in old.items() if not name.startswith("_")}
-        return public | {"__model__": saved | {"kind": kind, "params": params}, "format": 1}
+        own = dict(pickled)
+        if "__model__" not in own:
+            kind = kind_of(self)
+            own = learner_of_format_1(own, kind, learner_class(kind)()._get_params())
+        state = upgrade({"learner": own.pop("__model__")}, own.pop("format"))["learner"]
+        trainer = trainer_of(learner_from_state(state))
+        vars(self).update(trainer.model.params | own, _trainer=trainer)
 
 
 class MatrixLearner(Learner):
     """A generalized cosine similarity, s(x, z) = xᵀAz / √(xᵀAx · zᵀAz), with A learned."""
-
-    _model: MatrixModel
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         checks.choice("scale", params["scale"], SCALES)
@@ -211,10 +176,10 @@ class MatrixLearner(Learner):
 
         With a rank there is no average, and reading it allocates p × p floats.
         """
-        return self._model.average()
+        return np.asarray(self._model.average())
 
     @property
     @locked
     def current_matrix(self) -> Floats:
         """The last iterate of A."""
-        return self._model.iterate()
+        return np.asarray(self._model.iterate())

@@ -5,7 +5,6 @@ from river import base
 
 from .._base.locking import locked
 from .._base.types import Item
-from .._feeding.admission import prepared
 from .._models.matrices.neighbors import Neighbors
 from .item_base import ItemLearner
 
@@ -46,14 +45,13 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
         scale: str = "auto",
         unit_length: bool = False,
     ) -> None:
-        params = self._keep(
+        self._start(
             window_size=window_size,
             step=step,
             half_life=half_life,
             scale=scale,
             unit_length=unit_length,
         )
-        self._model = Neighbors("embedder", params)
 
     @property
     def _supervised(self) -> bool:
@@ -62,19 +60,20 @@ class Embedder(ItemLearner, base.Transformer, base.SupervisedTransformer):
     @locked
     def learn_one(self, x: Item, y: Hashable = None) -> None:
         """Learn from an item and its class or numeric target. One alone teaches the scaling."""
-        model, is_plain = self._model, self._model.params["unit_length"]
+        is_plain = self._model.params["unit_length"]
         if y is not None:
-            super().learn_one(x, y if is_plain else model.class_of(y))
+            super().learn_one(x, y if is_plain else self._model.class_of(y))
         elif not is_plain:
-            model.observe(prepared(model, [x]))
+            encoded = self._trainer.prepared([x])
+            self._model.observe(encoded)
 
     @locked
     def transform_one(self, x: Item) -> dict[Any, float]:
         """The embedded item."""
-        model = self._model
+        model, encoded = self._trainer.model, self._trainer.encode([x])
         if not model.features.width:  # The map that any learner starts with.
-            model = Neighbors(model.kind, model.params)
-            model.grow(model.encode([x]).features)
-        point = model.point(model.encode([x]).rows(1).values[0, 0])
+            model = Neighbors(model.params)
+            model.grow(encoded.features)
+        point = model.point(encoded.rows(1).values[0, 0])
         point = point if model.params["unit_length"] else point * len(point) ** 0.5
         return dict(zip((*model.features.names, "_constant"), point.tolist(), strict=True))

@@ -8,26 +8,25 @@ from .._base.checks import brief
 from .._base.types import Item
 from .._feeding.admission import blank_records
 from .._feeding.batches import guarded_scores
+from .._feeding.trainer import PairTrainer
 from .._inputs.mixed_items import folded
 from .._inputs.records import Rows, Text
 from .._kernels.learning.pair_loop import COSINE, PROBABILITY, SIMILARITY
-from .._models.matching.matcher import MatcherModel
-from .._models.model import Model
 
 _MOST_TRIED, _MOST_SHOWN = 400, 10
 _WHERE = {(True, True): "both", (True, False): "left only", (False, True): "right only"}
 
 
-def explained(model: Model, items: Sequence[Item]) -> str:
-    encoded = model.encode(items)
+def explained(trainer: PairTrainer, items: Sequence[Item]) -> str:
+    model, encoded = trainer.model, trainer.encode(items)
     pair = encoded.rows(2)
     scores = guarded_scores(model, encoded.features, pair)[0]
     lines = [
         f"similarity {scores[SIMILARITY]:.3f} (untrained {scores[COSINE]:.3f}), "
         f"probability {scores[PROBABILITY]:.3f}"
     ]
-    if isinstance(model, MatcherModel):
-        views = zip(model.blend.shares().items(), model.similarities_by_view(pair)[0], strict=True)
+    if shares := model.shares():
+        views = zip(shares.items(), model.similarities_by_view(pair)[0], strict=True)
         lines += ["", "share  similarity  view"]
         lines += [f"{share:5.0%}  {s:10.3f}  {name}" for (name, share), s in views]
     parts = [*_without_words(pair), *_without_features(pair, encoded.features.names)]

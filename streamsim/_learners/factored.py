@@ -55,4 +55,4 @@ class FactoredGCosLA(PairMatrixLearner):
             scale=scale,
             rank=rank,
         )
-        self._model = LowRank(params) if rank else Factored(params)
+        self._start(LowRank(params) if rank else Factored(params))

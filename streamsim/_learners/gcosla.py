@@ -65,15 +65,14 @@ class GCosLA(PairMatrixLearner):
         rule: str = "corrected",
     ) -> None:
         checks.choice("rule", rule, ("corrected", "published"))
-        self._model = Projected(
-            self._keep(
-                margin=margin,
-                slack=slack,
-                max_step=max_step,
-                threshold_rate=threshold_rate,
-                half_life=half_life,
-                average=average,
-                scale=scale,
-                rule=rule,
-            )
+        params = self._keep(
+            margin=margin,
+            slack=slack,
+            max_step=max_step,
+            threshold_rate=threshold_rate,
+            half_life=half_life,
+            average=average,
+            scale=scale,
+            rule=rule,
         )
+        self._start(Projected(params))

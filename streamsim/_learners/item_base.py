@@ -9,25 +9,25 @@ from .._base import checks
 from .._base.locking import locked
 from .._base.settings import MOST_WINDOW
 from .._base.types import Floats, Item
-from .._feeding.admission import prepared
+from .._feeding.trainer import ItemTrainer
 from .._models.matrices.neighbors import Neighbors
-from .base import MatrixLearner
+from .base import MatrixLearner, kind_of
 
 
 class ItemLearner(MatrixLearner):
-    _model: Neighbors
+    _trainer: ItemTrainer
 
-    def _keep(self, **params: Any) -> dict[str, Any]:
+    def _start(self, **params: Any) -> None:
         checks.whole("window_size", params["window_size"], 1, MOST_WINDOW)
         checks.number("step", params["step"], 0, 1)
-        return super()._keep(**params)
+        self._trainer = ItemTrainer(kind_of(self), Neighbors(self._keep(**params)))
 
     @locked
     def learn_one(self, x: Item, y: Hashable) -> None:
         """Learn from an item and its class."""
-        model = self._model
-        model.check_label(y)
-        model.learn_record(prepared(model, [x]), y)
+        self._trainer.check_label(y)
+        encoded = self._trainer.prepared([x])
+        self._trainer.model.learn_record(encoded, y)
 
     def _row(self, x: Item) -> Floats:
-        return np.frombuffer(bytearray(self._model.encode([x]).packed))
+        return np.frombuffer(bytearray(self._trainer.encode([x]).packed))

@@ -35,4 +35,4 @@ class KernelGCosLA(PairLearner):
     ) -> None:
         checks.whole("landmarks", landmarks, 1, 2048)
         checks.choice("scale", scale, ("auto", "standard"))
-        self._model = KernelModel(self._keep(landmarks=landmarks, margin=margin, scale=scale))
+        self._start(KernelModel(self._keep(landmarks=landmarks, margin=margin, scale=scale)))

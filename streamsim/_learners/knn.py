@@ -8,7 +8,6 @@ from .._base import checks
 from .._base.locking import locked
 from .._base.pickling import built
 from .._base.types import Item
-from .._models.matrices.neighbors import Neighbors
 from .item_base import ItemLearner
 
 
@@ -65,7 +64,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
     ) -> None:
         checks.whole("n_neighbors", n_neighbors, 1, 1000)
         checks.choice("rule", rule, ("standard", "symmetric"))
-        params = self._keep(
+        self._start(
             n_neighbors=n_neighbors,
             window_size=window_size,
             rule=rule,
@@ -73,7 +72,6 @@ class KNNClassifier(ItemLearner, base.Classifier):
             half_life=half_life,
             scale=scale,
         )
-        self._model = Neighbors("knn", params)
 
     @property
     def _multiclass(self) -> bool:
@@ -82,7 +80,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
     @locked
     def predict_one(self, x: Item, **kwargs: Any) -> Any:
         """The class with the largest share of the vote, or None before any is known."""
-        shares = self._model.shares(self._row(x))
+        shares = self._model.votes(self._row(x))
         return (
             next(islice(self._model.classes, int(shares.argmax()), None)) if len(shares) else None
         )
@@ -90,9 +88,7 @@ class KNNClassifier(ItemLearner, base.Classifier):
     @locked
     def predict_proba_one(self, x: Item, **kwargs: Any) -> dict[Any, float]:
         """Each class's share of the vote."""
-        return dict(
-            zip(self._model.classes, self._model.shares(self._row(x)).tolist(), strict=True)
-        )
+        return dict(zip(self._model.classes, self._model.votes(self._row(x)).tolist(), strict=True))
 
     @locked
     def neighbors_one(self, x: Item) -> list[Neighbor]:

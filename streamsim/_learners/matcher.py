@@ -1,4 +1,5 @@
 from .._base import checks
+from .._inputs.encoders import MixedEncoder
 from .._models.matching.matcher import MatcherModel
 from .pair_base import PairLearner
 
@@ -36,4 +37,4 @@ class Matcher(PairLearner):
     ) -> None:
         checks.choice("scale", scale, ("auto", "standard"))
         params = self._keep(margin=margin, scale=scale, parse_numbers=bool(parse_numbers))
-        self._model = MatcherModel(params)
+        self._start(MatcherModel(params), MixedEncoder)

@@ -1,12 +1,12 @@
 """Merging learners that were trained apart."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, cast
 
 from .._base.errors import SettingsError
-from .._models.model import Model, PairModel
-from .base import learner_of, model_of, new_model
+from .._feeding.trainer import PairTrainer
+from .base import trainer_of
 from .pair_base import PairLearner
 
 
@@ -36,33 +36,25 @@ def merge(models: Iterable[Any]) -> Any:
     for learner in learners:
         if not issubclass(type(learner), PairLearner):
             raise SettingsError(f"cannot merge {learner}: only pair learners can be merged")
-    model = merged(
-        [model_of(copy.deepcopy(learner)) for learner in learners]
-    )  # They may be learning.
-    scale = {"scale": model.params["scale"]} if "scale" in model.params else {}
-    return learner_of(model, learners[0].clone(scale))
-
-
-def merged(models: Sequence[Model]) -> Model:
-    if not models:
+    if not learners:
         raise SettingsError("there are no models to merge")
-    if any(model.params.get("rank") for model in models):
+    if any(getattr(learner, "rank", None) for learner in learners):
         raise SettingsError(
             "cannot merge low-rank models: the mean of their matrices is not of low rank. "
             "Train the shards without a rank"
         )
-    kinds = sorted({model.kind for model in models})
+    trainers: list[Any] = [trainer_of(copy.deepcopy(own)) for own in learners]  # They may learn.
+    kinds = sorted({str(trainer.kind) for trainer in trainers})
     if len(kinds) > 1 and kinds != ["factored", "gcosla"]:
         raise SettingsError(f"cannot merge models of different kinds: {', '.join(kinds)}")
-    params, shards = dict(models[0].params), [model for model in models if model.seen]
-    if shards and "scale" in params:
-        scales = {shard.params["scale"] for shard in shards}
-        params["scale"] = next(own for own in ("standard", "auto", "none") if own in scales)
-    result = new_model(models[0].kind, params)
-    if not isinstance(result, PairModel):
-        raise SettingsError(f"cannot merge {result.kind} models: only pair learners can be merged")
+    shards = [trainer for trainer in trainers if trainer.model.seen]
+    scales = {shard.model.params.get("scale") for shard in shards}
+    scale = next((own for own in ("standard", "auto", "none") if own in scales), None)
+    result = learners[0].clone({"scale": scale} if scale else {})
     if shards:
-        result.note_label(cast(PairModel, shards[0]).dissimilar)
-        result.name_guard.is_reordered = any(own.name_guard.is_reordered for own in shards)
-        result.absorb(cast(list[PairModel], shards))
+        trainer = cast(PairTrainer, trainer_of(result))
+        trainer.note_label(shards[0].dissimilar)
+        trainer.guard.is_reordered = any(shard.guard.is_reordered for shard in shards)
+        trainer.model.absorb([shard.model for shard in shards])
+        trainer.guard.records = trainer.model.seen
     return result

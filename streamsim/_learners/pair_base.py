@@ -10,14 +10,15 @@ from .._base import checks
 from .._base.locking import locked
 from .._base.types import Floats, Item, Pair
 from .._feeding import batches
-from .._feeding.admission import prepared
 from .._feeding.ranking import learn_ranking
+from .._feeding.trainer import PairTrainer
+from .._inputs.encoders import Encoder
 from .._inputs.pair_tables import items_in, like_its_frame, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._models.matrices.pair_rules import TUNABLE, PairRule
+from .._models.matrices.pair_rules import TUNABLE
 from .._models.model import PairModel
-from .base import Learner, MatrixLearner
+from .base import Learner, MatrixLearner, kind_of
 from .explaining import explained
 from .wrapping import Space
 
@@ -25,7 +26,10 @@ from .wrapping import Space
 class PairLearner(Learner, base.Classifier):
     """A classifier of pairs, as similar or not, on a learned similarity."""
 
-    _model: PairModel
+    _trainer: PairTrainer
+
+    def _start(self, model: PairModel, encoder: type[Encoder] = Encoder) -> None:
+        self._trainer = PairTrainer(kind_of(self), model, encoder)
 
     def _keep(self, **params: Any) -> dict[str, Any]:
         if params["margin"] != "auto":
@@ -38,19 +42,20 @@ class PairLearner(Learner, base.Classifier):
         Its weight `w` scales the step that it may cause, and its say in the probabilities.
         """
         try:
-            model, items, label = self._model, pair_sides(x), checks.pair_label(y)
+            trainer, items, label = self._trainer, pair_sides(x), checks.pair_label(y)
         except ValueError as error:
             if y is None or isinstance(y, Mapping | list | np.ndarray) or type(y) is type(x):
                 raise ValueError(f"{error}; write learn_one((x, x2), y)") from None
             raise
         if w != 1:
-            return self.learn_many([items], [y], w)
+            self.learn_many([items], [y], w)
+            return
         (lock := self._lock).acquire()  # It takes half as long as `with`.
         try:
-            encoded = prepared(model, items)
-            if not label and y != model.dissimilar:
-                model.note_label(y)
-            return model.learn_record(encoded, label)
+            encoded = trainer.prepared(items)
+            if not label and y != trainer.dissimilar:
+                trainer.note_label(y)
+            trainer.model.learn_record(encoded, label)
         finally:
             lock.release()
 
@@ -71,8 +76,8 @@ class PairLearner(Learner, base.Classifier):
             One weight a pair, or one for all.
 
         """
-        for pairs in batches.lessons(self._model, X, y, w):
-            self._model.learn(pairs.rows, pairs.labels)
+        for pairs in batches.lessons(self._trainer, X, y, w):
+            self._trainer.learn(pairs.rows, pairs.labels)
 
     @locked
     def learn_ranking(self, query: Item, clicked: Item, skipped: Any = ()) -> None:
@@ -84,7 +89,7 @@ class PairLearner(Learner, base.Classifier):
         if isinstance(skipped, str | Mapping):
             raise ValueError(f"skipped is a list of items, not {checks.brief(skipped)}")
         others = items_in(table_of(() if skipped is None else skipped))
-        learn_ranking(self._model, [query, clicked, *others], len(others))
+        learn_ranking(self._trainer, [query, clicked, *others], len(others))
 
     def similarity(self, x: Item, x2: Item) -> float:
         """The learned similarity of two items, in [-1, 1]."""
@@ -106,31 +111,31 @@ class PairLearner(Learner, base.Classifier):
     @locked
     def score_many(self, X: Any) -> Floats:
         """The similarity of each pair, given as for `learn_many`."""
-        return batches.scores(self._model, X)[:, SIMILARITY]
+        return batches.scores(self._trainer, X)[:, SIMILARITY]
 
     @locked
     def predict_proba_many(self, X: Any) -> Any:
         """As `predict_proba_one`, with an array of probabilities under each label."""
-        return like_its_frame(X, self._by_label(batches.scores(self._model, X)[:, PROBABILITY]))
+        return like_its_frame(X, self._by_label(batches.scores(self._trainer, X)[:, PROBABILITY]))
 
     @locked
     def predict_many(self, X: Any) -> Any:
         """Each pair's likelier label."""
         no, yes = self._labels()
-        are_similar = batches.scores(self._model, X)[:, PROBABILITY] > 0.5
+        are_similar = batches.scores(self._trainer, X)[:, PROBABILITY] > 0.5
         return like_its_frame(X, np.where(are_similar, yes, no))
 
     @locked
     def debug_one(self, x: Pair) -> str:
         """A pair's score in words: each view's share, and the words or features behind it."""
-        return explained(self._model, pair_sides(x))
+        return explained(self._trainer, pair_sides(x))
 
     def __or__(self, other: Any) -> Any:
         """A pipeline of single items, which the learned space feeds."""
         return Space(self) | other
 
     def _labels(self) -> tuple[int, int]:
-        return (-1, 1) if self._model.dissimilar else (False, True)
+        return (-1, 1) if self._trainer.dissimilar else (False, True)
 
     def _by_label(self, probability: Any) -> dict[Any, Any]:
         no, yes = self._labels()
@@ -139,8 +144,8 @@ class PairLearner(Learner, base.Classifier):
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         (lock := self._lock).acquire()
         try:
-            model = self._model
-            encoded = model.encode(items)
+            model = self._trainer.model
+            encoded = self._trainer.encoder.encode(items, model.features)
             if encoded.features is model.features and (scores := model.score_record(encoded)):
                 return scores[column]
             return batches.guarded_scores(model, encoded.features, encoded.rows(2)).item(column)
@@ -149,8 +154,6 @@ class PairLearner(Learner, base.Classifier):
 
 
 class PairMatrixLearner(PairLearner, MatrixLearner):
-    _model: PairRule
-
     def _keep(self, **params: Any) -> dict[str, Any]:
         checks.number("slack", params["slack"], 0, 2)
         checks.number("max_step", params["max_step"], 0, 1e6, "(]")

@@ -1,3 +1,4 @@
+from .._inputs.encoders import TextEncoder
 from .._models.matching.text import TextModel
 from .pair_base import PairLearner
 
@@ -23,4 +24,4 @@ class TextGCosLA(PairLearner):
     """
 
     def __init__(self) -> None:
-        self._model = TextModel({})
+        self._start(TextModel({}), TextEncoder)

@@ -43,9 +43,9 @@ def learn_singly(estimator: Any, X: Any, y: Any, w: Any, **params: Any) -> None:
     pairs, ids = given.items(), given.ids().tolist()
     labels, weights = checks.pair_labels(y, len(pairs)), checks.weights(w, len(pairs))
     first = steps[0].transform_many(pairs)
-    if len(steps) == 1 and hasattr(learner, "_model"):
+    if len(steps) == 1 and hasattr(learner, "_trainer"):
         for pair in first:
-            learner._model.encode(pair_sides(pair))  # noqa: SLF001
+            learner._trainer.encode(pair_sides(pair))  # noqa: SLF001
     order = learning_order(labels > 0)
     for i in range(len(pairs)) if order is None else order.tolist():
         pair = dict(

@@ -11,7 +11,7 @@ from .._base.types import Floats, Ints, State
 from .._inputs.features import Features
 from .._inputs.records import Rows
 from .._kernels.learning.pair_loop import SIMILARITY
-from .model import Embedding, Model, PairModel, model_state
+from .model import Embedding, Model, PairModel
 
 NO_VECTORS = (
     "a similarity learned on text has no dense vector; compare items with `similarities`, "
@@ -58,7 +58,7 @@ class _Frozen(Embedding):
         return np.take_along_axis(neighbors, order, 1), np.take_along_axis(exact, order, 1)
 
     def state(self) -> State:
-        return model_state(self.model)
+        return self.model.state()
 
 
 def pair_scores(model: Model, items: Rows, pairs: Ints) -> Floats:

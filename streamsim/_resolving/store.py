@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from .._base import archive
+from .._base import archive, upgrade
 from .._base.cores import slices
 from .fields import Fields, Id
 from .label_book import Label, Pair
@@ -20,7 +20,7 @@ from .upkeep import Schedule
 
 _TABLES = f"""
     PRAGMA secure_delete = ON;
-    PRAGMA user_version = {archive.VERSION};
+    PRAGMA user_version = {upgrade.VERSION};
     CREATE TABLE IF NOT EXISTS records (
         place INTEGER PRIMARY KEY, id TEXT, fields TEXT, entity INTEGER, candidates BLOB,
         checksum INTEGER
@@ -54,7 +54,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection, origin: object) -> None:
         self._database, self._origin, self._findings = database, origin, b""
         with archive.opening(origin):
-            archive.check_version(database.execute("PRAGMA user_version").fetchone()[0], origin)
+            upgrade.check_version(database.execute("PRAGMA user_version").fetchone()[0], origin)
 
     @classmethod
     def for_writing(cls, path: Path | None) -> Self:

@@ -14,15 +14,16 @@ from .._base.pickling import Pickled
 from .._base.types import Floats, Ints, Item, State
 from .._feeding.batches import guarded_scores, item_rows
 from .._feeding.candidates import ByPoints, ByTokens, Finder
+from .._feeding.trainer import Trainer
 from .._inputs.features import Features
 from .._inputs.pair_tables import items_in, table_of
 from .._inputs.records import Rows, rows_from_state, rows_state, widen
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._learners.base import Learner, model_of
+from .._learners.base import Learner, trainer_of
 from .._learners.pair_base import PairLearner
 from .._learners.wrapping import parts_of, transformed_items
 from .._models.model import Model
-from .finders import embedding_of, goes_by_text
+from .finders import embedding_of
 
 _MOST_LAG = 2000  # Records. Less while the model is young, and changes fast.
 
@@ -71,7 +72,8 @@ class Index(Pickled):
         steps, last = parts_of(model)
         if not issubclass(type(last), PairLearner if steps else Learner):
             raise TypeError(f"Index takes a learner, or a pipeline of pairs, not {model}")
-        if self._ids and model_of(model).reads_text != model_of(self._learner).reads_text:
+        reads_text = trainer_of(model).encoder.reads_text
+        if self._ids and reads_text != trainer_of(self._learner).encoder.reads_text:
             raise ValueError("only one of the two models reads text, so this needs a new index")
         if self._ids and bool(steps) != bool(self._raw):
             raise ValueError("only one of the two models is a pipeline, so this needs a new index")
@@ -106,9 +108,8 @@ class Index(Pickled):
         self._raw.update(zip(names, map(copy, items), strict=True) if is_piped else ())
 
     def _encoded(self, items: Any, known: Features) -> tuple[Features, Rows]:
-        return item_rows(
-            model_of(self.model), transformed_items(parts_of(self.model)[0], items), known
-        )
+        own = transformed_items(parts_of(self.model)[0], items)
+        return item_rows(trainer_of(self.model), own, known)
 
     def _extend(self, names: list[Hashable], features: Features, rows: Rows) -> None:
         if features.width > self._features.width:
@@ -159,7 +160,7 @@ class Index(Pickled):
         if self._raw:
             items = [item, *(self._raw[self._ids[place]] for place in places)]
             features, rows = self._encoded(items, features)
-        similarities, probabilities = _scored(model, features, rows)
+        similarities, probabilities = _scored(trainer_of(self.model), features, rows)
         best = np.argsort(-similarities, kind="stable")[:k].tolist()
         return [(self._ids[places[i]], float(similarities[i]), probabilities[i]) for i in best]
 
@@ -174,7 +175,7 @@ class Index(Pickled):
         if not self._ids:
             return np.empty(0, np.int64)
         lag = abs(model.seen - self._seen)
-        if goes_by_text(model, self._worded > 0):
+        if self._worded and model.favours_text():
             if not isinstance(self._finder, ByTokens):
                 self._finder = ByTokens(self._rows())
         elif not isinstance(self._finder, ByPoints) or _is_far_behind(self._seen, model):
@@ -186,7 +187,7 @@ class Index(Pickled):
 
     def _model(self) -> Model:
         """The model, with the items put in the order of its features if those have changed."""
-        model: Model = model_of(self.model)
+        model = trainer_of(self.model).model
         if model.features is not self._known:
             self._known = model.features
             self._features, values = self._known.arranged(self._features.names, self._values.values)
@@ -217,11 +218,11 @@ def _as_list(ids: Any) -> list[Hashable]:
     return list(ids.tolist() if hasattr(ids, "tolist") else ids)
 
 
-def _scored(model: Model, features: Features, rows: Rows) -> tuple[Floats, list[float | None]]:
+def _scored(trainer: Trainer, features: Features, rows: Rows) -> tuple[Floats, list[float | None]]:
     """Of the first item with each of the others."""
-    if model.sides == 1:
-        points = model.points(rows, features)
+    if trainer.sides == 1:
+        points = trainer.model.points(rows, features)
         return (points[1:] @ points[0]).clip(-1, 1), [None] * len(rows)
     pairs = np.column_stack([np.zeros(len(rows) - 1, int), np.arange(1, len(rows))])
-    scores = guarded_scores(model, features, rows[pairs])
+    scores = guarded_scores(trainer.model, features, rows[pairs])
     return scores[:, SIMILARITY], scores[:, PROBABILITY].tolist()

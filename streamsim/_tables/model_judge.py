@@ -5,11 +5,11 @@ from scipy.special import logit
 
 from .._base.types import Floats, Ints
 from .._feeding.admission import blank_records
+from .._feeding.trainer import PairTrainer
 from .._inputs.records import item_keys
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
 from .._models.composite import pair_scores
-from .._models.matching.matcher import MatcherModel
-from .._models.model import Model, PairModel
+from .._models.model import PairModel
 from .._search.finders import finder_for
 from .._window.nodes import distinct
 from .judge import Judge, candidates
@@ -22,24 +22,23 @@ _EXPERT = 1000  # Labelled pairs.
 _SURE = 1 - 1e-15
 
 
-def should_judge(model: Model, table: Table, kept: Labels) -> bool:
+def should_judge(trainer: PairTrainer, table: Table, kept: Labels) -> bool:
     """Whether a model knows more than a study of the table would, with the labels that it `kept`.
 
     A study has nothing to add to a cosine of measurements, or to much training on other tables.
     """
-    has_ranked = isinstance(model, PairModel) and model.choices is not None
     is_expert = len(kept.pairs) - len(kept.within(table).pairs) >= _EXPERT
-    has_more = has_ranked or is_expert or model.seen > 2 * len(kept.pairs)
-    return has_more or not model.reads_text or table.is_measurements()
+    has_more = bool(trainer.choices) or is_expert or trainer.model.seen > 2 * len(kept.pairs)
+    return has_more or not trainer.encoder.reads_text or table.is_measurements()
 
 
 class ModelJudge(Judge):
     """A model's own probabilities. An untrained matcher is first scaled to the table."""
 
-    def __init__(self, model: Model, table: Table, k: int) -> None:
+    def __init__(self, model: PairModel, table: Table, k: int) -> None:
         """With a `k` of 0 it finds no candidates."""
         self.model, self.table, rows = model, table, table.rows
-        if isinstance(model, MatcherModel) and not model.seen:
+        if not model.seen:
             model.survey(table.features, rows)
         self._is_usable = ~blank_records(model, model.features, rows[:, None])
         self._content = distinct(item_keys(rows))[0]

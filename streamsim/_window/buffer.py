@@ -96,4 +96,4 @@ class Recent:
             self._parts.append(Columns(features.names, rows, state["labels"], ids, state["times"]))
             self._count = count
         self._clock.settled = -math.inf if state["newest"] is None else state["newest"]
-        self._clock.leaps = list(state.get("leaps", ()))
+        self._clock.leaps = list(state["leaps"])

@@ -2,22 +2,23 @@ import math
 from collections.abc import Hashable, Iterator
 from copy import deepcopy
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 from river import base
 
-from .._base import archive, checks
+from .._base import checks
 from .._base.locking import locked
 from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
 from .._base.types import Item, State
+from .._base.upgrade import VERSION, upgrade, window_of_format_1
 from .._feeding import batches
-from .._feeding.feeding import NO_TIME
+from .._feeding.feeding import NO_TIME, Feeder
+from .._feeding.trainer import PairTrainer
 from .._graph.rs_graph import MOST_NEIGHBORS
 from .._inputs.pairs import pair_ids, pair_sides
-from .._inputs.records import Columns, Record, widen
-from .._learners.base import model_of
+from .._inputs.records import Columns, Record
+from .._learners.base import trainer_of
 from .._learners.gcosla import GCosLA
 from .._learners.knn import KNNClassifier
 from .._learners.pair_base import PairLearner
@@ -29,10 +30,15 @@ from .._learners.wrapping import (
     transformed,
     transformed_items,
 )
-from .._models.model import PairModel, signed
-from .snapshot import Snapshot, snapshot_state
+from .._models.model import signed
+from .snapshot import Snapshot
 from .snapshotter import SnapshotTrail, take_snapshot
-from .window import PARAMS, Window
+from .window import Window
+
+PARAMS = (
+    *("window_size", "snapshot_every", "window_time"),
+    *("n_neighbors", "n_clusters", "cluster_method", "graph_metric"),
+)
 
 
 class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
@@ -102,7 +108,8 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         self.learner, self.window_size, self.snapshot_every = learner, window_size, snapshot_every
         self.window_time, self.n_neighbors, self.n_clusters = window_time, n_neighbors, n_clusters
         self.cluster_method, self.graph_metric = cluster_method, graph_metric
-        self._window, self._trail = Window(model_of(learner), self._params()), SnapshotTrail()
+        self._window = Window(trainer_of(learner).sides, self._params())
+        self._trail = SnapshotTrail()
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -117,7 +124,8 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         if name in PARAMS and "_window" in vars(self) and value != getattr(self, name):
             if name in ("window_size", "window_time"):
                 raise AttributeError(f"{name} cannot change; make a new window")
-            RSWindow(self.learner, **self._params() | {name: value})
+            params = self._params() | {name: value}
+            self._window.params = window_of(RSWindow(self.learner, **params)).params
         super().__setattr__(name, value)
 
     def __or__(self, other: Any) -> Any:
@@ -125,11 +133,6 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
 
     def _params(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PARAMS}
-
-    def _current(self) -> Window:
-        """The window, with any attribute that was assigned to."""
-        self._window.model, self._window.params = model_of(self.learner), self._params()
-        return self._window
 
     @property
     def snapshot(self) -> Snapshot | None:
@@ -158,27 +161,26 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
             The name of a labelled item.
 
         """
-        model = model_of(self.learner)
-        model.check_label(y)
-        if w != 1 and model.sides == 1:
+        trainer = trainer_of(self)
+        trainer.check_label(y)
+        if w != 1 and trainer.sides == 1:
             raise ValueError("only the learners of pairs take weights")
         if w != 1 and not checks.weights(w, 1)[0]:
             return
         items: tuple[Item, ...] = (x,)
         names: tuple[Any, ...] = (id,)
-        if model.sides == 2:
+        if trainer.sides == 2:
             items, names = pair_sides(transformed(parts_of(self)[0], x, learns=True)), pair_ids(x)
-        feeder = self._current().feeder()
-        for run in feeder.runs(
-            [Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))]
-        ):
+        record = Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))
+        feeder = Feeder(trainer, window=self._window)
+        for run in feeder.runs([record]):
             if w != 1:
                 run.records.labels = w * signed(run.records.labels)
             self._learn(run.records)
         if feeder.rejected:
             raise ValueError(feeder.rejected[0][1])
-        if isinstance(model, PairModel) and y != 1:
-            model.note_label(y)
+        if isinstance(trainer, PairTrainer) and y != 1:
+            trainer.note_label(y)
 
     @locked
     def learn_many(self, X: Any, y: Any, w: Any = None, **kwargs: Any) -> None:
@@ -188,13 +190,15 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         if parts_of(self)[0]:
             learn_singly(self, X, y, w)
             return
-        for pairs in batches.lessons(
-            model_of(self.learner), X, y, w, True, self._current().check_width
-        ):
+        for pairs in batches.lessons(cast(PairTrainer, trainer_of(self)), X, y, w, self._window):
             self._learn(pairs)
 
     def _learn(self, records: Columns) -> None:
-        self._current().learn(records, when_due=self.take_snapshot)
+        trainer = trainer_of(self)
+        for part in self._window.between_snapshots(records):
+            trainer.learn(part.rows, part.labels)
+            if self._window.keep(part, trainer.restarts):
+                self.take_snapshot()
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
         """The learner's prediction."""
@@ -215,33 +219,34 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
     @locked
     def cluster_one(self, item: Item) -> int | None:
         """The cluster of the latest snapshot that an item belongs to, or None without one."""
-        rows = model_of(self.learner).encode(transformed_items(parts_of(self)[0], [item])).rows(1)
+        rows = trainer_of(self).encode(transformed_items(parts_of(self)[0], [item])).rows(1)
         return self._trail.cluster_of(rows[0], self.n_neighbors)
 
     @locked
     def take_snapshot(self) -> Snapshot:
         """Take a snapshot now."""
-        self._trail = take_snapshot(self._current(), self._trail)
+        self._trail = take_snapshot(trainer_of(self), self._window, self._trail)
         assert self._trail.last
         return self._trail.last
 
     @locked
     def __getstate__(self) -> State:
         public = {name: v for name, v in vars(self).items() if name not in ("_window", "_trail")}
-        states = {"__window__": self._current().state(), "__trail__": self._trail.state()}
-        return public | deepcopy(states) | {"format": archive.VERSION}
+        window = self._window.state(trainer_of(self).model.features)
+        saved = {"__window__": window, "__trail__": self._trail.state(), "format": VERSION}
+        return public | deepcopy(saved)
 
     def __setstate__(self, pickled: State) -> None:
-        attributes = dict(pickled) if "__window__" in pickled else _from_format_1(pickled)
-        archive.check_version(attributes.pop("format"), "the pickle")
-        window, trail = attributes.pop("__window__"), attributes.pop("__trail__")
-        vars(self).update(attributes, _trail=SnapshotTrail.from_state(trail))
-        self._window = Window(model_of(self.learner), self._params())
-        self._window.restore(window)
+        own = dict(pickled) if "__window__" in pickled else window_of_format_1(pickled)
+        state = own.pop("__window__") | {"snapshots": own.pop("__trail__")}
+        upgrade({"window": state}, own.pop("format"))
+        vars(self).update(own, _trail=SnapshotTrail.from_state(state["snapshots"]))
+        self._window = Window(trainer_of(self).sides, self._params())
+        self._window.restore(state, trainer_of(self).model.features)
 
 
 def window_of(estimator: RSWindow) -> Window:
-    return estimator._current()  # noqa: SLF001
+    return estimator._window  # noqa: SLF001
 
 
 def _seconds(t: float | datetime | None) -> float | None:
@@ -250,22 +255,3 @@ def _seconds(t: float | datetime | None) -> float | None:
     if t is not None:
         checks.number("the event time", t, -math.inf, ends="()")
     return t
-
-
-def _from_format_1(old: State) -> State:
-    """Its pickles hold the state as attributes."""
-    kept, taker = vars(old["_recent"]), vars(old["_photographer"])
-    newest = kept["newest"] if math.isfinite(kept["newest"]) else None
-    recent: State = {"labels": [], "newest": newest}
-    if kept["_parts"]:
-        rows, *rest = zip(*kept["_parts"], strict=True)
-        wide = [widen(part, len(old["learner"].features)) for part in rows]
-        names = "rows", "labels", "ids", "times"
-        recent |= zip(names, map(np.concatenate, [wide, *rest]), strict=True)
-    trail = {"taken": taker["taken"], "next_cluster": taker["_next_cluster"]}
-    if taker["last"]:
-        trail |= {"last": snapshot_state(taker["last"]), "rows": taker["_rows"]}
-        trail["map"] = taker["_map"].state()
-    window = {"learned": old["_learned"], "recent": recent}
-    public = {name: value for name, value in old.items() if not name.startswith("_")}
-    return public | {"__window__": window, "__trail__": trail, "format": 1}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._base import archive
+from .._base import archive, upgrade
 from .._base.pickling import Pickled
 from .._base.types import Array, Ints, State
 from .cluster_tracking import Event
@@ -82,7 +82,7 @@ def snapshot_bytes(snapshot: Snapshot) -> bytes:
     """A file that `scipy.sparse.load_npz` opens as S."""
     state = snapshot_state(snapshot)
     arrays = {name: state.pop(name) for name in _ARRAYS + _CSR}
-    header = json.dumps({"format": archive.VERSION, "state": state})
+    header = json.dumps({"format": upgrade.VERSION, "state": state})
     buffer = io.BytesIO()
     extras = {"format": b"csr", "shape": snapshot.similarity.shape, "_is_array": True}
     np.savez(buffer, header=np.frombuffer(header.encode(), np.uint8), **arrays, **extras)

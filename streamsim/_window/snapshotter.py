@@ -9,13 +9,14 @@ from scipy import sparse
 
 from .._base.blas_threads import one_thread
 from .._base.types import Array, Floats, Ints, State
+from .._feeding.trainer import Trainer
 from .._graph import clustering
 from .._graph.forest import HierarchyForest
 from .._graph.neighbors import neighborhoods
 from .._graph.rs_graph import RSGraph
 from .._inputs.records import Rows, row_keys, rows_from_state, rows_state
-from .._learners.base import embedding_from_state
-from .._models.matrices.neighbors import classes_of
+from .._learners.base import learner_from_state, trainer_of
+from .._models.matrices.affine_map import AffineMap
 from .._models.model import Embedding
 from . import cluster_tracking
 from .nodes import distinct, find_nodes
@@ -31,7 +32,8 @@ class SnapshotTrail:
     next_cluster: int = 0
     last: Snapshot | None = None
     embedding: Embedding | None = None  # The map that the last was taken under,
-    rows: Rows = field(default_factory=lambda: Rows.numeric(np.empty((0, 0))))  # and its raw items.
+    rows: Rows = field(default_factory=lambda: Rows.numeric(np.empty((0, 0))))  # its raw items,
+    recipe: State = field(default_factory=dict)  # and what makes the learner of that map.
 
     @cached_property
     def points(self) -> Floats:
@@ -54,7 +56,10 @@ class SnapshotTrail:
     def state(self) -> State:
         state: State = {"taken": self.taken, "next_cluster": self.next_cluster}
         if self.last and self.embedding:
-            state |= {"last": snapshot_state(self.last), "map": self.embedding.state()}
+            state |= {
+                "last": snapshot_state(self.last),
+                "map": self.recipe | self.embedding.state(),
+            }
             state |= rows_state(self.rows)
         return state
 
@@ -63,13 +68,16 @@ class SnapshotTrail:
         counts = state["taken"], state["next_cluster"]
         if "last" not in state:
             return cls(*counts)
-        last, embedding = snapshot_from_state(state["last"]), embedding_from_state(state["map"])
-        return cls(*counts, last, embedding, rows_from_state(state))
+        last, rows, own = snapshot_from_state(state["last"]), rows_from_state(state), state["map"]
+        if "L" in own:
+            return cls(*counts, last, AffineMap.from_state(own), rows)
+        trainer = trainer_of(learner_from_state(own))
+        return cls(*counts, last, trainer.model.embedding(), rows, trainer.recipe())
 
 
-def take_snapshot(window: Window, trail: SnapshotTrail) -> SnapshotTrail:
+def take_snapshot(trainer: Trainer, window: Window, trail: SnapshotTrail) -> SnapshotTrail:
     """With one BLAS thread, so that the bits are always the same and no core is fought over."""
-    model, params = window.model, window.params
+    model, params = trainer.model, window.params
     records, inside = window.recent.live(model.features)
     with one_thread:
         embedding = model.embedding()
@@ -88,7 +96,7 @@ def take_snapshot(window: Window, trail: SnapshotTrail) -> SnapshotTrail:
         )
         nearest, similarities = embedding.ranked(nodes.rows[node], points, graph.neighbors)
 
-    class_names = np.array([*map(str, classes_of(model)), ""], str)  # The last is for no label.
+    class_names = np.array([*map(str, trainer.classes), ""], str)  # The last is for no label.
     snapshot = Snapshot(
         number=trail.taken + 1,
         learned=window.learned,
@@ -104,7 +112,9 @@ def take_snapshot(window: Window, trail: SnapshotTrail) -> SnapshotTrail:
         events=events,
     )
     next_cluster = max(trail.next_cluster, int(ids.max(initial=-1)) + 1)
-    return SnapshotTrail(snapshot.number, next_cluster, snapshot, embedding, nodes.rows)
+    return SnapshotTrail(
+        snapshot.number, next_cluster, snapshot, embedding, nodes.rows, trainer.recipe()
+    )
 
 
 def _links(labels: Array, of_item: Ints, point: Ints) -> tuple[Ints, Ints]:

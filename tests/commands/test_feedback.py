@@ -171,7 +171,7 @@ def test_rankings_teach_and_probabilities_stay_honest(model, make, skips, tmp_pa
 
 
 def test_a_known_match_is_never_a_negative():
-    model = FactoredGCosLA()._model
+    model = FactoredGCosLA()._trainer
     for query, clicked in ([1, 0], [2, 1]), ([0, 1], [1, 3]):
         ranking.learn_ranking(model, [query, clicked], 0)
     pairs = ranking.learn_ranking(model, [[1, 0], [3, 1]], 0).pairs

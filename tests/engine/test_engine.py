@@ -36,7 +36,7 @@ def mixed_stream(sides):
 def test_batching_and_restoring_change_nothing(settings, cuts):
     settings = settings | {"window": 41, "snapshot_every": 170}
     whole, parts = Engine(settings), Engine(settings)
-    records, scores = mixed_stream(whole.model.sides), []
+    records, scores = mixed_stream(whole.trainer.sides), []
     expected = whole.apply(records)
     for start, stop in zip([0, *sorted(cuts)], [*sorted(cuts), 600], strict=True):
         scores += [score for _, score in parts.apply(records[start:stop]).scored]
@@ -90,8 +90,8 @@ def test_the_engine_learns_what_learn_one_learns():
 def test_every_argument_of_a_learner_has_a_setting():
     declared = {setting.argument or setting.name for setting in SETTINGS}
     for name in "gcosla", "factored", "knn":
-        window = Engine({"learner": name}).window
-        assert {*window.model.params, *window.params} <= declared
+        engine = Engine({"learner": name})
+        assert {*engine.model.params, *engine.window.params} <= declared
 
 
 @pytest.mark.parametrize("crowding", [1, 1e-6])

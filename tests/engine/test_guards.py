@@ -144,7 +144,7 @@ def test_the_names_that_wait_are_bounded():
     floods = [pair(CLEAN[0]["left"] | {f"{i}/{k}": 1.0 for k in STRAYS}) for i in range(10)]
     model = taught(GCosLA(), CLEAN[:30] + floods)
     assert model.features == tuple(NAMES)
-    assert 4096 <= len(model._model.name_guard.waiting) <= 8192
+    assert 4096 <= len(model._trainer.guard.waiting) <= 8192
 
 
 @pytest.mark.parametrize("place", [0, 500])

@@ -22,7 +22,7 @@ from streamsim import (
     load,
     save,
 )
-from streamsim._base import archive
+from streamsim._base import archive, upgrade
 from streamsim._window.snapshot import snapshot_bytes
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -44,7 +44,7 @@ def learn(model, start, stop):
         extras = {"t": i} if isinstance(model, RSWindow) else {}
         model.learn_one(
             x
-            if getattr(model, "learner", model)._model.sides == 1
+            if getattr(model, "learner", model)._trainer.sides == 1
             else (x, dict(zip(x, z, strict=False))),
             bool(y),
             **extras,
@@ -106,7 +106,7 @@ def rewritten(path, change):
 
 
 def newer(arrays):
-    header = json.loads(arrays["header"].tobytes()) | {"format": archive.VERSION + 1}
+    header = json.loads(arrays["header"].tobytes()) | {"format": upgrade.VERSION + 1}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
 
 
@@ -181,4 +181,4 @@ def test_a_released_bookmark_in_a_parquet_file_still_holds(tmp_path, state):
 
 
 def test_the_current_format_has_a_fixture():
-    assert RELEASED[-1].parent.name == f"format-{archive.VERSION}"
+    assert RELEASED[-1].parent.name == f"format-{upgrade.VERSION}"

@@ -30,7 +30,7 @@ def by_view(model, pair):
     return dict(
         zip(
             inner.blend.shares(),
-            inner.similarities_by_view(inner.encode(pair).rows(2))[0],
+            inner.similarities_by_view(model._trainer.encode(pair).rows(2))[0],
             strict=True,
         )
     )

@@ -51,7 +51,7 @@ def applied(file, columnar):
         part for batch in FileSource([file], decoder).batches(lambda: 100) for part in batch.parts
     ]
     outcome = session.engine.apply(parts)
-    return parts, outcome, session.summary(), session.engine.model.name_guard
+    return parts, outcome, session.summary(), session.engine.trainer.guard
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -580,3 +580,13 @@ def test_arbitrary_bytes_give_only_records_or_clean_rejections(data, tmp_path):
         return
     result = summary("replay", file, "--max-rejected", 1, "--snapshot-every", 0)
     assert result["learned"] + result["scored"] <= len(stream)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Иван", "cp1251"), ("张伟", "gbk"), ("Γιώργος", "cp1253")]
+)
+def test_another_encoding_gets_a_message_that_names_the_flag(name, encoding, tmp_path):
+    rows = "left.name,right.name,label\n" + f"{name},{name} 2,1\n{name},x,0\n" * 20
+    file = write(tmp_path / "data.csv", rows.encode(encoding))
+    assert "--encoding" in error("replay", file)
+    assert summary("replay", file, "--encoding", encoding)["learned"] == 40

@@ -35,7 +35,7 @@ def _in_words(event: Event) -> str:
 def _headline(session: Session) -> Markup:
     summary = session.summary()
     name, key = (
-        ("ROC AUC", "roc_auc") if session.engine.model.sides == 2 else ("accuracy", "accuracy")
+        ("ROC AUC", "roc_auc") if session.engine.trainer.sides == 2 else ("accuracy", "accuracy")
     )
     figures = {
         f"{name}, learned": decimal(summary[key]),
@@ -76,7 +76,7 @@ def _what_counts(session: Session) -> Iterator[Markup]:
     if views := [(view, share) for view, share in largest_shares(model) if share >= 0.005]:
         about = "Each view's share of the similarity."
         yield _section("What carries the score", charts.bars(views, about, ".0%"))
-    figure = "roc_auc" if model.sides == 2 else "accuracy"
+    figure = "roc_auc" if session.engine.trainer.sides == 2 else "accuracy"
     gain = (summary[figure] or 0) - (summary[f"cosine_{figure}"] or 0)
     # Unless learning gained more than chance would, the weights are noise.
     if (weights := heaviest(model)) and gain > max(0.005, 1.5 / math.sqrt(summary["learned"] or 1)):

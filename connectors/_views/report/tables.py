@@ -36,7 +36,7 @@ def thresholds(engine: Engine) -> list[Markup]:
 def mistakes(engine: Engine) -> list[Markup]:
     records = engine.window.recent.live(engine.model.features)[0]
     records = records[records.labels >= 0][-2000:]
-    if engine.model.sides != 2 or not len(records):
+    if engine.trainer.sides != 2 or not len(records):
         return []
     q = engine.model.score(records.rows)[:, PROBABILITY]
     wrongness, shown = np.where(records.labels, 1 - q, q), list[Markup]()

@@ -2,21 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from ..._base.checks import shows_number
-from ..._base.types import Array, Floats, Item, State
+from ..._base.types import Array, Floats, State
+from ..._inputs.encoders import Encoded
 from ..._inputs.features import Features
-from ..._inputs.mixed_items import has_only_numbers, numbers_among, split
-from ..._inputs.names import from_saved, spelling_key
+from ..._inputs.names import from_saved
 from ..._inputs.records import Rows
+from ..._kernels.learning.pair_loop import PROBABILITY
 from ..composite import Composite
 from ..matrices.affine_map import unit_rows
 from ..matrices.merging import all_features
-from ..model import ONE_LABEL, Encoded
+from ..model import ONE_LABEL
 from .blend import NO_LABELS, Blend
 from .number_view import FACTORED, SCALED, NumberView
 from .size_view import SizeView
@@ -37,9 +37,6 @@ _KEYS = "features", "seen", "waiting", "sizes", "spreads", "text", "numbers", "b
 class MatcherModel(Composite):
     """A model of any records, which blends the similarities of all the `VIEWS`."""
 
-    kind = "matcher"
-    reads_text = True
-
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__(params)
         self._seen = 0
@@ -56,36 +53,6 @@ class MatcherModel(Composite):
     @property
     def counts_unknown(self) -> bool:
         return bool(self.numbers.linear.seen) and self.numbers.linear.counts_unknown
-
-    def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
-        features = features or self.features
-        if all(map(has_only_numbers, items)):
-            return Encoded(*features.encode(items))
-        numbers, texts = zip(*(split(self._parsed(i, features)) for i in items), strict=True)
-        self._check_order(numbers)
-        for item, own, text in zip(items, numbers, texts, strict=True):
-            if own is not item and not text and isinstance(item, list | tuple | np.ndarray):
-                features = features.encode([[0.0] * len(item)])[0]  # A vector with gaps.
-                self._check_order([item])
-        return Encoded(*features.encode(numbers), texts if any(texts) else ())
-
-    def _parsed(self, item: Any, features: Features) -> Any:
-        """With numbers in place of the strings that stand for some."""
-        item = item.to_dict() if hasattr(item, "to_dict") else item
-        if not isinstance(item, Mapping):
-            return item
-        names = numbers_among(item) if self.params["parse_numbers"] else []
-        for name, value in item.items() if features.width else ():
-            if (
-                type(value) is str
-                and shows_number(value)
-                and spelling_key(name) in features.spellings
-            ):
-                names.append(name)
-        return {**item, **{name: float(item[name]) for name in names}} if names else item
-
-    def takes_columns(self, names: Sequence[Hashable]) -> bool:
-        return not isinstance(names, range) or self._takes_arrays()
 
     def grow(self, features: Features) -> None:
         self.check_width(features.width)
@@ -109,7 +76,7 @@ class MatcherModel(Composite):
             self.grow(self.features)
         return np.vstack([*scores, self._run(pairs[start:])])
 
-    def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> float:
         """As `learn`, with less work for a pair that only the view of numbers has a word on."""
         rows, width = encoded.rows(2), self.features.width
         pair = Pairs(rows, ONE_LABEL[is_similar], _NO, _YES, _NO)
@@ -122,10 +89,8 @@ class MatcherModel(Composite):
             return super().learn_record(encoded, is_similar)
         found = self.numbers.run(pair, slice(None))
         self._seen += 1
-        self.blend.run(
-            np.array([[found[n][0] for n in (SCALED, *self.numbers.names)]]), pair.labels
-        )
-        return None
+        views = np.array([[found[name][0] for name in (SCALED, *self.numbers.names)]])
+        return float(self.blend.run(views, pair.labels).item(PROBABILITY))
 
     def learn_ranking(self, pairs: Rows) -> None:
         self.learn(pairs, np.arange(len(pairs)) == 0, are_ranked=True)
@@ -174,6 +139,12 @@ class MatcherModel(Composite):
     def has_vectors(self) -> bool:
         return not self.text.pairs
 
+    def favours_text(self) -> bool:
+        return not self._seen or self.dense_shares().get(WHOLE, 0) >= 0.5
+
+    def shares(self) -> dict[str, float]:
+        return self.blend.shares()
+
     def dense_shares(self) -> dict[str, float]:
         """The views of numbers that count. The others are taken for what they fall back on."""
         shares, worded = defaultdict[str, float](float), 2 * self.text.pairs > self._seen
@@ -198,13 +169,12 @@ class MatcherModel(Composite):
         return super().field_names() | self.text.names | {n.split(".")[0] for n in self.text.names}
 
     def survey(self, features: Features, items: Rows) -> None:
-        """With no labels, fit the untrained view to the items that it is to search."""
         self.grow(features)
         worded = 2 * np.count_nonzero(items.texts) > len(items)
         if worded:
             self.text.count(items.texts)
         else:
-            self.numbers.linear.survey(items.values)
+            self.numbers.linear.fit_scaling(items.values)
         self.blend.assume(*(_EVEN_ODDS_ON_TEXT if worded else _EVEN_ODDS_ON_NUMBERS))
 
     def calibration(self) -> dict[str, Any]:

@@ -1,26 +1,21 @@
 """gCosLA on text: one learned view of the whole record."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from ..._base.types import Array, Floats, Item, State
+from ..._base.types import Array, Floats, State
 from ..._inputs.features import Features
-from ..._inputs.mixed_items import text_of
 from ..._inputs.records import Rows
 from ..._kernels.learning.pair_loop import COSINE
 from ..._kernels.text.pair_loop import LEARNED, TF_IDF
 from ..composite import Composite
-from ..model import Encoded
 from .blend import NO_LABELS, Blend
 from .token_weights import TokenWeights
 
 
 class TextModel(Composite):
-    kind = "text"
-    reads_text = True
-
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__(params)
         self.text, self.blend = TokenWeights(lone_words=False), Blend("whole text")
@@ -28,12 +23,6 @@ class TextModel(Composite):
     @property
     def seen(self) -> int:
         return self.text.pairs
-
-    def encode(self, items: Sequence[Item], features: Features | None = None) -> Encoded:
-        return Encoded(self.features, b"", list(map(text_of, items)))
-
-    def takes_columns(self, names: Sequence[Hashable]) -> bool:
-        return False
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
         found = np.nan_to_num(self.text.run(rows.texts, codes))

@@ -33,8 +33,6 @@ _AT_ONCE = 128  # Pairs whose coordinates stay in cache.
 class KernelModel(Composite):
     """The factored rule on a kernel map. Until it has fitted its first map it is plain cosine."""
 
-    kind = "kernel"
-
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__(params)
         self._seen = 0

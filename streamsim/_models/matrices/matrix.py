@@ -46,8 +46,8 @@ class MatrixModel(Model):
 
     _layers = 2  # The iterate and the average.
 
-    def __init__(self, kind: str, params: dict[str, Any], constant: float) -> None:
-        self.kind, self.params = kind, params
+    def __init__(self, params: dict[str, Any], constant: float) -> None:
+        self.params = params
         self.standardises = params["scale"] != "none"
         self.finds_sparse = params["scale"] == "auto"
         self.scalars = np.zeros(1, DTYPE)
@@ -80,7 +80,7 @@ class MatrixModel(Model):
     def counts_unknown(self) -> bool:
         return bool(self.get("bag_unit"))
 
-    def survey(self, items: Floats) -> None:
+    def fit_scaling(self, items: Floats) -> None:
         """Learn the scaling from items that have no labels."""
         self.set(bag_unit=survey(self.scaler, np.ascontiguousarray(items)))
 

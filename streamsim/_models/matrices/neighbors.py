@@ -10,14 +10,13 @@ from ..._base import checks
 from ..._base.archive import restored
 from ..._base.blas_threads import one_thread
 from ..._base.types import Array, Floats, Ints, State
+from ..._inputs.encoders import Encoded
 from ..._inputs.features import Features
 from ..._inputs.names import from_saved
 from ..._inputs.records import Rows, widen
 from ..._kernels.learning import knn, scaling, sparsity
-from ..model import Encoded, Model
 from .matrix import MatrixModel
 
-MOST_CLASSES = 100_000
 _NO_SHARES, _NO_WINNERS = np.empty(0), np.empty(0, np.int64)
 _ARRAYS = ("rows", "codes", "points", "frozen")
 
@@ -28,10 +27,8 @@ class Neighbors(MatrixModel):
     Searches use a frozen copy of the map, under which the window is embedded now and then.
     """
 
-    sides = 1
-
-    def __init__(self, kind: str, params: dict[str, Any]) -> None:
-        super().__init__(kind, params, constant=1.0)
+    def __init__(self, params: dict[str, Any]) -> None:
+        super().__init__(params, constant=1.0)
         self.set(max_step=params["step"])
         self.classes: dict[Hashable, int] = {}  # Each class's code.
         self._size, self._k = params["window_size"], int(params.get("n_neighbors", 1))
@@ -41,23 +38,6 @@ class Neighbors(MatrixModel):
         self._points = np.zeros((1, self._size), np.float32)
         self._frozen = np.zeros((3, 1))
         self._target: tuple[float, ...] = 0, 0.0, 0.0  # A numeric one's count, mean and variance.
-
-    def check_label(self, label: Any) -> None:
-        try:
-            if label in self.classes:
-                return
-        except TypeError:
-            raise ValueError(f"a class must be hashable, not {checks.brief(label)}") from None
-        if label is None or label != label:
-            raise ValueError(f"an item's class cannot be {label}")
-        if len(self.classes) >= MOST_CLASSES:
-            raise ValueError(f"class {checks.brief(label)} is over the limit of {MOST_CLASSES:,}")
-
-    def codes(self, labels: Array) -> Ints:
-        return np.array([self.classes.setdefault(y, len(self.classes)) for y in labels], np.int64)
-
-    def restart(self) -> None:
-        vars(self).update(vars(Neighbors(self.kind, self.params)), restarts=self.restarts + 1)
 
     def learn_record(self, encoded: Encoded, label: Any) -> None:
         """Learn one item, for which it has made room, without classifying it first."""
@@ -130,7 +110,7 @@ class Neighbors(MatrixModel):
         """Features never learned are at the row's end, where kernels ignore them."""
         return knn.embed(self._frozen, row)
 
-    def shares(self, row: Floats) -> Floats:
+    def votes(self, row: Floats) -> Floats:
         shares = np.empty(len(self.classes))
         if self.classes:
             window = self.seen, self._frozen, self._points, self._codes
@@ -138,7 +118,7 @@ class Neighbors(MatrixModel):
         return shares
 
     def score(self, rows: Rows) -> Floats:
-        return np.array([self.shares(row) for row in rows.values[:, 0]])
+        return np.array([self.votes(row) for row in rows.values[:, 0]])
 
     def nearest(self, row: Floats) -> list[tuple[dict[Hashable, float], Hashable, float]]:
         """The item, class and similarity of each neighbour that votes, most similar first."""
@@ -171,8 +151,3 @@ class Neighbors(MatrixModel):
         checks.whole("seen", self.seen, 0)
         for code in self._codes.min(), self._codes.max():
             checks.whole("a class", code, 0, len(self.classes) - bool(self.seen))
-
-
-def classes_of(model: Model) -> list[Hashable]:
-    """The classes that a model knows, in the order of their codes. A model of pairs has none."""
-    return list(model.classes) if isinstance(model, Neighbors) else []

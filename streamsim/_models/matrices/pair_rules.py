@@ -11,13 +11,21 @@ from scipy import special
 from ..._base import checks
 from ..._base.blas_threads import one_thread
 from ..._base.types import Array, Floats, State
+from ..._inputs.encoders import Encoded
 from ..._inputs.features import Features
 from ..._inputs.records import Rows
 from ..._kernels.jit import threaded_twin
 from ..._kernels.learning import factored, gcosla, low_rank
 from ..._kernels.learning.full_matrix import INVERSE
-from ..._kernels.learning.pair_loop import COSINE, GUARDED, OVERFLOWED, SIMILARITY, score_dense
-from ..model import ONE_LABEL, Encoded, Model, PairModel, signed
+from ..._kernels.learning.pair_loop import (
+    COSINE,
+    GUARDED,
+    OVERFLOWED,
+    PROBABILITY,
+    SIMILARITY,
+    score_dense,
+)
+from ..model import ONE_LABEL, Model, PairModel, signed
 from .matrix import MatrixModel
 from .merging import merge_matrices
 
@@ -33,8 +41,8 @@ class PairRule(MatrixModel, PairModel):
     _score_kernel: Any = staticmethod(score_dense)
     _calls_lapack = False
 
-    def __init__(self, kind: str, params: dict[str, Any]) -> None:
-        super().__init__(kind, params, constant=0.0 if params["scale"] == "none" else 0.5)
+    def __init__(self, params: dict[str, Any]) -> None:
+        super().__init__(params, constant=0.0 if params["scale"] == "none" else 0.5)
         self.tune({name: params[name] for name in TUNABLE})
         self._make_room_for_a_pair()
 
@@ -53,9 +61,11 @@ class PairRule(MatrixModel, PairModel):
         self._scores: Any = np.empty((1, 3))
         self._pair_format = f"{self._pair.nbytes}s"
 
-    def learn_record(self, encoded: Encoded, is_similar: bool) -> None:
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> float:
         struct.pack_into(self._pair_format, self._pair, 0, encoded.packed)
-        self._run(self._pair, ONE_LABEL[is_similar], self._scores)
+        self._run(self._learn_kernel, self._pair, ONE_LABEL[is_similar], self._scores)
+        probability: float = self._scores.item(PROBABILITY)
+        return probability
 
     def score_record(self, encoded: Encoded) -> Sequence[float] | None:
         pair, scores = self._pair, self._scores
@@ -66,13 +76,13 @@ class PairRule(MatrixModel, PairModel):
         return _THREE(scores)
 
     def learn(self, rows: Rows, codes: Array) -> Floats:
+        """It releases the GIL, so that a daemon's fetches and heartbeats go on meanwhile."""
         scores = np.empty((len(rows), 3))
-        self._run(rows.values, signed(codes), scores)
+        self._run(threaded_twin(self._learn_kernel), rows.values, signed(codes), scores)
         return scores
 
-    def _run(self, pairs: Floats, codes: Array, scores: Floats) -> None:
+    def _run(self, learn: Callable[..., int], pairs: Floats, codes: Array, scores: Floats) -> None:
         arguments = self.scalars, self.scaler, self.matrices, pairs, codes, scores
-        learn = threaded_twin(self._learn_kernel) if self.unshared else self._learn_kernel
         if self._calls_lapack and self.matrices.size > _UNTHREADED_SIZE:
             with one_thread:
                 outcome = learn(*arguments)
@@ -102,7 +112,7 @@ class Projected(PairRule):
     _calls_lapack = True
 
     def __init__(self, params: dict[str, Any]) -> None:
-        super().__init__("gcosla", params)
+        super().__init__(params)
         published = params["rule"] == "published"
         self.set(published=published)
         self._learn_kernel = gcosla.learn_published if published else gcosla.learn_corrected
@@ -120,9 +130,6 @@ class Projected(PairRule):
 
 class Factored(PairRule):
     _learn_kernel: Any = staticmethod(factored.learn)
-
-    def __init__(self, params: dict[str, Any]) -> None:
-        super().__init__("factored", params)
 
     def learn_ranking(self, pairs: Rows) -> None:
         self.rank(pairs)
@@ -181,9 +188,7 @@ def inner_rule(
     """The factored rule as a part of another model."""
     params: dict[str, Any] = {"scale": scale, "max_step": max_step, "rank": rank}
     params |= {"margin": margin, "slack": 0.0, "threshold_rate": 0.1, "half_life": 2000}
-    rule = LowRank(params) if rank else Factored(params)
-    rule.unshared = True  # The kernels around it release the GIL too.
-    return rule
+    return LowRank(params) if rank else Factored(params)
 
 
 def plain_cosines(pairs: Floats) -> Floats:

@@ -6,18 +6,18 @@ import numpy as np
 
 from .._base.errors import SettingsError
 from .._base.types import Floats
-from .._models.composite import NO_VECTORS
-from .._models.matching.matcher import MatcherModel
-from .._models.matching.number_view import KERNEL, SCALED
-from .._models.matrices.affine_map import AffineMap
-from .._models.matrices.kernel import KernelModel
-from .._models.matrices.matrix import MOST_FEATURES
-from .._models.model import Model, PairModel
-from .._window.window import Window
+from .._inputs.records import Rows
+from .composite import NO_VECTORS
+from .matching.matcher import MatcherModel
+from .matching.number_view import KERNEL, SCALED
+from .matrices.affine_map import AffineMap
+from .matrices.kernel import KernelModel
+from .matrices.matrix import MOST_FEATURES
+from .model import Model, PairModel
 
 
-def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
-    model = window.model
+def exported(model: Model, recent: Rows, dims: int | None, factors: bool) -> dict[str, Any]:
+    """With `dims`, it keeps the directions along which the `recent` items lie."""
     if not model.seen:
         raise SettingsError("nothing has been learned yet, so there is no map to export")
     arrays = {"features": np.array(list(map(str, model.features.names)))}
@@ -37,11 +37,12 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
             raise SettingsError("only a model with a rank has factors")
         arrays |= _curved(model := _without_records(model))
         if dims:
-            directions = _leading_directions(window, model, model.rule.embedding().spread(), dims)
+            directions = _leading_directions(recent, model, model.rule.embedding().spread(), dims)
             arrays |= {name: directions @ arrays[name] for name in ("weight", "bias")}
         return arrays
     embedding = model.embedding()
-    assert isinstance(embedding, AffineMap)
+    if not isinstance(embedding, AffineMap):
+        raise SettingsError("this learner's map is its own code, and cannot be exported")
     arrays["fill"] = embedding.centre
     if factors or model.features.width > MOST_FEATURES:
         if not isinstance(embedding.factor, tuple) or dims:
@@ -54,7 +55,7 @@ def exported(window: Window, dims: int | None, factors: bool) -> dict[str, Any]:
         return arrays | {"gain": embedding.gain, "constant": constant}
     weight, bias = embedding.weight_and_bias()
     if dims:
-        directions = _leading_directions(window, model, embedding.spread(), dims)
+        directions = _leading_directions(recent, model, embedding.spread(), dims)
         weight, bias = directions @ weight, directions @ bias
     return arrays | {"weight": weight, "bias": bias}
 
@@ -98,15 +99,14 @@ def _views(model: MatcherModel) -> dict[str, Any]:
     return arrays
 
 
-def _leading_directions(window: Window, model: Model, spread: Floats, dims: int) -> Floats:
+def _leading_directions(recent: Rows, model: Model, spread: Floats, dims: int) -> Floats:
     """Orthonormal rows, by how much of the embedded items lies along each.
 
-    The window shows where items lie. The map's own spread stands in for more, in case it holds few.
+    The map's own spread stands in for more items, in case there are few.
     """
     if dims > len(spread):
         raise SettingsError(f"--dims {dims} is more than the {len(spread)} that the model has")
-    records, inside = window.recent.live(window.model.features)
-    points = model.points(records.rows[inside])
+    points = model.points(recent)
     scatter = points.T @ points + len(spread) * spread / np.trace(spread)
     directions: Floats = np.linalg.eigh(scatter)[1].T[::-1][:dims]
     return directions
