@@ -24,6 +24,7 @@ NEED_DATA = [
     "knn",
     "tables",
     "clusters",
+    "drift",
     "forest",
     "merging",
 ]

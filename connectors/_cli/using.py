@@ -52,11 +52,12 @@ def inspect(state: Path, as_json: bool) -> None:
 @click.command()
 @state_argument
 @click.option("-o", "--output", type=FOLDER, default="report.html", help="The file to write.")
-def report(state: Path, output: Path) -> None:
-    """Write one HTML page about a state."""
+@snapshot_option
+def report(state: Path, output: Path, snapshot: int | None) -> None:
+    """Write one HTML page about a state, or about an RSWindow that was saved."""
     from .._views.report.page import write_report
 
-    write_report(state, output)
+    write_report(state, output, snapshot=snapshot)
     click.echo(f"wrote {output}", err=True)
 
 

@@ -58,6 +58,7 @@ class ConsumeOptions:
 
 def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -> Session:
     job, kafka = options.job, options.kafka
+    job.is_live = not kafka.stop_at_end
     if journal and not job.state:
         raise InputError("--journal needs --state")
     with stop_signals() as stop, job.folder() as folder, ExitStack() as stack:
@@ -89,6 +90,7 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
 def consume_in_group(options: ConsumeOptions, state_topic_name: str) -> dict[str, Any]:
     """Run a worker. Return the figures of the partitions that it held."""
     job, kafka, clients = options.job, options.kafka, options.kafka.clients
+    job.is_live = not kafka.stop_at_end
     if state_topic_name in (*kafka.topics, *kafka.outputs):
         raise InputError(f"the state topic {state_topic_name} must be used for nothing else")
     if clients.settings.get("acks", -1) not in (-1, "all"):

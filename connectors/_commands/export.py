@@ -6,13 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from streamsim._base.atomic_write import write_atomically
-from streamsim._engine.engine import Engine
-from streamsim._engine.saving import load
 from streamsim._models.exporting import exported
-from streamsim._window.rs_window import RSWindow, window_of
 
 from .._base.errors import InputError
-from .._state.folder import read_session
+from .._state.folder import read_model
 from .._state.overwriting import check_outputs
 from .._views.snapshot_formats import as_csv, as_graphml, find_snapshot
 
@@ -20,11 +17,11 @@ from .._views.snapshot_formats import as_csv, as_graphml, find_snapshot
 def export(
     state: Path, output: Path, dims: int | None, factors: bool, snapshot: int | None, nodes: bool
 ) -> None:
-    kind, session = output.suffix.lower(), None if state.is_file() else read_session(state)
-    check_outputs([output], [str(state)] * state.is_file(), session.files if session else None)
+    kind, session = output.suffix.lower(), read_model(state)
+    check_outputs([output], [str(state)] * state.is_file(), session.files)
     if kind == ".npz" and snapshot is None and not nodes:
         buffer = io.BytesIO()
-        engine = session.engine if session else _engine_in(state)
+        engine = session.engine
         records, inside = engine.window.recent.live(engine.model.features)
         arrays = exported(engine.model, records.rows[inside], dims, factors)
         np.savez(buffer, allow_pickle=False, **arrays)
@@ -38,15 +35,3 @@ def export(
             "a .csv or .graphml (with --snapshot or --nodes)"
         )
     write_atomically(output, data)
-
-
-def _engine_in(state: Path) -> Engine:
-    """From a file that `save` wrote."""
-    model = load(state)
-    try:
-        window = model if type(model) is RSWindow else RSWindow(model)
-    except TypeError:
-        raise InputError(f"{state} holds {model}, which cannot be exported") from None
-    engine = Engine({}, window.learner)
-    engine.window = window_of(window)
-    return engine

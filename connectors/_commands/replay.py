@@ -28,6 +28,7 @@ def replay(
     reread: bool = False,
     in_order: bool = False,
 ) -> Session:
+    job.is_live = follow
     if follow and shuffle is not None:
         raise InputError("--shuffle needs the whole input, so it cannot go with --follow")
     journal = JournalReplay(Path(files[0])) if is_journal(Path(files[0])) else None

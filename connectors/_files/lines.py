@@ -24,7 +24,7 @@ def as_utf8(chunks: Chunks, head: bytes, reader: Reader, given: str | None) -> C
     if not given and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, _UTF_32_BE)):
         encoding = "utf_32" if head.startswith((codecs.BOM_UTF32_LE, _UTF_32_BE)) else "utf_16"
     elif not given and b"\0" in head:
-        encoding = guess_encoding(head[: min(len(head), 4096) // 4 * 4])
+        encoding = guess_encoding(head[: min(len(head), 4096) // 4 * 4], is_wide=True)
     if given or encoding != "utf_8":
         reader.encoding, chunks = "utf_8", _transcoded(chunks, encoding, reader.origin)
     mark = codecs.BOM_UTF8

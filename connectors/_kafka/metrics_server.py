@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import ThreadingWSGIServer
 from prometheus_client.registry import Collector
 
-from streamsim._engine.alarms import KINDS
+from streamsim._window.alarms import KINDS
 
 from .._base.errors import InputError
 from .._running.session import Session
@@ -29,6 +29,7 @@ class Figure(NamedTuple):
 
 Figures = Callable[[], Iterable[Figure]]
 _WHOLE_LIFE = "Over the state's whole life"
+_MOST_CLUSTERS = 40
 
 
 def session_figures(sessions: Mapping[str, Session]) -> Iterator[Figure]:
@@ -47,6 +48,14 @@ def session_figures(sessions: Mapping[str, Session]) -> Iterator[Figure]:
         for kind in KINDS:
             is_on, labels = engine.is_ringing(kind), own | {"kind": kind}
             yield Figure(GaugeMetricFamily, "alarm", "1 while a warning holds", is_on, labels)
+        yield Figure(CounterMetricFamily, "takeovers", _WHOLE_LIFE, engine.monitor.takeovers, own)
+        if last := engine.snapshots.trail.last:
+            help = "In the last snapshot"
+            yield Figure(GaugeMetricFamily, "snapshot_changed", help, last.changed, own)
+            yield Figure(GaugeMetricFamily, "snapshot_change", help, last.change, own)
+            for cluster in last.cluster_summaries[:_MOST_CLUSTERS]:
+                labels = own | {"cluster": str(cluster["id"])}
+                yield Figure(GaugeMetricFamily, "cluster_share", help, cluster["share"], labels)
 
 
 def resolver_figures(summary: Mapping[str, int]) -> Iterator[Figure]:

@@ -16,7 +16,8 @@ from .publisher import Publisher
 if TYPE_CHECKING:
     from streamsim._resolving.resolution import Change
 
-_MOST_LISTED = 100  # Clusters, or events, in an announcement: about 20 kB in all.
+_MOST_LISTED = 100  # Clusters, or events, in an announcement: about 40 kB in all.
+_MOST_DESCRIBED = 20
 _MOST_KEY = 1 << 16
 _MOST_REJECTED = 1 << 16
 
@@ -74,6 +75,14 @@ class Outputs:
             "clusters": len(sizes),
             "largest_clusters": dict(sizes.most_common(_MOST_LISTED)),
             "events": events,
+            "changed": snapshot.changed,
+            "change": snapshot.change,
+            "differences": snapshot.differences,
+            "weight_changes": snapshot.weight_changes,
+            "cluster_summaries": [
+                own | {"typical": [item["id"] for item in own["typical"]]}  # No record's values.
+                for own in snapshot.cluster_summaries[:_MOST_DESCRIBED]
+            ],
         }
 
     def _send(self, topic: str, value: dict[str, Any], key: bytes | None) -> None:

@@ -148,11 +148,20 @@ class Guesser:
                 * bool(reading.tables)
             )
         roles.key, roles.kept = key, kept | ({str(reading.join_on): key} if key is not None else {})
-        roles.time = self._first(_TIMES) if time is None else time
+        names = [name for name in _TIMES if not ("date" in name and self._holds_fractions(name))]
+        roles.time = self._first(names) if time is None else time
         for side in roles.sides:
             if roles.time is not None and isinstance(side, dict) and roles.time in side.values():
                 del side[self._columns[roles.time]]
         return roles
+
+    def _holds_fractions(self, name: str) -> bool:
+        """Whether a column has small numbers that are not all whole, as a date that was scaled."""
+        seen = [
+            c for own in self.free.values() if bare(own) == name for c in self._sample.get(own, ())
+        ]
+        times = [time for time in map(cells.seconds, seen) if time is not None]
+        return any(time % 1 for time in times) and max(map(abs, times)) < 1e5
 
     def _find(self, name: str) -> int | None:
         for key in (str, bare):

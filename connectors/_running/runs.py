@@ -105,8 +105,12 @@ class Learning(Run):
         stores: Sequence[Callable[[Session], None]],
         policy: Policy,
         has_worked: Callable[[], bool] | None = None,
+        is_live: bool = False,
     ) -> None:
-        """A daemon has `has_worked`, and by default gives up only while that is false."""
+        """A daemon has `has_worked`, and by default gives up only while that is false.
+
+        A live run waits for more records when it has caught up.
+        """
         most = policy.max_rejected
         super().__init__(
             session.apply, [*sinks, Logger()], _MOST_REJECTED if most is None else most
@@ -114,11 +118,14 @@ class Learning(Run):
         self._has_worked = has_worked if most is None else None
         self._recent_rejections = 0.0  # Their share of about the last thousand records.
         self.session, self._stores, self._policy = session, stores, policy
+        self._is_live = is_live
         self._unsaved, self._saved_at = 0, time.monotonic()
         self._saved_snapshots = session.engine.snapshots.trail.taken
 
     def apply(self, batch: Batch) -> tuple[Batch, Outcome]:
         self._unsaved += len(batch.raws)
+        if self._is_live and not batch.raws:  # It has caught up.
+            self.session.engine.snapshot_if_young()
         result = super().apply(batch)
         self._watch_rejections(len(result[0].raws), result[1])
         if self.seen >= ENOUGH_TO_JUDGE and self._mostly_rejected():

@@ -7,10 +7,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from streamsim._base import archive
 from streamsim._base.atomic_write import PRIVATE_FILE, PRIVATE_FOLDER, TEMPORARY, write_atomically
 from streamsim._base.checks import listed
+from streamsim._engine.engine import Engine
 from streamsim._engine.outcome import Outcome
-from streamsim._engine.saving import CHECKPOINT, MARK, STORE
+from streamsim._engine.saving import CHECKPOINT, MARK, STORE, load
+from streamsim._window.rs_window import RSWindow
 from streamsim._window.snapshot import Snapshot, snapshot_bytes, snapshot_from_bytes
 
 from .._base.batch import Batch
@@ -36,6 +39,17 @@ def read_session(folder: Path) -> Session:
     if not file.exists():
         raise InputError(f"{folder} is not a state folder: it has no {CHECKPOINT}")
     return Session.from_bytes(file.read_bytes(), file)[0]
+
+
+def read_model(path: Path) -> Session:
+    """A state's last checkpoint, or a learner or a window that was saved from Python."""
+    if not path.is_file() or "engine" in archive.from_bytes(path.read_bytes(), path):
+        return read_session(path)
+    model = load(path)
+    try:
+        return Session(Engine.of_window(model if type(model) is RSWindow else RSWindow(model)))
+    except TypeError:
+        raise InputError(f"{path} holds {model}, and not a learner or its window") from None
 
 
 def has_store(folder: Path) -> bool:

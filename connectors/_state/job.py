@@ -20,6 +20,7 @@ class Job:
     policy: Policy = field(default_factory=Policy)
     state: Path | None = None
     skips: Sequence[str] = ()
+    is_live: bool = False  # Its input has no end.
 
     def session(self, saved: Session | None) -> Session:
         return Session.start(saved, self.settings, self.reading, self.skips)
@@ -41,4 +42,4 @@ class Job:
         if folder:
             folder.begin(session, self.policy)
             sinks, stores = [*sinks, folder], [*stores, folder.save]
-        return Learning(session, sinks, stores, self.policy, has_worked)
+        return Learning(session, sinks, stores, self.policy, has_worked, self.is_live)

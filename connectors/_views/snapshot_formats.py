@@ -13,17 +13,20 @@ from streamsim._window.snapshot import Snapshot
 
 from .._base.errors import InputError
 from .._base.escaping import for_a_program
-from .._state.folder import read_session, read_snapshot, snapshot_files
+from .._state.folder import read_model, read_snapshot, snapshot_files
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def find_snapshot(state: Path, number: int | None) -> Snapshot:
     files = snapshot_files(state)
-    if number is None:
-        if last := read_session(state).engine.snapshots.trail.last:
+    if number is None or state.is_file():
+        last = read_model(state).engine.snapshots.trail.last
+        if not last:
+            raise InputError(f"{state} has no snapshot yet")
+        if number in (None, last.number):
             return last
-        raise InputError(f"{state} has no snapshot yet")
+        raise InputError(f"{state} holds only its last snapshot, {last.number}")
     if number not in files:
         kept = f"it keeps {min(files)} to {max(files)}" if files else "it has none"
         raise InputError(f"{state} has no snapshot {number}; {kept}")

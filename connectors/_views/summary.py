@@ -8,12 +8,15 @@ from typing import Any
 
 from streamsim._metrics.prequential import PairMetrics
 from streamsim._models.model import Model
+from streamsim._window.snapshot import Snapshot
 
 from .._base.escaping import printable
 from .._running.session import Session
 from .._state.history import History
 
 _OF_LABELS = ("waiting", "expired", "repeated", "contradicting")
+_OF_SNAPSHOT = ("changed", "change", "differences", "events", "weight_changes")
+_MOST_TOLD = 10
 
 
 def decimal(value: float | None) -> str:
@@ -96,6 +99,46 @@ def largest_shares(model: Model) -> list[tuple[str, float]]:
     return sorted(model.shares().items(), key=lambda entry: -entry[1])
 
 
+def event_in_words(event: dict[str, Any]) -> str:
+    before, after = (", ".join(map(str, event[end])) for end in ("from", "to"))
+    return {
+        "birth": f"{after} appeared",
+        "death": f"{before} vanished",
+        "split": f"{before} split into {after}",
+        "merge": f"{before} merged into {after}",
+    }[event["kind"]]
+
+
+def weight_in_words(moved: dict[str, Any]) -> str:
+    return "{name} from {before:.2f} to {after:.2f}".format(**moved)
+
+
+def cluster_summaries(snapshot: Snapshot) -> list[dict[str, Any]]:
+    """A snapshot from before format 4 has only its clusters' sizes."""
+    blank: dict[str, Any] = {"description": "", "trend": None, "typical": []}
+    return list(snapshot.cluster_summaries) or [
+        {"id": cluster, "size": size, "share": size / len(snapshot.ids)} | blank
+        for cluster, size in Counter(snapshot.clusters.tolist()).most_common()
+    ]
+
+
+def happenings(
+    incidents: list[dict[str, Any]], outlines: list[dict[str, Any]]
+) -> list[tuple[str, list[str]]]:
+    """Alarms, take-overs and changed snapshots, oldest first: when, and some lines on each."""
+    told = [(own, [own["message"]]) for own in incidents]
+    for own in outlines:
+        if own["change"]:
+            lead = f"snapshot {own['snapshot']} changed by {own['change']:.0%}"
+            told.append((own, [lead, *own["differences"]]))
+    return [(_when(own), lines) for own, lines in sorted(told, key=lambda pair: pair[0]["record"])]
+
+
+def _when(own: dict[str, Any]) -> str:
+    date = "" if own["time"] is None else moment(own["time"])[:19].replace("T", " ") + ", "
+    return f"{date}record {own['record']:,}"
+
+
 def details(session: Session, folder: Path) -> dict[str, Any]:
     engine = session.engine
     counts, snapshot = engine.metrics.class_counts(), engine.snapshots.trail.last
@@ -112,7 +155,15 @@ def details(session: Session, folder: Path) -> dict[str, Any]:
             for m in History(folder / "history").moments()
         ],
         "clusters": dict(Counter(snapshot.clusters.tolist()).most_common()) if snapshot else {},
-        "warnings": [*engine.warnings(), *engine.alarms.values()],
+        "warnings": [*engine.warnings(), *engine.monitor.alarms.values()],
+        "incidents": engine.monitor.incidents,
+        "history": engine.snapshots.trail.outlines,
+        "snapshot": snapshot
+        and {
+            "number": snapshot.number,
+            **{name: getattr(snapshot, name) for name in _OF_SNAPSHOT},
+            "cluster_summaries": cluster_summaries(snapshot),
+        },
     }
     if isinstance(engine.metrics, PairMetrics) and counts.any():
         found["always_no_accuracy"] = float(counts[0] / counts.sum())
@@ -128,6 +179,7 @@ def detail_lines(found: dict[str, Any]) -> Iterator[str]:
     yield from (f"warning: {warning}" for warning in found["warnings"])
     options = found["settings"] | found["reading"]
     features = list(found["features"].items())
+    last = found["snapshot"] or {"cluster_summaries": [], "weight_changes": []}
     sections = {
         "Settings": [f"{name} = {value}" for name, value in options.items() if value is not None],
         "The last 1,000 labels": [
@@ -143,9 +195,20 @@ def detail_lines(found: dict[str, Any]) -> Iterator[str]:
         f"Heaviest of {len(features)} features (plain cosine gives each 1)": [
             f"{weight:6.2f}  {name}" for name, weight in features[:10]
         ],
-        "Clusters in the last snapshot": [
-            f"{n}: {size:,} items" for n, size in found["clusters"].items()
+        "What changed": [
+            f"{when}: {line}" if line is lines[0] else f"    {line}"
+            for when, lines in happenings(found["incidents"], found["history"])[-_MOST_TOLD:]
+            for line in lines
         ],
+        "Clusters in the last snapshot": [
+            ", ".join(
+                filter(
+                    None, [f"{own['id']}: {own['size']:,} items", own["trend"], own["description"]]
+                )
+            )
+            for own in last["cluster_summaries"]
+        ],
+        "Weights that moved before it": list(map(weight_in_words, last["weight_changes"])),
         "Read so far": [*position_lines(found), *(f"skipping {s}" for s in found["skips"])],
         "Checkpoints to roll back to": [
             f"{c['learned']:>12,}  {c['time'] or 'the start'}" for c in found["checkpoints"]

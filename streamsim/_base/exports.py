@@ -30,6 +30,7 @@ _MODULES = {
     "Snapshot": "_window.snapshot",
     "TextGCosLA": "_learners.text",
     "dedupe": "connectors._matching.frames",
+    "framed_report": "connectors._views.report.page",
     "iter_file": "connectors._iterators",
     "iter_kafka": "connectors._iterators",
     "link": "connectors._matching.frames",

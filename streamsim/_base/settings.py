@@ -72,6 +72,7 @@ SNAPSHOT_SETTINGS = (
         int,
         f"Records learned between snapshots; 0 for no snapshots. Default: {SNAPSHOT_EVERY}.",
     ),
+    Setting("snapshot_seconds", float, "Also take one for each such span of event time."),
     Setting("neighbors", int, "Neighbours of each item in the graph.", "n_neighbors"),
     Setting("clusters", int, "Clusters in a snapshot. Default: chosen each time.", "n_clusters"),
     Setting("cluster_method", CLUSTER_METHODS, "The affinity that spectral clustering cuts."),

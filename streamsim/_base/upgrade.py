@@ -45,13 +45,15 @@ def _learner(state: State) -> None:
 
 
 def _window(state: State) -> None:
-    _add(state, unlabelled=0)
+    _add(state, unlabelled=0, span_start=None)
+    _add(state.get("params", {}), snapshot_seconds=None)
     _add(state["recent"], leaps=[])
     if "learner" in state:
         _learner(state["learner"])
     if snapshots := state.get("snapshots"):
         for waiting in snapshots.setdefault("waiting", {}).values():
             _window(waiting)
+        _add(snapshots, sampled=np.empty((0, 2), np.int64), weights=[], outlines=[])
         if "kind" in snapshots.get("map", ()):
             _learner(snapshots["map"])
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.errors import SettingsError
+from .._base.settings import SNAPSHOT_EVERY
 from .._base.types import Array, Floats, State
 from .._feeding.admission import BLANK, blank_records
 from .._feeding.feeding import NO_TIME, Feeder
@@ -16,17 +17,22 @@ from .._feeding.trainer import ItemTrainer, PairTrainer
 from .._inputs.records import Columns, Kind, Part, Record, size
 from .._learners.base import Learner, learner_from_state, trainer_of
 from .._learners.merge import merge
-from .._metrics.prequential import ItemMetrics, Metrics, PairMetrics
+from .._learners.wrapping import parts_of
+from .._metrics.prequential import Metrics
 from .._metrics.ranks import Ranks
 from .._models.model import Model
+from .._window import alarms
+from .._window.monitor import Monitor
+from .._window.rs_window import RSWindow, parts_of_window
 from .._window.snapshot import Snapshot
-from .._window.snapshotter import SnapshotTrail
-from . import alarms
+from .._window.trail import SnapshotTrail
 from .from_settings import make_learner, make_window, settings_of, unfit_settings
 from .joining import Joiner
 from .learned_pairs import LearnedPairs
 from .outcome import Outcome, in_words
 from .snapshot_queue import SnapshotQueue, Windowed
+
+_LEAST_YOUNG = 20  # Records.
 
 
 def _is_ranking(part: Part) -> bool:
@@ -48,7 +54,6 @@ class Engine:
         self.joiner: Joiner | None = None
         self.ranks = Ranks()
         self._snapped_at = 0  # The records that had entered the window by the last snapshot.
-        self.alarms: dict[str, str] = {}
         self.is_rejecting = False  # Most recent records, as the run that feeds it judges.
         self.snapshots, self.learned_pairs = SnapshotQueue(SnapshotTrail()), LearnedPairs()
         self._start(learner or make_learner(settings))
@@ -56,13 +61,30 @@ class Engine:
     def _start(self, learner: Learner) -> None:
         self.learner, self.trainer = learner, trainer_of(learner)
         self.window = make_window(learner, self.given)
-        self.metrics: Metrics = PairMetrics() if self.trainer.sides == 2 else ItemMetrics()
+        self.monitor = Monitor(self.trainer.sides)
         # Labelled items are also classified without learning, to show what learning gains.
         self._plain = trainer_of(learner.clone({"step": 0.0})) if self.trainer.sides == 1 else None
+
+    @classmethod
+    def of_window(cls, estimator: RSWindow) -> Self:
+        """One that shows what a window from Python holds. They share it all."""
+        engine = cls({}, parts_of(estimator)[1])
+        engine._plain = None
+        engine.window, engine.monitor, engine.snapshots.trail = parts_of_window(estimator)
+        return engine
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.monitor.metrics
 
     @property
     def model(self) -> Model:
         return self.trainer.model
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether its figures have plain cosine's beside them."""
+        return self.trainer.sides == 2 or self._plain is not None
 
     @property
     def reads_text(self) -> bool:
@@ -202,34 +224,37 @@ class Engine:
         self.learned_pairs.add(match)
         if ranks:
             self.ranks.add(*ranks)
-            outcome.warnings += self._measure(np.arange(len(scores)) == 0, scores)
+            places = self.window.places(1).repeat(len(scores))
+            times = match.times.repeat(len(scores))
+            labels = np.arange(len(scores)) == 0
+            outcome.warnings += self.monitor.add(labels, scores, places, times, ())
 
     def _learn(self, records: Columns, first_scores: Floats | None) -> list[str]:
-        parts = []
+        parts, takeovers = list[Array](), list[int]()
         for part in self.window.between_snapshots(records):
+            done = sum(map(len, parts))
             parts.append(self.trainer.learn(part.rows, part.labels))
+            takeovers += [done + place for place in self.trainer.takeovers()]
             self._keep(part)
         scores = np.concatenate(parts)
         if isinstance(self._plain, ItemTrainer):
             scores = np.column_stack([scores, self._plain.learn_beside(self.trainer, records)])
         else:
             self.learned_pairs.add(records)
-        return self._measure(records.labels, scores if first_scores is None else first_scores)
+        scores = scores if first_scores is None else first_scores
+        places = self.window.places(len(records))
+        return self.monitor.add(records.labels, scores, places, records.times, takeovers)
 
-    def _measure(self, labels: Array, scores: Array) -> list[str]:
-        warnings = []
-        for count, recent in self.metrics.add(labels, scores):
-            before, self.alarms = self.alarms, alarms.ringing(self.metrics.columns, recent)
-            new = [text for kind, text in self.alarms.items() if kind not in before]
-            warnings += [f"by record {count:,}, {text}" for text in new]
-        return warnings
+    def snapshot_if_young(self) -> None:
+        """For a live stream, whose first snapshot by the default count may be days away."""
+        passed, is_default = self.window.passed, "snapshot_every" not in self.given
+        if is_default and max(_LEAST_YOUNG, 4 * self._snapped_at) <= passed < SNAPSHOT_EVERY:
+            self._snapshot()
 
     def finish(self) -> list[Snapshot]:
         """The input has ended: take a snapshot of whatever the last one has not seen."""
         has_watched = self.window.unlabelled and self.window.passed > self._snapped_at
-        if self.window.params["snapshot_every"] and (
-            has_watched or self.learned > self.snapshots.covers
-        ):
+        if self.window.takes_snapshots and (has_watched or self.learned > self.snapshots.covers):
             self._snapshot()
         return self.snapshots.finished(patience=None)
 
@@ -241,7 +266,7 @@ class Engine:
         self.snapshots.finished(patience=None)
         unwritten = later.snapshots.finished(patience=None)
         self.snapshots = SnapshotQueue(self.snapshots.trail.after(later.snapshots.trail))
-        if self.window.params["snapshot_every"] and self.learned:
+        if self.window.takes_snapshots and self.learned:
             self.snapshots.add(Windowed(self.learner, self.window))
         return unwritten + self.snapshots.finished(patience=None)
 
@@ -304,18 +329,17 @@ class Engine:
 
     def is_ringing(self, kind: str) -> bool:
         own = {"shape": bool(self.trainer.guard.alarm()), "rejections": self.is_rejecting}
-        return own.get(kind, kind in self.alarms)
+        return own.get(kind, kind in self.monitor.alarms)
 
     def state(self) -> State:
         return {
             "given": self.given,
             "window": Windowed(self.learner, self.window).state()
             | {"snapshots": self.snapshots.state()},
-            "metrics": self.metrics.state(),
+            **self.monitor.state(),
             "plain": self._plain and self._plain.state(),
             "scored": self.scored,
             "rejected": self.rejected,
-            "alarms": self.alarms,
             "joiner": self.joiner and self.joiner.state(),
             "ranks": asdict(self.ranks),
             "snapped_at": self._snapped_at,
@@ -329,7 +353,7 @@ class Engine:
         engine = cls(state["given"], learner)
         engine.window = window
         engine.snapshots = SnapshotQueue.from_state(state["window"]["snapshots"])
-        engine.metrics.restore(state["metrics"])
+        engine.monitor.restore(state)
         engine._plain = state["plain"] and trainer_of(learner_from_state(state["plain"]))
         engine.scored, engine.rejected = state["scored"], state["rejected"]
         engine.learned_pairs.restore(state["labelled"])
@@ -338,6 +362,6 @@ class Engine:
             engine.learned_pairs.add(records[records.labels >= 0])
         engine.joiner = state["joiner"] and Joiner.from_state(state["joiner"])
         engine.ranks, engine._snapped_at = Ranks(**state["ranks"]), state["snapped_at"]
-        engine.alarms, guard = state["alarms"], engine.trainer.guard
+        guard = engine.trainer.guard
         guard.misfits, guard.misfit_length = state["misfits"]
         return engine

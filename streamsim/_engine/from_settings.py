@@ -7,7 +7,7 @@ from typing import Any
 from .._base.errors import SettingsError
 from .._base.settings import LEARNER_SETTINGS, SNAPSHOT_SETTINGS, WINDOW_SETTINGS, Setting, flag
 from .._learners.base import Learner, learner_class, trainer_of
-from .._window.rs_window import RSWindow, window_of
+from .._window.rs_window import RSWindow, parts_of_window
 from .._window.window import Window
 
 
@@ -51,7 +51,7 @@ def _is_for_items(settings: Mapping[str, Any]) -> bool:
 def make_window(learner: Learner, settings: Mapping[str, Any]) -> Window:
     try:
         arguments = _arguments(settings, WINDOW_SETTINGS + SNAPSHOT_SETTINGS)
-        return window_of(RSWindow(learner, **arguments))
+        return parts_of_window(RSWindow(learner, **arguments))[0]
     except ValueError as error:
         raise SettingsError(str(error)) from error
 

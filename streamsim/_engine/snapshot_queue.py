@@ -15,7 +15,8 @@ from typing import NamedTuple, Self
 from .._base.types import State
 from .._learners.base import Learner, learner_from_state, trainer_of
 from .._window.snapshot import Snapshot
-from .._window.snapshotter import SnapshotTrail, take_snapshot
+from .._window.snapshotter import take_snapshot
+from .._window.trail import SnapshotTrail
 from .._window.window import Window
 
 _MOST_WAITING = 3  # Then learning waits, which bounds the memory and the checkpoint.

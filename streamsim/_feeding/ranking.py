@@ -43,4 +43,6 @@ def learn_ranking(trainer: PairTrainer, items: Sequence[Item], skipped: int) -> 
     hardest = 1 + np.argsort(-scores[1:, SIMILARITY], kind="stable")
     taken = np.append(0, hardest[: _MOST_NEGATIVES if skipped else _NEGATIVES])
     model.learn_ranking(pairs[taken])
+    if trainer.challenger.model:
+        trainer.challenger.grown(model).learn_ranking(pairs[taken])
     return Ranked(pairs[taken], scores[taken], (learned, plain))

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._base import checks
-from .._base.types import Array, Ints, Item, State
+from .._base.types import Array, Floats, Ints, Item, State
 from .._inputs.encoders import Encoded, Encoder
 from .._inputs.features import Features
 from .._inputs.name_guard import NewNameGuard
@@ -14,6 +14,7 @@ from .._inputs.records import Columns, Rows
 from .._models.matrices.neighbors import Neighbors
 from .._models.model import Model, PairModel
 from .admission import Admitted, admit
+from .challenger import Challenger
 from .choices import Choices
 
 MOST_CLASSES = 100_000
@@ -22,7 +23,8 @@ MOST_CLASSES = 100_000
 class Trainer:
     """A model, with the encoder and the guard that records pass on their way to it.
 
-    When learning starts again the model is replaced, so keep the trainer and not its model.
+    When learning starts again, or a challenger takes over, the model is replaced. So keep the
+    trainer, and not its model.
     """
 
     sides: int  # Items in one record.
@@ -86,6 +88,10 @@ class Trainer:
     def learn(self, rows: Rows, codes: Array) -> Array:
         return self.model.learn(rows, codes)
 
+    def takeovers(self) -> list[int]:
+        """After which records of the last batch a challenger replaced the model."""
+        return []
+
     def restart(self) -> None:
         self.model, self.restarts = type(self.model)(self.model.params), self.restarts + 1
 
@@ -113,6 +119,10 @@ class PairTrainer(Trainer):
     dissimilar: int = False  # Or -1: the label that it was last taught, and so predicts.
     labelled: Any = None  # The pairs that its state folder kept, if it was loaded from one.
 
+    def __init__(self, kind: Any, model: PairModel, encoder: type[Encoder] = Encoder) -> None:
+        super().__init__(kind, model, encoder)
+        self.challenger = Challenger()
+
     def check_label(self, label: Any) -> None:
         checks.pair_label(label)
 
@@ -124,18 +134,28 @@ class PairTrainer(Trainer):
         """True for similar. Pairs that have weights have `signed` codes instead."""
         return labels > 0
 
+    def learn(self, rows: Rows, codes: Array) -> Floats:
+        self.model, scores = self.challenger.learn(self.model, rows, codes)
+        return scores
+
+    def takeovers(self) -> list[int]:
+        return self.challenger.winners
+
     def restart(self) -> None:
         super().restart()
-        self.choices = None
+        self.choices, self.challenger = None, Challenger()
 
     def state(self) -> State:
         choices = {"choices": self.choices.state()} if self.choices else {}
-        return super().state() | choices | ({"dissimilar": -1} if self.dissimilar else {})
+        label = {"dissimilar": -1} if self.dissimilar else {}
+        return super().state() | choices | label | {"challenger": self.challenger.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.choices = Choices.from_state(state["choices"]) if "choices" in state else None
         self.note_label(state.get("dissimilar"))
+        if "challenger" in state:
+            self.challenger.restore(state["challenger"], self.model)
 
 
 class ItemTrainer(Trainer):

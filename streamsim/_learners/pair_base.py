@@ -1,7 +1,7 @@
 """The bases of the learners that take labelled pairs."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from river import base
@@ -16,7 +16,7 @@ from .._inputs.encoders import Encoder
 from .._inputs.pair_tables import items_in, like_its_frame, table_of
 from .._inputs.pairs import pair_sides
 from .._kernels.learning.pair_loop import PROBABILITY, SIMILARITY
-from .._models.matrices.pair_rules import TUNABLE
+from .._models.matrices.pair_rules import TUNABLE, PairRule
 from .._models.model import PairModel
 from .base import Learner, MatrixLearner, kind_of
 from .explaining import explained
@@ -55,7 +55,7 @@ class PairLearner(Learner, base.Classifier):
             encoded = trainer.prepared(items)
             if not label and y != trainer.dissimilar:
                 trainer.note_label(y)
-            trainer.model.learn_record(encoded, label)
+            trainer.model = trainer.challenger.learn_record(trainer.model, encoded, label)
         finally:
             lock.release()
 
@@ -101,7 +101,8 @@ class PairLearner(Learner, base.Classifier):
 
     def predict_proba_one(self, x: Pair, **kwargs: Any) -> dict[Any, float]:
         """The calibrated probabilities of the labels: False and True, or -1 and 1 if so taught."""
-        return self._by_label(self._score(pair_sides(x), PROBABILITY))
+        q = self._score(pair_sides(x), PROBABILITY)
+        return {-1: 1 - q, 1: q} if self._trainer.dissimilar else {False: 1 - q, True: q}
 
     def predict_one(self, x: Pair, **kwargs: Any) -> Any:
         """The likelier of the two labels."""
@@ -116,7 +117,8 @@ class PairLearner(Learner, base.Classifier):
     @locked
     def predict_proba_many(self, X: Any) -> Any:
         """As `predict_proba_one`, with an array of probabilities under each label."""
-        return like_its_frame(X, self._by_label(batches.scores(self._trainer, X)[:, PROBABILITY]))
+        q = batches.scores(self._trainer, X)[:, PROBABILITY]
+        return like_its_frame(X, dict(zip(self._labels(), (1 - q, q), strict=True)))
 
     @locked
     def predict_many(self, X: Any) -> Any:
@@ -136,10 +138,6 @@ class PairLearner(Learner, base.Classifier):
 
     def _labels(self) -> tuple[int, int]:
         return (-1, 1) if self._trainer.dissimilar else (False, True)
-
-    def _by_label(self, probability: Any) -> dict[Any, Any]:
-        no, yes = self._labels()
-        return {no: 1 - probability, yes: probability}
 
     def _score(self, items: tuple[Item, Item], column: int) -> float:
         (lock := self._lock).acquire()
@@ -171,4 +169,5 @@ class PairMatrixLearner(PairLearner, MatrixLearner):
         values = {name: getattr(fresh, name) for name in TUNABLE}
         base.Base.mutate(fresh, new_attrs)  # Refuses the other attributes before anything changes.
         vars(self).update(values)
-        self._model.tune(values)
+        for model in filter(None, [self._model, self._trainer.challenger.model]):
+            cast(PairRule, model).tune(values)

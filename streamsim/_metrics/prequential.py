@@ -47,6 +47,11 @@ class Metrics(abc.ABC):
         self._curve = np.empty((0, 2, len(self.columns)))  # Sums and counts: a figure may lack.
         self._stride = 1
 
+    @property
+    def count(self) -> int:
+        """The labels on its curve."""
+        return self.stretches * STRETCH + len(self._open)
+
     def add(self, labels: Array, scores: Floats) -> list[tuple[int, Floats]]:
         """Return, for each stretch that ended, the records so far and the `recent` figures."""
         self._totals["switches"] += np.count_nonzero(np.diff(labels, prepend=self._last_label))
@@ -89,7 +94,7 @@ class Metrics(abc.ABC):
             figures = self._curve[:, 0] / self._curve[:, 1]
         ends = STRETCH * np.minimum(self._stride * np.arange(1, len(figures) + 1), self.stretches)
         if self.stretches < 4 and len(self._open) >= 20:
-            ends = np.append(ends, self.stretches * STRETCH + len(self._open))
+            ends = np.append(ends, self.count)
             figures = np.vstack([figures, self._figures(self._open[None])])
         return ends, figures
 

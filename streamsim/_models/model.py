@@ -13,7 +13,6 @@ from .._base.types import Array, Floats, Ints, State
 from .._inputs.encoders import Encoded
 from .._inputs.features import Features
 from .._inputs.records import Rows
-from .._kernels.learning.pair_loop import PROBABILITY
 
 ONE_LABEL = np.array([-1.0]), np.array([1.0])  # The codes of one pair, dissimilar and similar.
 
@@ -115,9 +114,9 @@ class Model(Protocol):
 class PairModel(Model):
     """A model of labelled pairs. Only these learn from rankings, give probabilities and merge."""
 
-    def learn_record(self, encoded: Encoded, is_similar: bool) -> float:
-        """Learn one pair, for which it has made room. Return the probability that it had."""
-        return float(self.learn(encoded.rows(2), ONE_LABEL[is_similar]).item(PROBABILITY))
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> Sequence[float]:
+        """Learn one pair, for which it has made room. Return the scores that it had."""
+        return list(self.learn(encoded.rows(2), ONE_LABEL[is_similar])[0].tolist())
 
     def score_record(self, encoded: Encoded) -> Sequence[float] | None:
         """The scores of one pair of known features, or None if an item of it may be blank."""

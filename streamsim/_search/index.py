@@ -55,6 +55,7 @@ class Index(Pickled):
         self._ids, self._places = list[Hashable](), dict[Hashable, int]()
         self._values, self._texts, self._worded = Growing(float, 0), Growing(object), 0
         self._known = self._features = Features()  # The model's, and those with any more.
+        self._searched: Model | None = None  # A challenger may replace it.
         self._finder: Finder | None = None
         self._seen = 0  # By the model, when the finder was made.
         self._raw: dict[Hashable, Item] = {}  # For a pipeline, whose transformers go on learning.
@@ -188,8 +189,8 @@ class Index(Pickled):
     def _model(self) -> Model:
         """The model, with the items put in the order of its features if those have changed."""
         model = trainer_of(self.model).model
-        if model.features is not self._known:
-            self._known = model.features
+        if model is not self._searched or model.features is not self._known:
+            self._searched, self._known = model, model.features
             self._features, values = self._known.arranged(self._features.names, self._values.values)
             self._values = Growing.of(np.ascontiguousarray(values))
             self._forget_points()

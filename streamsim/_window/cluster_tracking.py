@@ -8,6 +8,8 @@ from collections import Counter
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from .._base.types import Floats, Ints
 from .._graph.neighbors import nearest_neighbors
@@ -26,9 +28,9 @@ def sample(clusters: Ints) -> Ints:
 
 
 def _overlaps(
-    old: Floats, old_ids: Ints, new: Floats, new_ids: Ints
+    old: Floats, old_ids: Ints, new: Floats, new_ids: Ints, least: float
 ) -> dict[tuple[int, int], float]:
-    """How strongly each old cluster is linked to each new one, for those that are linked."""
+    """How strongly each old cluster is linked to each new one, if by the `least` share."""
     if not len(old) or not len(new):
         return {}
     ids = np.concatenate([old_ids, new_ids])
@@ -42,16 +44,28 @@ def _overlaps(
     links = {}
     for a, b in forward.keys() & backward.keys():
         shares = forward[a, b] / old_sizes[a], backward[a, b] / new_sizes[b]
-        if max(shares) >= 0.5:
+        if max(shares) >= least:
             links[a, b] = sum(shares)
     return links
+
+
+def keep_ids(old: Floats, old_ids: Ints, new: Floats, groups: Ints, next_id: int) -> Ints:
+    """The lasting id of each new group, when nothing has changed: all the old ids go on."""
+    known, ids = np.unique(old_ids).tolist(), np.full(len(np.unique(groups)), -1)
+    overlap = np.zeros((len(known), len(ids)))
+    for (a, b), strength in _overlaps(old, old_ids, new, groups, 0).items():
+        overlap[known.index(a), b] = strength
+    rows, columns = min_weight_full_bipartite_matching(sparse.csr_array(3 - overlap))
+    ids[columns] = np.array(known, np.int64)[rows]
+    ids[ids < 0] = next_id + np.arange(np.count_nonzero(ids < 0))
+    return ids
 
 
 def follow(
     old: Floats, old_ids: Ints, new: Floats, groups: Ints, next_id: int
 ) -> tuple[Ints, list[Event]]:
     """The lasting id of each new group, and what happened. Ids from `next_id` on are unused."""
-    links = _overlaps(old, old_ids, new, groups)
+    links = _overlaps(old, old_ids, new, groups, 0.5)
     ids: dict[int, int] = {}
     for a, b in sorted(links, key=lambda link: (-links[link], link)):
         if b not in ids and a not in ids.values():

@@ -1,12 +1,15 @@
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
+from numbers import Real
 from typing import Any, cast
 
+import numpy as np
 from river import base
 
 from .._base import checks
+from .._base.exports import find
 from .._base.locking import locked
 from .._base.pickling import Pickled
 from .._base.settings import CLUSTER_METHODS, GRAPH_METRICS, MOST_WINDOW, SNAPSHOT_EVERY, WINDOW
@@ -31,14 +34,17 @@ from .._learners.wrapping import (
     transformed_items,
 )
 from .._models.model import signed
+from .monitor import Monitor
 from .snapshot import Snapshot
-from .snapshotter import SnapshotTrail, take_snapshot
+from .snapshotter import take_snapshot
+from .trail import SnapshotTrail
 from .window import Window
 
 PARAMS = (
-    *("window_size", "snapshot_every", "window_time"),
+    *("window_size", "snapshot_every", "window_time", "snapshot_seconds"),
     *("n_neighbors", "n_clusters", "cluster_method", "graph_metric"),
 )
+_PARTS = "_window", "_monitor", "_trail"
 
 
 class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
@@ -56,7 +62,9 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
     snapshot_every
         The records learned between snapshots. At 0, only `take_snapshot` takes one.
     window_time
-        Drop items more than this many seconds older than the newest. `learn_one` then needs `t`.
+        Drop items more than this many seconds older than the newest. Each record then needs a time.
+    snapshot_seconds
+        Also take a snapshot at the end of each such span of event time.
     n_neighbors
         Each node's neighbours in the graph.
     n_clusters, cluster_method
@@ -84,6 +92,7 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         snapshot_every: int = SNAPSHOT_EVERY,
         *,
         window_time: float | None = None,
+        snapshot_seconds: float | None = None,
         n_neighbors: int = 10,
         n_clusters: int | None = None,
         cluster_method: str = "sparse",
@@ -98,8 +107,12 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
             window_size = WINDOW if window_time is None else MOST_WINDOW
         checks.whole("window_size", window_size, 1, MOST_WINDOW)
         checks.whole("snapshot_every", snapshot_every, 0)
-        if window_time is not None:
-            checks.number("window_time", window_time, 0, ends="()")
+        for name, span in {
+            "window_time": window_time,
+            "snapshot_seconds": snapshot_seconds,
+        }.items():
+            if span is not None:
+                checks.number(name, span, 0, ends="()")
         checks.whole("n_neighbors", n_neighbors, 1, MOST_NEIGHBORS)
         if n_clusters is not None:
             checks.whole("n_clusters", n_clusters, 1, 1000)
@@ -108,7 +121,8 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         self.learner, self.window_size, self.snapshot_every = learner, window_size, snapshot_every
         self.window_time, self.n_neighbors, self.n_clusters = window_time, n_neighbors, n_clusters
         self.cluster_method, self.graph_metric = cluster_method, graph_metric
-        self._window = Window(trainer_of(learner).sides, self._params())
+        self.snapshot_seconds, sides = snapshot_seconds, trainer_of(learner).sides
+        self._window, self._monitor = Window(sides, self._params()), Monitor(sides)
         self._trail = SnapshotTrail()
 
     @classmethod
@@ -125,7 +139,7 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
             if name in ("window_size", "window_time"):
                 raise AttributeError(f"{name} cannot change; make a new window")
             params = self._params() | {name: value}
-            self._window.params = window_of(RSWindow(self.learner, **params)).params
+            self._window.params = parts_of_window(RSWindow(self.learner, **params))[0].params
         super().__setattr__(name, value)
 
     def __or__(self, other: Any) -> Any:
@@ -156,7 +170,7 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         x, y, w
             As for the learner. A pair's `left_id` and `right_id` name its items.
         t
-            The event time, in seconds or as a datetime.
+            The event time, in seconds or as a datetime. By default, a pair's `time`.
         id
             The name of a labelled item.
 
@@ -171,6 +185,8 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         names: tuple[Any, ...] = (id,)
         if trainer.sides == 2:
             items, names = pair_sides(transformed(parts_of(self)[0], x, learns=True)), pair_ids(x)
+            if t is None and isinstance(x, Mapping) and isinstance(x.get("time"), Real | datetime):
+                t = x["time"] if x["time"] == x["time"] else None
         record = Record(items, y, tuple(map(checks.identifier, names)), _seconds(t))
         feeder = Feeder(trainer, window=self._window)
         for run in feeder.runs([record]):
@@ -196,8 +212,15 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
     def _learn(self, records: Columns) -> None:
         trainer = trainer_of(self)
         for part in self._window.between_snapshots(records):
-            trainer.learn(part.rows, part.labels)
-            if self._window.keep(part, trainer.restarts):
+            scores = trainer.learn(part.rows, part.labels)
+            is_due = self._window.keep(part, trainer.restarts)
+            labels = part.labels > 0 if trainer.sides == 2 else part.labels
+            scores = (
+                scores if trainer.sides == 2 else np.column_stack([scores, scores])
+            )  # No rival.
+            places = self._window.places(len(part))
+            self._monitor.add(labels, scores, places, part.times, trainer.takeovers())
+            if is_due:
                 self.take_snapshot()
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
@@ -229,10 +252,15 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         assert self._trail.last
         return self._trail.last
 
+    def _repr_html_(self) -> str:
+        """In a notebook, its report."""
+        return str(find("framed_report")(self) if self.snapshot else super()._repr_html_())
+
     @locked
     def __getstate__(self) -> State:
-        public = {name: v for name, v in vars(self).items() if name not in ("_window", "_trail")}
+        public = {name: own for name, own in vars(self).items() if name not in _PARTS}
         window = self._window.state(trainer_of(self).model.features)
+        window["monitor"] = self._monitor.state()
         saved = {"__window__": window, "__trail__": self._trail.state(), "format": VERSION}
         return public | deepcopy(saved)
 
@@ -240,13 +268,19 @@ class RSWindow(Pickled, Wrapping, base.Wrapper[Any], base.Classifier):
         own = dict(pickled) if "__window__" in pickled else window_of_format_1(pickled)
         state = own.pop("__window__") | {"snapshots": own.pop("__trail__")}
         upgrade({"window": state}, own.pop("format"))
-        vars(self).update(own, _trail=SnapshotTrail.from_state(state["snapshots"]))
+        vars(self).update(
+            {"snapshot_seconds": None} | own, _trail=SnapshotTrail.from_state(state["snapshots"])
+        )
         self._window = Window(trainer_of(self).sides, self._params())
         self._window.restore(state, trainer_of(self).model.features)
+        self._monitor = Monitor(self._window.sides)
+        if "monitor" in state:
+            self._monitor.restore(state["monitor"])
 
 
-def window_of(estimator: RSWindow) -> Window:
-    return estimator._window  # noqa: SLF001
+def parts_of_window(estimator: RSWindow) -> tuple[Window, Monitor, SnapshotTrail]:
+    window, monitor, trail = map(vars(estimator).__getitem__, _PARTS)
+    return window, monitor, trail
 
 
 def _seconds(t: float | datetime | None) -> float | None:

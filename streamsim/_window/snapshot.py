@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -43,6 +44,17 @@ class Snapshot(Pickled):
         For labelled items, each node's class as text. For pairs, empty text.
     events
         Births, deaths, splits and merges since the last snapshot, each `{"kind", "from", "to"}`.
+        There are none unless it has changed, or was given another number of clusters.
+    changed, change
+        Whether the window differs from the last beyond chance, and by what share of its items.
+    differences
+        The classes, words, features and regions whose shares have changed, each with its `kind`,
+        `name`, share `before` and `after`, and `description`.
+    cluster_summaries
+        For each cluster, largest first: its `id`, `size`, `share`, `description`, mix of `classes`,
+        `typical` items, and `trend`, which is "came", "grew", "shrank", "went" or None.
+    weight_changes
+        The features whose weight in the model has halved or doubled: `name`, `before` and `after`.
 
     """
 
@@ -58,10 +70,16 @@ class Snapshot(Pickled):
     clusters: Ints
     classes: Array
     events: list[Event]
+    changed: bool = False
+    change: float = 0.0
+    differences: Sequence[dict[str, Any]] = ()
+    cluster_summaries: Sequence[dict[str, Any]] = ()
+    weight_changes: Sequence[dict[str, Any]] = ()
 
     def __repr__(self) -> str:
         clusters = len(np.unique(self.clusters))
-        return f"<Snapshot {self.number}: {len(self.ids)} nodes in {clusters} clusters>"
+        change = f", changed by {self.change:.0%}" * self.changed
+        return f"<Snapshot {self.number}: {len(self.ids)} nodes in {clusters} clusters{change}>"
 
 
 def snapshot_state(snapshot: Snapshot) -> State:

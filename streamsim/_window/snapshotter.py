@@ -1,102 +1,62 @@
-"""Taking a snapshot, and remembering enough of it to continue its clusters in the next."""
+"""Taking a snapshot: the window's graph, whether it has changed, and its clusters."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._base.blas_threads import one_thread
-from .._base.types import Array, Floats, Ints, State
+from .._base.types import Array, Floats, Ints
 from .._feeding.trainer import Trainer
 from .._graph import clustering
 from .._graph.forest import HierarchyForest
 from .._graph.neighbors import neighborhoods
 from .._graph.rs_graph import RSGraph
-from .._inputs.records import Rows, row_keys, rows_from_state, rows_state
-from .._learners.base import learner_from_state, trainer_of
-from .._models.matrices.affine_map import AffineMap
+from .._inputs.records import row_keys
 from .._models.model import Embedding
-from . import cluster_tracking
-from .nodes import distinct, find_nodes
-from .snapshot import Snapshot, snapshot_from_state, snapshot_state
+from . import cluster_tracking, describing
+from .change import MOST_SAMPLED, Change, Pool, Sample, compared
+from .nodes import Nodes, distinct, find_nodes
+from .snapshot import Snapshot
+from .trail import MOST_OUTLINES, SnapshotTrail, outline_of
+from .traits import classes_among, traits_of
 from .window import Window
 
 
-@dataclass(frozen=True)
-class SnapshotTrail:
-    """The last snapshot, with the counters and the map that the next one continues from."""
-
-    taken: int = 0
-    next_cluster: int = 0
-    last: Snapshot | None = None
-    embedding: Embedding | None = None  # The map that the last was taken under,
-    rows: Rows = field(default_factory=lambda: Rows.numeric(np.empty((0, 0))))  # its raw items,
-    recipe: State = field(default_factory=dict)  # and what makes the learner of that map.
-
-    @cached_property
-    def points(self) -> Floats:
-        """The last snapshot's nodes, in the space that it was taken in."""
-        return self.embedding.embed(self.rows) if self.embedding else self.rows.values
-
-    def cluster_of(self, item: Rows, voters: int) -> int | None:
-        if not (self.last and self.embedding and len(self.last.ids)):
-            return None
-        distances = np.linalg.norm(self.points - self.embedding.embed(item), axis=1)
-        nearest = np.argsort(distances, kind="stable")[:voters]
-        ids, votes = np.unique(self.last.clusters[nearest], return_inverse=True)
-        return int(ids[np.bincount(votes, 1 / (distances[nearest] + 1e-9)).argmax()])
-
-    def after(self, other: "SnapshotTrail") -> Self:
-        """This trail, but using no snapshot number or cluster id that another has used."""
-        cluster = max(self.next_cluster, other.next_cluster)
-        return replace(self, taken=max(self.taken, other.taken), next_cluster=cluster)
-
-    def state(self) -> State:
-        state: State = {"taken": self.taken, "next_cluster": self.next_cluster}
-        if self.last and self.embedding:
-            state |= {
-                "last": snapshot_state(self.last),
-                "map": self.recipe | self.embedding.state(),
-            }
-            state |= rows_state(self.rows)
-        return state
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        counts = state["taken"], state["next_cluster"]
-        if "last" not in state:
-            return cls(*counts)
-        last, rows, own = snapshot_from_state(state["last"]), rows_from_state(state), state["map"]
-        if "L" in own:
-            return cls(*counts, last, AffineMap.from_state(own), rows)
-        trainer = trainer_of(learner_from_state(own))
-        return cls(*counts, last, trainer.model.embedding(), rows, trainer.recipe())
-
-
+@one_thread  # So that the bits are always the same, and no core is fought over.
 def take_snapshot(trainer: Trainer, window: Window, trail: SnapshotTrail) -> SnapshotTrail:
-    """With one BLAS thread, so that the bits are always the same and no core is fought over."""
-    model, params = trainer.model, window.params
+    model, last, names = trainer.model, trail.last, trainer.model.features.names
     records, inside = window.recent.live(model.features)
-    with one_thread:
-        embedding = model.embedding()
-        nodes = find_nodes(records, inside, window.passed)
-        vectors = embedding.embed(nodes.rows)
-        point, node = distinct(row_keys(vectors.round(10)))
-        points = vectors[node]
-        links = _links(records.labels, nodes.of_item, point)
-        usual = len(np.unique(trail.last.clusters)) if trail.last else 0
-        graph, groups = _clustered_graph(points, *links, params, usual)
-        before = trail.last.clusters if trail.last else np.empty(0, np.int64)
-        old, new = cluster_tracking.sample(before), cluster_tracking.sample(groups[point])
-        old_vectors = embedding.embed(trail.rows[old].widened(model.features.width))
-        ids, events = cluster_tracking.follow(
-            old_vectors, before[old], vectors[new], groups[point][new], trail.next_cluster
-        )
-        nearest, similarities = embedding.ranked(nodes.rows[node], points, graph.neighbors)
-
+    embedding, nodes = model.embedding(), find_nodes(records, inside, window.passed)
+    vectors = embedding.embed(nodes.rows)
+    point, node = distinct(row_keys(vectors.round(10)))
+    points = vectors[node]
     class_names = np.array([*map(str, trainer.classes), ""], str)  # The last is for no label.
+    classes = class_names[nodes.labels] if trainer.classes else np.full(len(point), "")
+
+    item_records = window.places(len(records))[np.nonzero(inside)[0]]
+    sampled = np.column_stack([nodes.of_item[inside], item_records])
+    change = _change(trail, nodes, classes, sampled, embedding, names)
+
+    before = last.clusters if last else np.empty(0, np.int64)
+    old = cluster_tracking.sample(before)
+    old_vectors = embedding.embed(trail.rows[old].widened(len(names)))
+    usual, count = len(np.unique(before)), window.params["n_clusters"]
+    # A first, small window says little about how many clusters there are.
+    is_steady = not change.size and len(point) <= 2 * len(before) and count in (None, usual)
+    links = _links(records.labels, nodes.of_item, point)
+    graph, groups = _clustered_graph(points, *links, window.params, usual, is_steady)
+    new = cluster_tracking.sample(groups[point])
+    tracked = old_vectors, before[old], vectors[new], groups[point][new], trail.next_cluster
+    if change.size or (last and count not in (None, usual)):  # Or their number was changed.
+        ids, events = cluster_tracking.follow(*tracked)
+    else:
+        ids, events = cluster_tracking.keep_ids(*tracked), []
+
+    clusters, weights = ids[groups[point]], describing.relative(model.weights())
+    summaries = describing.summaries(nodes, vectors, clusters, classes, names)
+    nearest, similarities = embedding.ranked(nodes.rows[node], points, graph.neighbors)
     snapshot = Snapshot(
         number=trail.taken + 1,
         learned=window.learned,
@@ -107,14 +67,53 @@ def take_snapshot(trainer: Trainer, window: Window, trail: SnapshotTrail) -> Sna
         similarity=_over_nodes(graph.similarity, point, node),
         neighbors=node[nearest[point]].astype(np.int32),
         neighbor_similarities=similarities[point].astype(np.float32),
-        clusters=ids[groups[point]],
-        classes=class_names[nodes.labels] if len(class_names) > 1 else np.full(len(point), ""),
+        clusters=clusters,
+        classes=classes,
         events=events,
+        changed=change.size > 0,
+        change=change.size,
+        differences=list(change.differences),
+        cluster_summaries=describing.with_trends(summaries, last, change.size > 0),
+        weight_changes=describing.moved_weights(trail.weights, weights),
     )
-    next_cluster = max(trail.next_cluster, int(ids.max(initial=-1)) + 1)
     return SnapshotTrail(
-        snapshot.number, next_cluster, snapshot, embedding, nodes.rows, trainer.recipe()
+        taken=snapshot.number,
+        next_cluster=max(trail.next_cluster, int(ids.max(initial=-1)) + 1),
+        last=snapshot,
+        embedding=embedding,
+        rows=nodes.rows,
+        recipe=trainer.recipe(),
+        sampled=_thinned(sampled),
+        weights=weights,
+        outlines=[*trail.outlines, outline_of(snapshot, window.passed)][-MOST_OUTLINES:],
     )
+
+
+def _thinned(items: Ints) -> Ints:
+    """Of rows of a node and its record: whole records, spread evenly, with the last among them."""
+    step = -(-len(items) // MOST_SAMPLED)
+    return items[(items[-1, 1] - items[:, 1]) % step == 0] if step > 1 else items
+
+
+def _change(
+    trail: SnapshotTrail,
+    nodes: Nodes,
+    classes: Array,
+    items: Ints,
+    embedding: Embedding,
+    names: Sequence[Any],
+) -> Change:
+    """Between the last window and the items that have come since."""
+    old = trail.sampled
+    if not (trail.last and len(old) and len(new := _thinned(items[items[:, 1] > old[-1, 1]]))):
+        return Change()
+    rows = trail.rows[old[:, 0]].widened(len(names))
+    pool = Pool.of(
+        Sample(rows, trail.last.classes[old[:, 0]], old[:, 1]),
+        Sample(nodes.rows[new[:, 0]], classes[new[:, 0]], new[:, 1]),
+    )
+    traits = traits_of(pool.items.rows, names), classes_among(pool.items.classes)
+    return compared(pool, embedding.embed(pool.items.rows), *traits)
 
 
 def _links(labels: Array, of_item: Ints, point: Ints) -> tuple[Ints, Ints]:
@@ -128,7 +127,7 @@ def _links(labels: Array, of_item: Ints, point: Ints) -> tuple[Ints, Ints]:
 
 
 def _clustered_graph(
-    points: Floats, must: Ints, cannot: Ints, params: dict[str, Any], usual: int
+    points: Floats, must: Ints, cannot: Ints, params: dict[str, Any], usual: int, is_steady: bool
 ) -> tuple[RSGraph, Ints]:
     k, method = params["n_neighbors"], params["cluster_method"]
     if params["graph_metric"] == "cosine" or len(points) <= k:
@@ -139,7 +138,8 @@ def _clustered_graph(
         squares = distances**2
     graph = RSGraph(points, neighbors, squares)
     S, by_path = clustering.affinity(graph.similarity, squares, method), method != "sparse"
-    return graph, clustering.cluster(S, points, params["n_clusters"], by_path, must, cannot, usual)
+    count = usual if is_steady and usual else params["n_clusters"]
+    return graph, clustering.cluster(S, points, count, by_path, must, cannot, usual)
 
 
 def _over_nodes(S: Any, point: Ints, node: Ints) -> Any:

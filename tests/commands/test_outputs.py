@@ -171,7 +171,7 @@ def test_the_report_in_a_browser(hostile, tmp_path):
         subprocess.run(command, capture_output=True, text=True, timeout=90, check=True).stdout
     )
     assert (page.tags.count("svg"), page.tags.count("circle"), page.tags.count("polyline")) == (
-        4,
+        3,
         200,
         2,
     )
@@ -189,7 +189,9 @@ def test_the_report_in_a_browser(hostile, tmp_path):
 def test_a_report_needs_little_data(tmp_path, content):
     cli("report", trained(tmp_path, content), "-o", tmp_path / "report.html")
     html = (tmp_path / "report.html").read_text()
-    assert Page(html).tags.count("section") == 7  # Weights from so little would be noise.
+    assert "came to matter" not in html  # Weights from so little would be noise.
+    assert "</h2></section>" not in html
+    assert ("The graph" in html) == bool(content)
     assert "nan" not in html
 
 

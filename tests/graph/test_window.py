@@ -103,7 +103,7 @@ def test_cluster_ids_last_and_events_are_recorded():
     a, b, c, d = 6 * np.eye(4)
     window = RSWindow(GCosLA(max_step=1e-6), 600, snapshot_every=0)
     assert window.cluster_one(a) is None
-    assert [event["kind"] for event in feed_places(window, [a, b, c]).events] == ["birth"] * 3
+    assert feed_places(window, [a, b, c]).events == []
     ids = [window.cluster_one(place) for place in (a, b, c)]
     assert sorted(ids) == [0, 1, 2]
     assert feed_places(window, [c, a, b], seed=1).events == []

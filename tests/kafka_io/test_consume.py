@@ -532,3 +532,13 @@ def test_a_poisoned_stretch_is_noticed_rolled_back_and_skipped(
         replayed(records[:4000] + records[5000:]),
     )
     assert summary("replay", state / "journal")["model_sha256"] == result["model_sha256"]
+
+
+def test_a_young_stream_gets_a_snapshot_that_says_what_it_holds(broker, topic, consume, start):
+    send(broker, topic, RECORDS[:60])
+    daemon = start(*consume, "--snapshot-topic", announced := broker.topic(), "--json")
+    (message,) = wait_until(lambda: messages(broker, announced))
+    snapshot = json.loads(message.value)
+    assert (snapshot["snapshot"], snapshot["learned"], snapshot["changed"]) == (1, 60, False)
+    assert sum(own["size"] for own in snapshot["cluster_summaries"]) == snapshot["nodes"]
+    assert finish(daemon, signal.SIGTERM)["snapshots"] == 1

@@ -34,3 +34,11 @@ def positions(points: Floats, S: Any) -> Floats:
         places += velocity
     spread = np.ptp(places, axis=0)
     return np.array((places - places.min(axis=0)) / np.where(spread > 0, spread, 1), float)
+
+
+def stand_ins(S: Any) -> Floats:
+    """Points for a graph that has none: noise, smoothed until neighbours lie close."""
+    points: Floats = np.random.default_rng(0).normal(size=(S.shape[0], 16))
+    for _ in range(40):
+        points = (points + S @ points) / (1 + S.sum(axis=1))[:, None]
+    return points

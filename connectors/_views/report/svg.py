@@ -1,7 +1,7 @@
 """Markup in which text is always escaped, and the frame that charts are drawn in."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -44,19 +44,20 @@ def legend(entries: Iterable[tuple[object, str]]) -> Markup:
     )
 
 
-def _ticks(low: float, high: float, least_step: float) -> list[float]:
-    rough = (high - low) / 5
+def ticks(low: float, high: float, count: int = 5, least_step: float = 0.0) -> list[float]:
+    rough = (high - low) / count
     power = 10.0 ** math.floor(math.log10(rough))
-    step = max(
-        least_step, next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    )
-    return [
-        step * n for n in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
-    ]
+    step = max(least_step, next(power * n for n in (1, 2, 5, 10) if power * n >= rough))
+    first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
+    return [step * n for n in range(first, last + 1)]
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 6) + 0:g}"
+
+
+def picture(description: str, width: int, height: int, *marks: Markup) -> Markup:
+    return tag("svg", *marks, viewBox=f"0 0 {width} {height}", role="img", aria_label=description)
 
 
 @dataclass
@@ -65,15 +66,18 @@ class Frame:
 
     x_range: tuple[float, float]
     y_range: tuple[float, float]
-    x_label: str
-    y_format: Callable[[float], str] = _number
-    least_x_step: float = 0.0
+    y_format: Callable[[float], str] = number
+    width: int = 410
+    top: int = 10
+    height: int = 210
 
     def x(self, value: float) -> float:
-        return 48 + 410 * float(value - self.x_range[0]) / (self.x_range[1] - self.x_range[0])
+        low, high = self.x_range
+        return 48 + self.width * float(value - low) / (high - low)
 
     def y(self, value: float) -> float:
-        return 220 - 210 * float(value - self.y_range[0]) / (self.y_range[1] - self.y_range[0])
+        low, high = self.y_range
+        return self.top + self.height * float(high - value) / (high - low)
 
     def line(self, xs: Sequence[float], ys: Sequence[float], stroke: str) -> Markup:
         points = [f"{self.x(x):.1f},{self.y(y):.1f}" for x, y in zip(xs, ys, strict=True) if y == y]
@@ -86,13 +90,13 @@ class Frame:
         size = {"width": self.x(xs[1]) - left, "height": self.y(ys[0]) - top}
         return tag("rect", tag("title", title), x=left, y=top, **size, **style)
 
-    def draw(self, description: str, marks: Iterable[Markup]) -> Markup:
-        axes = [tag("text", self.x_label, x=253, y=256, text_anchor="middle")]
-        for value in _ticks(*self.y_range, 0):
-            axes.append(tag("line", x1=48, x2=458, y1=self.y(value), y2=self.y(value)))
-            axes.append(
-                tag("text", self.y_format(value), x=42, y=self.y(value) + 4, text_anchor="end")
-            )
-        for value in _ticks(*self.x_range, self.least_x_step):
-            axes.append(tag("text", _number(value), x=self.x(value), y=237, text_anchor="middle"))
-        return tag("svg", *axes, *marks, viewBox="0 0 490 262", role="img", aria_label=description)
+    def grid(self) -> Iterator[Markup]:
+        for value in ticks(*self.y_range, max(2, self.height // 40)):
+            y = self.y(value)
+            yield tag("line", x1=48, x2=48 + self.width, y1=y, y2=y)
+            yield tag("text", self.y_format(value), x=42, y=y + 4, text_anchor="end")
+
+    def below(self, value: float, text: str, row: int = 0) -> Markup:
+        """A label under the x axis."""
+        y = self.top + self.height + 17 * (1 + row)
+        return tag("text", text, x=self.x(value), y=y, text_anchor="middle")

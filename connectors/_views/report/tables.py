@@ -1,4 +1,4 @@
-"""The report's tables: what a threshold would give, and where the model goes wrong."""
+"""The report's tables: the clusters, what a threshold would give, and the worst mistakes."""
 
 import numpy as np
 
@@ -6,14 +6,38 @@ from streamsim._engine.engine import Engine
 from streamsim._inputs.records import Columns
 from streamsim._kernels.learning.pair_loop import PROBABILITY
 from streamsim._metrics.prequential import PairMetrics
+from streamsim._window.snapshot import Snapshot
 
-from .svg import Markup, tag
+from ..summary import cluster_summaries, event_in_words
+from .svg import Markup, colour, tag
 
 _MOST_MISTAKES, _MOST_FIELDS, _LONGEST = 3, 8, 240
+_MOST_CLUSTERS = 24
 
 
 def _row(cells: list[object], kind: str = "td", **attributes: object) -> Markup:
     return tag("tr", *(tag(kind, cell) for cell in cells), **attributes)
+
+
+def clusters(snapshot: Snapshot) -> list[Markup]:
+    rows = []
+    for own in cluster_summaries(snapshot)[:_MOST_CLUSTERS]:
+        name = tag(
+            "span", tag("i", style=f"background:{colour(own['id'])}"), own["id"], class_="legend"
+        )
+        trend = f", {own['trend']} (from {own['share_before']:.0%})" if own["trend"] else ""
+        typical = (tag("div", item["item"], title=item["id"]) for item in own["typical"])
+        rows.append(
+            _row([name, f"{own['share']:.0%}{trend}", own["description"], tag("div", *typical)])
+        )
+    header = _row(["Cluster", "Share", "What sets it apart", "Typical items"], "th")
+    events = "; ".join(map(event_in_words, snapshot.events[:_MOST_CLUSTERS]))
+    about = (
+        [tag("p", f"Since the snapshot before: {events}.")]
+        if events and snapshot.number > 1
+        else []
+    )
+    return rows and [*about, tag("table", header, *rows, class_="grid clusters")]
 
 
 def thresholds(engine: Engine) -> list[Markup]:

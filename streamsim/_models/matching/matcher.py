@@ -12,7 +12,6 @@ from ..._inputs.encoders import Encoded
 from ..._inputs.features import Features
 from ..._inputs.names import from_saved
 from ..._inputs.records import Rows
-from ..._kernels.learning.pair_loop import PROBABILITY
 from ..composite import Composite
 from ..matrices.affine_map import unit_rows
 from ..matrices.merging import all_features
@@ -76,7 +75,7 @@ class MatcherModel(Composite):
             self.grow(self.features)
         return np.vstack([*scores, self._run(pairs[start:])])
 
-    def learn_record(self, encoded: Encoded, is_similar: bool) -> float:
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> Sequence[float]:
         """As `learn`, with less work for a pair that only the view of numbers has a word on."""
         rows, width = encoded.rows(2), self.features.width
         pair = Pairs(rows, ONE_LABEL[is_similar], _NO, _YES, _NO)
@@ -90,7 +89,7 @@ class MatcherModel(Composite):
         found = self.numbers.run(pair, slice(None))
         self._seen += 1
         views = np.array([[found[name][0] for name in (SCALED, *self.numbers.names)]])
-        return float(self.blend.run(views, pair.labels).item(PROBABILITY))
+        return list(self.blend.run(views, pair.labels)[0].tolist())
 
     def learn_ranking(self, pairs: Rows) -> None:
         self.learn(pairs, np.arange(len(pairs)) == 0, are_ranked=True)

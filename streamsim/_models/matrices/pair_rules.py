@@ -21,7 +21,6 @@ from ..._kernels.learning.pair_loop import (
     COSINE,
     GUARDED,
     OVERFLOWED,
-    PROBABILITY,
     SIMILARITY,
     score_dense,
 )
@@ -61,11 +60,10 @@ class PairRule(MatrixModel, PairModel):
         self._scores: Any = np.empty((1, 3))
         self._pair_format = f"{self._pair.nbytes}s"
 
-    def learn_record(self, encoded: Encoded, is_similar: bool) -> float:
+    def learn_record(self, encoded: Encoded, is_similar: bool) -> Sequence[float]:
         struct.pack_into(self._pair_format, self._pair, 0, encoded.packed)
         self._run(self._learn_kernel, self._pair, ONE_LABEL[is_similar], self._scores)
-        probability: float = self._scores.item(PROBABILITY)
-        return probability
+        return _THREE(self._scores)
 
     def score_record(self, encoded: Encoded) -> Sequence[float] | None:
         pair, scores = self._pair, self._scores
@@ -82,12 +80,11 @@ class PairRule(MatrixModel, PairModel):
         return scores
 
     def _run(self, learn: Callable[..., int], pairs: Floats, codes: Array, scores: Floats) -> None:
-        arguments = self.scalars, self.scaler, self.matrices, pairs, codes, scores
         if self._calls_lapack and self.matrices.size > _UNTHREADED_SIZE:
             with one_thread:
-                outcome = learn(*arguments)
+                outcome = learn(self.scalars, self.scaler, self.matrices, pairs, codes, scores)
         else:
-            outcome = learn(*arguments)
+            outcome = learn(self.scalars, self.scaler, self.matrices, pairs, codes, scores)
         if outcome == GUARDED:
             self._guard_acted()
         elif outcome == OVERFLOWED:

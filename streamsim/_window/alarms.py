@@ -7,7 +7,7 @@ from .._base.types import Floats
 from .._inputs.label_order import look_sorted
 from .._metrics.prequential import STRETCH, Metrics
 
-KINDS = ("log_loss", "positive_rate", "behind_cosine", "shape", "rejections")
+KINDS = ("log_loss", "positive_rate", "accuracy", "behind_cosine", "shape", "rejections")
 _LEAST_HISTORY = 4  # Stretches.
 _COMPARED = 8
 
@@ -34,6 +34,10 @@ def ringing(columns: tuple[str, ...], recent: Floats) -> dict[str, str]:
             )
         if (jump := _jump(figures["log_loss"], 0.2)) and jump[1] > jump[0]:
             alarms["log_loss"] = "the log-loss rose from {:.2f} to {:.2f}".format(*jump)
+    elif len(recent) > _LEAST_HISTORY:  # Labelled items.
+        jump = _jump(figures["accuracy"], 0.15, 0.5 / math.sqrt(STRETCH))
+        if jump and jump[1] < jump[0]:
+            alarms["accuracy"] = "the accuracy fell from {:.0%} to {:.0%}".format(*jump)
     gaps = [gap for gap in (recent[-_COMPARED:, 1] - recent[-_COMPARED:, 0]).tolist() if gap == gap]
     gap = fmean(gaps) if len(gaps) >= _LEAST_HISTORY else 0
     if gap > 0.02 and gap > 4 * stdev(gaps) / math.sqrt(len(gaps)):
