@@ -28,6 +28,7 @@ table_options = shared.together(
     click.option(
         "--rename", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a column."
     ),
+    shared.labels_option,
     shared.missing_option,
     click.option("--truth", metavar="COLUMN", help="True entities, to measure or to label by."),
     shared.config_option,
@@ -50,7 +51,7 @@ def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None
 
     own = TableOptions(**take(options, fields(TableOptions)))
     reading, output = take(options, fields(Reading)), options.pop("output")
-    command = TableCommand(files, options.pop("state"), output, reading, own)
+    command = TableCommand(files, options.pop("state"), output, reading, own, options.pop("labels"))
     summary = getattr(command, task)(**options)
     click.echo(json.dumps(summary) if as_json else counts_line(summary), err=not output)
 

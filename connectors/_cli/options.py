@@ -140,6 +140,9 @@ skip_option = click.option(
     metavar="RANGE",
     help="Leave out [[TOPIC:]PARTITION:]FIRST..LAST, or TIME..TIME. It is remembered.",
 )
+labels_option = click.option(
+    "--labels", multiple=True, metavar="FILE", help="A table of left_id, right_id and label."
+)
 missing_option = click.option(
     "--missing", multiple=True, help="A further value that means not known."
 )

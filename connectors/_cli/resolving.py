@@ -23,6 +23,7 @@ _OF_RECORDS = ("id", "ignore", "positive", "negative", "max_record_bytes")
 @click.option("--follow", is_flag=True, help="Keep reading the last file as it grows.")
 @click.option("--reread", is_flag=True, help="Read a file that was replaced, keeping the records.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a link. Default: 0.5.")
+@shared.labels_option
 @shared.missing_option
 @shared.kafka_options(required=False)
 @shared.subscription_options(required=False)
@@ -38,6 +39,7 @@ def resolve(
     from .._commands.resolve import ResolveCommand
     from .._views.summary import counts_line
 
+    options["files"] += options.pop("labels")
     bootstrap, topic = options["bootstrap"], options["topic"]
     of_kafka = topic or options["output_topic"] or options["metrics_port"] or options["partition"]
     if (bootstrap or of_kafka) and (options["files"] or not (bootstrap and topic)):

@@ -3,19 +3,21 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from streamsim._tables.labels import Labels
+from streamsim._tables.columns.cells import columns_of
+from streamsim._tables.scoring.labels import Labels
 
 from .._base.errors import InputError
 from .._base.progress import progress
-from .._files.sheets import Sheet, columns_of, read_sheet
+from .._files.sheets import Sheet, read_sheet
 from .._matching.inputs import Inputs, TableOptions
-from .._matching.tasks import STEPS, Matching
+from .._matching.tasks import STEPS, Matching, as_arrays
+from .._records.options import Reading
 from .._running.session import Session
 from .._state.folder import read_session
 from .._state.overwriting import check_outputs
@@ -33,6 +35,7 @@ class TableCommand:
     output: Path | None
     reading: Mapping[str, Any]
     options: TableOptions
+    labels: Sequence[str] = ()
 
     @contextmanager
     def _matching(
@@ -40,28 +43,44 @@ class TableCommand:
     ) -> Iterator[Matching]:
         check_formats([self.output, links])
         saved = read_session(state) if state else None
-        check_outputs([self.output, links], self.files, saved.files if saved else None, is_review)
+        check_outputs(
+            [self.output, links],
+            [*self.files, *self.labels],
+            saved.files if saved else None,
+            is_review,
+        )
         if saved and saved.engine.trainer.sides != 2:
             raise InputError(f"{state} has learned from labelled items; this needs one of pairs")
-        if saved and saved.engine.learned:
-            session = Session.for_using(saved, self.reading)
-        else:
-            session = Session.start(None, {"learner": "matcher"}, self.reading)
+        session = Session.for_using(saved, self.reading) if saved and saved.engine.learned else None
+        reading, known = (
+            Reading(**self.reading),
+            session.engine.model.field_names() if session else (),
+        )
+        if session:  # Its fields of text are for its learner alone.
+            reading = replace(session.reading, text=reading.text)
         options = ("ignore", "features", "text")
         named = [
             n for own in options for text in self.reading.get(own, ()) for n in text.split(",")
         ]
         with progress(STEPS, " steps") as on_done:
-            sheets = [read_sheet(file, session.reading) for file in self.files]
-            inputs = Inputs(sheets, self.options, session, named)
-            yield Matching(inputs, session.engine, list(self.options.missing), on_done)
+            sheets = [read_sheet(file, reading) for file in self.files]
+            inputs = Inputs(sheets, self.options, reading, named, known)
+            labels = self._with_files(inputs, Labels())
+            yield Matching(inputs, session, list(self.options.missing), on_done, labels)
+
+    def _with_files(self, inputs: Inputs, labels: Labels) -> Labels:
+        for file in self.labels:
+            labels = labels.and_then(inputs.labels(read_sheet(file, Reading())))
+        return labels
 
     def dedupe(self, threshold: float, full: bool, links: Path | None) -> dict[str, Any]:
         with self._matching(self.state, links) as matching:
             (columns, summary), within = matching.dedupe(threshold, full)
         if not full:
             del columns["confidence"]
-        write_tables({self.output: columns} | ({links: within()} if links else {}))
+        write_tables(
+            {self.output: as_arrays(columns)} | ({links: as_arrays(within())} if links else {})
+        )
         return summary
 
     def link(
@@ -69,7 +88,7 @@ class TableCommand:
     ) -> dict[str, Any]:
         with self._matching(self.state) as matching:
             columns, summary = matching.link(threshold, top, one_to_one, full)
-        write_tables({self.output: columns})
+        write_tables({self.output: as_arrays(columns)})
         return summary
 
     def suggest(self, count: int, seed: int) -> dict[str, Any]:
@@ -79,9 +98,8 @@ class TableCommand:
             state if state and state.exists() else None, is_review=True
         ) as matching:
             columns, summary = matching.suggest(count, seed)
-        write_tables({self.output: columns}, for_review=True)
-        hint = "Mark each label yes or no, then: streamsim replay %s --state %s"
-        log.info(hint, self.output or "FILE", state or "state")
+        write_tables({self.output: as_arrays(columns)}, for_review=True)
+        log.info("Mark each label yes or no, then give it as --labels %s", self.output or "FILE")
         return summary
 
     def _suggest_for_resolver(self, state: Path, count: int, seed: int) -> dict[str, Any]:
@@ -93,21 +111,20 @@ class TableCommand:
         with store_to_read(state) as store:
             saved = store.progress()
             notes = msgspec.convert(saved.notes, Notes)
-            check_outputs([self.output], (), notes.files, is_review=True)
+            check_outputs([self.output], self.labels, notes.files, is_review=True)
             records, labels = list(store.records()), store.labels()
             missing = saved.options.missing
         cells = columns_of([fields for _, fields, _ in records])
         sheet = Sheet(str(state), cells, [name for name, _, _ in records])
-        session = Session.start(None, {"learner": "matcher"}, self.reading)
         with progress(STEPS, " steps") as on_done:
-            inputs = Inputs([sheet], self.options, session, [])
+            inputs = Inputs([sheet], self.options, Reading(**self.reading))
             rows = {name: row for row, name in enumerate(inputs.table.ids)}
             labels = [(pair, label) for pair, label in labels if rows.keys() >= set(pair)]
             pairs = [sorted(rows[name] for name in pair) for pair, _ in labels]
             known = Labels.of(pairs, [label.is_match for _, label in labels])
-            matching = Matching(inputs, session.engine, missing, on_done, known)
+            matching = Matching(inputs, None, missing, on_done, self._with_files(inputs, known))
             columns, summary = matching.suggest(count, seed)
-        write_tables({self.output: columns}, for_review=True)
+        write_tables({self.output: as_arrays(columns)}, for_review=True)
         hint = "Mark each label yes or no, then: streamsim resolve %s --state %s"
         log.info(hint, self.output or "FILE", state)
         return summary

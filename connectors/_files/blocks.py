@@ -28,6 +28,8 @@ class Reader:
     unfinished: int = 0  # The number of a last line that no line end follows.
     last_line: int | None = None  # In a table: that of its header, or of the last row counted.
     encoding: str | None = None  # Once it is known.
+    # For a workbook that is read by way of CSV: in each line, the cell that each text stands for.
+    typed: dict[bytes, dict[str, Any]] = field(default_factory=dict)
     one: Callable[[Any], Record | str] = field(init=False)
     many: Callable[[Any], list[Part]] | None = None
 

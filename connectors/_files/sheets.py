@@ -1,10 +1,12 @@
 """A whole table in memory, with its cells as they were given."""
 
 from collections.abc import Generator, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
+
+from streamsim._tables.columns.cells import Columns, columns_of
 
 from .._base.errors import InputError
 from .._base.escaping import unescaped
@@ -18,22 +20,22 @@ NO_ROW_IS_LOST = "No result may lack a row, so mend or delete it"
 
 @dataclass
 class Sheet:
-    """A table from a file or a data frame. A cell that a row lacks is None."""
+    """A table from a file or a data frame."""
 
     name: str
-    columns: dict[str, list[Any]]
+    columns: Columns
     numbers: list[Any]  # What each row is called if no column has ids.
     places: list[str] | None = None  # Where each row is in its file.
     left_out: int = 0  # Blank rows.
     decimal: str = "."
+    originals: dict[str | None, Any] = field(default_factory=dict)  # A frame's columns and index.
+
+    def cells(self, name: str) -> list[Any]:
+        """Those of one column, with None where a row has none."""
+        return self.columns[name].dense(len(self.numbers))
 
     def where(self, row: int) -> str:
         return self.places[row] if self.places else f"{self.name}, row {row}"
-
-
-def columns_of(rows: list[dict[Any, Any]]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(chain.from_iterable(rows))
-    return {str(name): [row.get(name) for row in rows] for name in names}
 
 
 def rows_of(
@@ -52,7 +54,11 @@ def rows_of(
                 count += line - reader.last_line - 1
                 reader.last_line = line + raw.count(b"\n")
             record = reader.one(raw)
-            yield count, reader.where(line), record if isinstance(record, str) else record.items[0]
+            cells = record if isinstance(record, str) else record.items[0]
+            if reader.typed and not isinstance(cells, str):
+                typed = reader.typed.get(raw, {})
+                cells = {name: typed.get(text, text) for name, text in cells.items()}
+            yield count, reader.where(line), cells
 
 
 def read_sheet(pattern: str, reading: Reading) -> Sheet:
@@ -69,6 +75,8 @@ def read_sheet(pattern: str, reading: Reading) -> Sheet:
     if faults:
         more = f" (and {len(faults) - 1:,} more, the last at {faults[-1]})" if faults[1:] else ""
         raise InputError(f"{faults[0]}{more}. {NO_ROW_IS_LOST}")
-    columns = {name: list(map(unescaped, cells)) for name, cells in columns_of(rows).items()}
+    columns = columns_of(rows)
+    for column in columns.values():
+        column.cells[:] = map(unescaped, column.cells)
     decimal = decoder.guesses.get("decimal") or "."
     return Sheet(pattern, columns, numbers, places, number - len(rows), decimal)

@@ -1,10 +1,9 @@
-"""Single values as people and spreadsheets write them: numbers, labels and times."""
+"""Single values as people and spreadsheets write them: names, labels and times."""
 
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
@@ -12,54 +11,21 @@ from operator import itemgetter
 from typing import Any
 
 from streamsim._base.checks import LARGEST, brief
+from streamsim._inputs.written import TRUTHS, is_missing, number
 
 from .options import Reading
 
-UNAVAILABLE = "__debezium_unavailable_value"  # Stands for a long value that did not change.
-_MISSING = {UNAVAILABLE, "", "na", "n/a", "#n/a", "null", "none", "<na>", "\\n", "?", "-", "–", "—"}
-_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _POSITIVE = "1,true,t,yes,y,match,matched,similar,same,duplicate,positive,pos"
 _NEGATIVE = (
     "0,-1,false,f,no,n,nomatch,nonmatch,notmatch,mismatch,unmatched,dissimilar,notsimilar,"
     "different,distinct,notduplicate,nonduplicate,negative,neg"
 )
-_CURRENCY = re.compile(r"\s?[$€£¥₹]\s*")
-_UNIT = re.compile(r".*\d\s+([^\d\s]{1,8}[23]?)")
 _COMPACT_DATE = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0)?")
-_GROUPED = {
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{2,3})*[, '’]\d{3}(?:\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
-}
 
 
 def tidy(name: str) -> str:
     """One spelling for names that look the same."""
     return " ".join(unicodedata.normalize("NFC", name).split())
-
-
-def is_missing(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _MISSING)
-
-
-def number(cell: str, decimal: str = ".") -> float | None:
-    """The number that a cell shows, or None if it shows none."""
-    text = _CURRENCY.sub("", unicodedata.normalize("NFKC", cell).replace("−", "-")).strip()
-    if text.casefold() in _TRUTHS:
-        return _TRUTHS[text.casefold()]
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    elif text.endswith("-"):
-        text = "-" + text[:-1]
-    exponent = "e-2" if text.endswith("%") else ""
-    text = text.removesuffix("%").rstrip()
-    if _GROUPED[decimal].fullmatch(text):
-        text = re.sub(rf"[^\d{decimal}+-]", "", text)
-    if "_" in text or (decimal == "," and "." in text):
-        return None
-    try:
-        return float(text.replace(decimal, ".") + exponent)
-    except ValueError:
-        return None
 
 
 def floats_at(columns: Sequence[int]) -> Callable[[Sequence[Any]], list[float] | None]:
@@ -79,30 +45,10 @@ def floats_at(columns: Sequence[int]) -> Callable[[Sequence[Any]], list[float] |
     return read
 
 
-def unit_of(cells: Iterable[Any]) -> str:
-    """The unit that follows the number in every cell, as in "12 kg", or empty text."""
-    matches = (_UNIT.fullmatch(str(cell).strip()) for cell in cells if not is_missing(cell))
-    units = {match and match[1] for match in matches}
-    return (units.pop() or "") if len(units) == 1 else ""
-
-
-def decimal_evidence(cells: Iterable[str]) -> tuple[Counter[str], str | None]:
-    """How many cells are numbers under only one decimal mark, and a cell that reads two ways."""
-    votes, ambiguous = Counter[str](), None
-    for cell in cells:
-        if "," in cell or "." in cell:
-            point, comma = number(cell, "."), number(cell, ",")
-            if point is not None and comma is not None:
-                ambiguous = ambiguous or cell
-            elif point is not None or comma is not None:
-                votes["," if point is None else "."] += 1
-    return votes, ambiguous
-
-
 def _word(label: Any) -> str:
     """One spelling for all of TRUE and true, 1.0 and +1, no-match and No Match."""
     text = str(label).strip().casefold()
-    value = None if text in _TRUTHS else number(text, "," if "," in text else ".")
+    value = None if text in TRUTHS else number(text, "," if "," in text else ".")
     return re.sub(r"[\s_-]+", "", text) if value is None else f"{value + 0:.17g}"
 
 

@@ -8,12 +8,13 @@ from enum import Enum
 from typing import Any
 
 from streamsim._base.checks import brief
-from streamsim._inputs.names import bare, convention_of, match_sides, natural_key
+from streamsim._inputs import written
+from streamsim._inputs.names import ID_NAME, bare, convention_of, match_sides, natural_key
+from streamsim._inputs.vectors import whole_item
 
 from . import cells
 from .options import Reading
 from .text_use import is_prose
-from .vectors import whole_item
 
 Sample = Mapping[str, Sequence[Any]]  # The first values of each column, where a file offers them.
 
@@ -36,10 +37,8 @@ _ID_PAIRS = (
     ("qid1", "qid2"),
     ("ida", "idb"),
 )
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid|guid)|id[\W_].*)|.*[a-z]I[dD]")
 _DATE_NAME = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp)([\W_].*)?|.*ed_at")
 _MAY_BE_SUSPECT = re.compile(r"id|date|timestamp|ed_at")  # Many times as quick as those two.
-_INDEX_NAME = re.compile(r"(?i)|unnamed: \d+|index|idx|row|#|__index_level_\d+__")
 
 
 class Expect(Enum):
@@ -94,20 +93,12 @@ def suspect(name: str) -> str | None:
     """Why a feature's name says that it is no feature."""
     if not _MAY_BE_SUSPECT.search(name.lower()):
         return None
-    return "an id" if _ID_NAME.fullmatch(name) else "a date" if _DATE_NAME.fullmatch(name) else None
-
-
-def counts_up(values: Sequence[Any]) -> bool:
-    return list(map(str, values)) in ([str(n + i) for i in range(len(values))] for n in (0, 1))
-
-
-def is_row_number(name: str, values: Sequence[Any]) -> bool:
-    return bool(_INDEX_NAME.fullmatch(name)) or (len(values) >= 20 and counts_up(values))
+    return "an id" if ID_NAME.fullmatch(name) else "a date" if _DATE_NAME.fullmatch(name) else None
 
 
 def _is_number(cell: Any) -> bool:
     """Under either decimal mark: 1,5 and 1,037.02 are not vectors."""
-    return isinstance(cell, str) and any(cells.number(cell, mark) is not None for mark in ".,")
+    return isinstance(cell, str) and any(written.number(cell, mark) is not None for mark in ".,")
 
 
 def pattern_of(text: str) -> str:
@@ -195,7 +186,7 @@ class Guesser:
         return self._only(weak, "--target") if strong is None else strong
 
     def _holds_items(self, column: str) -> bool:
-        values = [v for v in self._sample.get(column, ())[:20] if not cells.is_missing(v)]
+        values = [v for v in self._sample.get(column, ())[:20] if not written.is_missing(v)]
         wholes = (whole_item(v) is not None and not _is_number(v) for v in values)
         return 2 * sum(wholes) > len(values)
 

@@ -8,16 +8,15 @@ from typing import Any
 from streamsim._base import checks
 from streamsim._base.checks import is_plain
 from streamsim._base.settings import MOST_LOW_RANK_FEATURES
+from streamsim._inputs import written
 from streamsim._inputs.mixed_items import as_written, numbers_among
-from streamsim._inputs.names import bare
+from streamsim._inputs.names import bare, is_row_number
+from streamsim._inputs.vectors import ELIDED, is_elided, whole_item
 
 from . import cells
-from .column_roles import Sample, is_row_number, pattern_of, suspect
+from .column_roles import Sample, pattern_of, suspect
 from .options import Reading
-from .vectors import ELIDED, is_elided, whole_item
 
-# Digits that are no quantity: a leading zero, too many for a float, or a phone number.
-_CODE = re.compile(r"0\d+|\d{16,}|\+?\d{2,4}( \d{2,6}){0,3} \d{4,8}")
 _LEAST_BARE_VECTOR = 4
 _MARKS_AN_ITEM = "[", "{", "(", "SparseVector(", "DenseVector("
 LEAST_SAMPLED = 3  # One bad record must not decide what a name is.
@@ -96,10 +95,10 @@ class FeatureReader:
             return "a row number"
         if not values:
             return None
-        shown = [value for value in values if not cells.is_missing(value)]
+        shown = [value for value in values if not written.is_missing(value)]
         if len(shown) > 100:
             shown = shown[:: len(shown) // 50]
-        if unit := cells.unit_of(shown):
+        if unit := written.unit_of(shown):
             self._units[name] = unit
         numbers = [self.number(name, value) is not None for value in shown]
         wholes = [not n and bool(whole_item(v)) for v, n in zip(shown, numbers, strict=True)]
@@ -109,18 +108,20 @@ class FeatureReader:
         if 2 * (sum(numbers) + sum(wholes)) < len(shown):
             kind = "a date" if cells.seconds(shown[0]) is not None else "text"
         if self.keeps_text and any(
-            isinstance(v, str) and _CODE.fullmatch(v.strip()) for v in shown
+            isinstance(v, str) and written.CODE.fullmatch(v.strip()) for v in shown
         ):
             kind = "text"
         return self._kinds.setdefault(name, kind) if shown and len(self._kinds) < 1000 else kind
 
     def number(self, name: str, cell: Any) -> Any:
         if isinstance(cell, str):
-            if self.doubts_commas and "," in cell and cells.decimal_evidence([cell])[1]:
+            if self.doubts_commas and "," in cell and written.decimal_evidence([cell])[1]:
                 raise ValueError(
                     f"{cell} could have a decimal mark or a thousands separator; give --decimal"
                 )
-            return cells.number(cell.strip().removesuffix(self._units.get(name, "")), self.decimal)
+            return written.number(
+                cell.strip().removesuffix(self._units.get(name, "")), self.decimal
+            )
         return cell if hasattr(cell, "__float__") else None
 
     @property
@@ -140,13 +141,13 @@ class FeatureReader:
         if isinstance(cell, str) and is_elided(cell):
             raise ValueError(ELIDED)
         if self.keeps_text and not self._reading.tables and not isinstance(cell, dict | list):
-            if cells.is_missing(cell):
+            if written.is_missing(cell):
                 return {}
             if as_text or not _is_plainly_an_item(str(cell)):
                 return str(cell)
         item = whole_item(cell)
         if item is None:
-            if self._reading.tables and not cells.is_missing(cell):
+            if self._reading.tables and not written.is_missing(cell):
                 return None
             raise ValueError(
                 f"an item is a dict of numbers or a vector, not {checks.brief(cell)}; "
@@ -179,7 +180,7 @@ class FeatureReader:
                 if sum(map(len, classes)) > 4 * MOST_LOW_RANK_FEATURES:
                     self._forget_unsampled()
                 self._classify(name)
-            if name in self.left_out or cells.is_missing(cell):
+            if name in self.left_out or written.is_missing(cell):
                 continue
             if self.keeps_text:
                 item[name] = self._mixed(name, cell)
@@ -219,7 +220,7 @@ class FeatureReader:
         """A cell of a feature that is a plain number, or NaN if it is missing."""
         if name in self._nested or (self.keeps_text and name not in self._sampled):
             raise ValueError(f"{name} is no plain number")
-        return math.nan if cells.is_missing(cell) else self._value(name, cell)
+        return math.nan if written.is_missing(cell) else self._value(name, cell)
 
     def _value(self, name: Any, cell: Any) -> float:
         if is_plain(cell):

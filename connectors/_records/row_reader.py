@@ -8,16 +8,17 @@ from functools import lru_cache
 from typing import Any
 
 from streamsim._base import checks
-from streamsim._inputs.names import bare, find_sides, natural_key
+from streamsim._inputs import written
+from streamsim._inputs.names import bare, counts_up, find_sides, natural_key
 from streamsim._inputs.records import Record
+from streamsim._inputs.vectors import whole_item
 
 from .._base.escaping import unescaped
 from . import cells
-from .column_roles import Expect, Guesser, Sample, counts_up
+from .column_roles import Expect, Guesser, Sample
 from .feature_columns import FeatureReader
 from .options import Reading
 from .text_use import is_prose
-from .vectors import whole_item
 
 _sampled_sides = lru_cache(1)(find_sides)  # Each of a file's layouts asks.
 
@@ -205,7 +206,7 @@ def _several(cell: Any, is_one: bool) -> list[Any]:
         cell = json.loads(cell)
     if isinstance(cell, list) and not (is_one and any(isinstance(v, int | float) for v in cell)):
         return cell
-    return [] if cells.is_missing(cell) else [cell]
+    return [] if written.is_missing(cell) else [cell]
 
 
 def _as_ranking(match: Record, skipped: list[Any], features: FeatureReader) -> Record:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from streamsim._base.checks import brief
+from streamsim._inputs.vectors import ELIDED, is_elided, whole_item
 
 from .._base.errors import InputError
 from . import json_message
@@ -14,7 +15,6 @@ from .column_roles import Expect, Sample
 from .decoder import Decoder
 from .row_reader import Layout
 from .text_use import TextUse, is_prose
-from .vectors import ELIDED, is_elided, whole_item
 
 
 def guesses_for(decoder: Decoder, start: bytes) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from streamsim._engine.outcome import Outcome
 from streamsim._inputs.records import singly
+from streamsim._inputs.written import UNAVAILABLE
 from streamsim._resolving.fields import Fields, Id, fields_of
 from streamsim._resolving.label_book import pair_of
 from streamsim._resolving.resolution import Change, Resolution
@@ -13,7 +14,6 @@ from streamsim._resolving.store import Store
 
 from .._base.batch import Batch, Sink
 from .._files.bookmark import Bookmark
-from .._records.cells import UNAVAILABLE
 from .._records.changes import Meanings, Put, Removal, Verdict
 from .reports import Logger
 from .runs import ENOUGH_TO_JUDGE, Run
@@ -81,7 +81,7 @@ class Resolving(Run):
                         if type(cell) is str and cell == UNAVAILABLE
                     ]:
                         catch_up()
-                        before = resolution.shelf.fields_by_id(said.id)
+                        before = resolution.index.fields_by_id(said.id)
                         said.cells.update({name: before.get(name.casefold()) for name in unchanged})
                     arriving.append((said.id, fields_of(said.cells, resolution.options.ignore)))
                 elif isinstance(said, Verdict):

@@ -8,13 +8,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from streamsim._inputs.names import bare
+from streamsim._inputs.written import is_missing
 
 from .._base.errors import InputError
 from .._files.bookmark import Bookmark, stamp_of
 from .._files.byte_stream import STDIN
 from .._files.paths import expand
 from .._files.sheets import rows_of
-from .._records.cells import is_missing
 from .._records.column_roles import LABEL_NAMES
 from .._records.decoder import Decoder
 from .._records.options import Reading

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +29,13 @@ def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
 def _text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, default=str)
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).encode("utf-8", "replace").decode()
 
 
 def _csv(columns: Columns, escape: Callable[[str], str]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(escape, map(_text, row)) for row in (columns, *_rows(columns)))
-    return text.getvalue().encode("utf-8", "replace")
+    return text.getvalue().encode()
 
 
 def _json_lines(columns: Columns) -> bytes:
@@ -48,7 +49,11 @@ def _parquet(columns: Columns) -> bytes:
     def array(values: list[Any]) -> Any:
         try:
             own = pyarrow.array(values)
-        except (pyarrow.ArrowException, OverflowError):  # Its values are of several kinds.
+        except (
+            pyarrow.ArrowException,
+            OverflowError,
+            UnicodeError,
+        ):  # Its values are of several kinds.
             return pyarrow.array([None if value is None else _text(value) for value in values])
         return own.cast(pyarrow.string()) if own.type == pyarrow.null() else own
 
@@ -63,6 +68,11 @@ def _side_by_side(names: Sequence[str]) -> list[str]:
     return [name for name in dict.fromkeys(n for both in twins for n in both) if name in names]
 
 
+def _is_local(day: date) -> bool:
+    """A workbook has no zones, and no days before 1900."""
+    return day.year > 1900 and not getattr(day, "tzinfo", None)
+
+
 def _workbook(columns: Columns) -> bytes:
     import xlsxwriter
 
@@ -71,17 +81,18 @@ def _workbook(columns: Columns) -> bytes:
         raise InputError("the result is larger than a sheet can be; write .csv or .parquet")
     with xlsxwriter.Workbook(buffer := io.BytesIO(), {"in_memory": True}) as book:
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
+        formats = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
+        dates = {kind: book.add_format({"num_format": own}) for kind, own in formats.items()}
         sheet.freeze_panes(1, 0)
         for j, name in enumerate(_side_by_side(list(columns))):
             sheet.set_column(j, j, 20)
-            for i, value in enumerate([name, *columns[name]]):
-                if (
-                    isinstance(value, int | float)
-                    and not isinstance(value, bool)
-                    and abs(value) < 1e15
-                ):
-                    sheet.write_number(i, j, value)
-                elif len(text := _text(value)) > _LONGEST_CELL:
+            cells: list[Any] = [name, *columns[name]]
+            for i, value in enumerate(cells):
+                if type(value) in (int, float, bool) and abs(value) < 1e15:
+                    sheet.write(i, j, value)
+                elif type(value) in dates and _is_local(value):
+                    sheet.write_datetime(i, j, value, dates[type(value)])
+                elif len((text := _text(value)).encode("utf-16-le")) > 2 * _LONGEST_CELL:
                     raise InputError(f"a cell of {name} is too long for a sheet; write .csv")
                 elif text:
                     sheet.write_string(i, j, text, as_text)

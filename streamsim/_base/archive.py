@@ -81,7 +81,7 @@ def from_bytes(data: bytes, origin: object) -> State:
         return upgrade(state, header["format"], origin)
 
 
-def packed(value: Any) -> bytes:
+def packed(value: Any, **marks: Any) -> bytes:
     """Dataclasses, lists and arrays, nested in any way."""
     arrays: dict[str, Array] = {}
 
@@ -89,7 +89,8 @@ def packed(value: Any) -> bytes:
         arrays[name := str(len(arrays))] = array
         return {"__array__": name}
 
-    return to_bytes({"value": msgspec.json.encode(value, enc_hook=set_aside).decode()} | arrays)
+    text = msgspec.json.encode(value, enc_hook=set_aside).decode()
+    return to_bytes({"value": text} | marks | arrays)
 
 
 def unpacked(data: bytes, kind: type[T], origin: object = "a part of the store") -> T:

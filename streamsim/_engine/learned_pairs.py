@@ -10,11 +10,11 @@ from .._base.types import Array, State
 from .._inputs.features import Features
 from .._inputs.names import from_saved
 from .._inputs.records import Columns, Rows, Text
-from .._tables.digests import MOST_FEATURES, digests
-from .._tables.labels import Labels
-from .._tables.locating import located, located_by_digests
+from .._tables.columns.table import Table
 from .._tables.pairs import are_among
-from .._tables.table import Table
+from .._tables.review.digests import MOST_FEATURES, digests
+from .._tables.review.locating import located, located_by_digests
+from .._tables.scoring.labels import Labels
 from .._window.buffer import Recent
 
 _MOST = 100_000
@@ -111,14 +111,14 @@ class LearnedPairs:
             self._add_verdicts(whole)
             self._verdicts[-1]["lasts"] = True
 
-    def labels_of(self, table: Table) -> tuple[Labels, Labels]:
-        """The verdicts on a table's rows that are not kept whole, and the pairs that are."""
+    def labels_of(self, table: Table, items: Rows) -> tuple[Labels, Labels, list[Rows]]:
+        """The verdicts not kept whole, the pairs that are, and the records that a table lacks."""
         whole, verdicts = self.whole(), self.verdicts()
-        kept = located(table, whole)
+        kept, extra = located(table, items, whole)
         if len(verdicts) <= len(whole):
-            return Labels(), kept
-        every = located_by_digests(table, verdicts["digests"], verdicts["is_match"])
-        return every.only(~are_among(every.pairs, kept.pairs)), kept
+            return Labels(), kept, extra
+        every = located_by_digests(table, items, verdicts["digests"], verdicts["is_match"])
+        return every.only(~are_among(every.pairs, kept.pairs)), kept, extra
 
     def among(self, ids: Array, texts: Array) -> Array:
         """Which of n × 2 pairs it has a mark of, by their ids or by their text."""

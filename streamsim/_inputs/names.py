@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid|guid)|id[\W_].*)|.*[a-z]I[dD]")
+_INDEX_NAME = re.compile(r"(?i)|unnamed: \d+|index|idx|row|#|__index_level_\d+__")
+
 _MARKS = re.compile(r"[\W_]+")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[._ -]+(?=[^\W_])|(?<=\d)[._ -]+(?=[^\W\d_])")
 
@@ -119,3 +122,11 @@ def convention_of(columns: Sequence[str]) -> list[str] | None:
         if 4 * paired > len(columns):
             break
     return best
+
+
+def counts_up(values: Sequence[Any]) -> bool:
+    return list(map(str, values)) in ([str(n + i) for i in range(len(values))] for n in (0, 1))
+
+
+def is_row_number(name: str, values: Sequence[Any]) -> bool:
+    return bool(_INDEX_NAME.fullmatch(name)) or (len(values) >= 20 and counts_up(values))

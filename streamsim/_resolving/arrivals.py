@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from .._base.types import Floats, Ints
-from .._tables.entities import AGREEMENT, agreement
-from .membership import Membership
+from .._tables.entities.joining import AGREEMENT, agreement
+from .._tables.entities.membership import Membership
 
 
 class Arrivals:

@@ -7,20 +7,19 @@ import numpy as np
 from scipy.special import logit
 
 from .._base.types import Floats, Ints
-from .._inputs.features import Features
-from .._inputs.records import Rows
-from .._tables.entities import Entities
-from .._tables.judge import Scorer
-from .._tables.labels import Labels, consistent
+from .._tables.columns.table import Table
+from .._tables.entities.constraints import consistent
+from .._tables.entities.joining import Entities
+from .._tables.entities.membership import Membership
 from .._tables.pairs import NO_PAIRS, are_among, keys_of
-from .._tables.table import Table
+from .._tables.scoring.labels import Labels
+from .._tables.scoring.scorer import PairScores
 from .label_book import LabelBook
-from .membership import Membership
-from .shelf import Shelf
+from .record_index import RecordIndex
 
 
 @dataclass
-class _Neighbourhood(Scorer):
+class _Neighbourhood(PairScores):
     """Some stored records as a table, with the candidates that they already have."""
 
     table: Table
@@ -38,7 +37,7 @@ class _Neighbourhood(Scorer):
 
 @dataclass
 class Regrouper:
-    shelf: Shelf
+    index: RecordIndex
     membership: Membership
     book: LabelBook
     score: Callable[..., Floats]
@@ -52,7 +51,7 @@ class Regrouper:
         members, entity_at = self.membership.members, self.membership.entity
         inner = sorted({place for entity in entities for place in members[entity]} - {changed})
         inner += [] if changed is None else [changed]
-        pairs = self.shelf.candidate_pairs(inner)
+        pairs = self.index.candidate_pairs(inner)
         log_odds = self.score(pairs, are_candidates=True)
         linked = set(pairs[log_odds > logit(self.threshold), 1].tolist()).difference(inner)
         outer = [sorted(members[entity]) for entity in sorted({entity_at[p] for p in linked})]
@@ -60,8 +59,8 @@ class Regrouper:
         if not len(places):
             return
         rows = {place: row for row, place in enumerate(places.tolist())}
-        names = np.array([str(self.shelf.records[place].id) for place in rows], object)
-        table = Table(names, Features(), Rows.numeric(np.empty((len(names), 0))))
+        names = np.array([str(self.index.records[place].id) for place in rows], object)
+        table = Table(names, np.zeros(len(names), np.int64))
 
         pairs = np.sort(
             np.array([rows.get(p, -1) for p in pairs.ravel().tolist()], int).reshape(-1, 2)
@@ -71,7 +70,7 @@ class Regrouper:
         near = _Neighbourhood(table, pairs[once], log_odds[once], places, self.score)
         whole = [(rows[own[0]], rows[place]) for own in outer for place in own[1:]]
         together = np.array(whole, np.int64).reshape(-1, 2)
-        found = Entities(near, self._law(table, rows), self.threshold, together)
+        found = Entities(near, self._binding(table, rows), self.threshold, together)
 
         groups: dict[int, list[int]] = {}
         for place, number in zip(rows, found.numbers.tolist(), strict=True):
@@ -79,10 +78,10 @@ class Regrouper:
         sureness = dict(zip(rows, found.confidence().tolist(), strict=True))
         self.membership.regroup(groups.values(), sureness)
 
-    def _law(self, table: Table, rows: dict[int, int]) -> Labels:
+    def _binding(self, table: Table, rows: dict[int, int]) -> Labels:
         """The labels among a table's records. Those that later ones contradict go for good."""
         named = self.book.among(set(table.ids.tolist()))
-        pairs = [sorted(rows[self.shelf.places[name]] for name in pair) for pair in named]
+        pairs = [sorted(rows[self.index.places[name]] for name in pair) for pair in named]
         given = Labels.of(pairs, [self.book.labels[pair].is_match for pair in named])
         kept = consistent(given, table, one_to_one=False)
         for place in np.flatnonzero(~are_among(given.pairs, kept.pairs)):

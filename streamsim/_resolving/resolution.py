@@ -8,14 +8,15 @@ import numpy as np
 from scipy.special import expit
 
 from .._base.types import Floats, Ints
+from .._tables.entities.membership import Membership
+from .._tables.scoring.model import TableModel
 from .arrivals import Arrivals
 from .fields import Fields, Id, packed
-from .judge import StreamJudge
 from .label_book import Label, LabelBook, pair_of
-from .membership import Membership
+from .record_index import RecordIndex, Stored, keys_of
 from .regrouping import Regrouper
-from .shelf import Shelf, Stored, keys_of
-from .upkeep import Schedule, study
+from .stored_scorer import StoredScorer
+from .upkeep import Schedule, fitted
 
 _LARGE = 1000  # Records. So large an entity is not formed afresh each time that it loses one.
 _AT_ONCE = 2000  # Records.
@@ -40,22 +41,22 @@ class Resolution:
     """Each operation returns its changes. Those depend only on the operations so far, in order."""
 
     def __init__(
-        self, options: Options, shelf: Shelf, membership: Membership, schedule: Schedule
+        self, options: Options, index: RecordIndex, membership: Membership, schedule: Schedule
     ) -> None:
-        self.options, self.shelf, self.membership = options, shelf, membership
-        self.schedule, self.book = schedule, LabelBook(shelf.places)
-        self.judge: StreamJudge | None = None
+        self.options, self.index, self.membership = options, index, membership
+        self.schedule, self.book = schedule, LabelBook(index.places)
+        self.scorer: StoredScorer | None = None
         self.unsaved = set[int]()  # Places.
         self._query: Fields = {}
 
     @classmethod
     def empty(cls, options: Options, first_entity: int = 1) -> "Resolution":
-        return cls(options, Shelf(), Membership(first_entity), Schedule())
+        return cls(options, RecordIndex(), Membership(first_entity), Schedule())
 
     def summary(self) -> dict[str, int]:
         groups, waiting = self.membership, len(self.book.waiting)
         return {
-            "records": len(self.shelf),
+            "records": len(self.index),
             "entities": len(groups.members),
             "largest_entity": groups.largest,
             "merges": groups.merges,
@@ -64,21 +65,27 @@ class Resolution:
             "waiting_labels": waiting,
         }
 
-    def judge_by(self, findings: bytes | None) -> None:
+    def refit(self) -> None:
+        parts = self.index, self.membership, self.book
+        self.score_by(fitted(*parts, self.schedule.changes, self.options.missing))
+
+    def score_by(self, model: TableModel | None) -> None:
         """The place just after those in use is that of a query."""
 
         def fields_at(place: int) -> Fields:
-            return self.shelf.fields(place) if place < self.shelf.size else self._query
+            return self.index.fields(place) if place < self.index.size else self._query
 
-        self.judge = StreamJudge(findings, fields_at) if findings else None
+        self.scorer = StoredScorer(model, fields_at) if model else None
 
     def _score(self, pairs: Ints, are_candidates: bool = False) -> Floats:
-        if self.judge and len(self.judge.comparer) > 10_000 + 1.5 * len(self.shelf):
-            self.judge_by(self.judge.saved)  # Much of what it holds has changed or gone.
-        return self.judge.score(pairs, are_candidates) if self.judge else np.full(len(pairs), -99.0)
+        if self.scorer and len(self.scorer.comparer) > 10_000 + 1.5 * len(self.index):
+            self.score_by(self.scorer.model)  # Much of what it holds has changed or gone.
+        return (
+            self.scorer.score(pairs, are_candidates) if self.scorer else np.full(len(pairs), -99.0)
+        )
 
     def _regroup(self, entities: set[int], changed: int | None = None) -> None:
-        parts = self.shelf, self.membership, self.book
+        parts = self.index, self.membership, self.book
         Regrouper(*parts, self._score, self.options.threshold).regroup(entities, changed)
 
     def add(self, records: Sequence[tuple[Id, Fields]]) -> Iterator[Change]:
@@ -86,14 +93,14 @@ class Resolution:
         run: dict[str, tuple[Id, Fields]] = {}
         for name, fields in records:
             key = str(name)
-            is_known = key in run or key in self.shelf.places or self.book.pairs_of(key)
+            is_known = key in run or key in self.index.places or self.book.pairs_of(key)
             if is_known:
                 yield from self._add_new(run)
                 yield from self._replace(name, fields)
                 continue
             run[key] = name, fields
-            if self.judge and not self.judge.knows(fields):
-                self.schedule.hasten(len(run), len(self.shelf) + len(run))
+            if self.scorer and not self.scorer.knows(fields):
+                self.schedule.hasten(len(run), len(self.index) + len(run))
             if len(run) >= min(self.schedule.room(), _AT_ONCE):
                 yield from self._add_new(run)
         yield from self._add_new(run)
@@ -106,9 +113,9 @@ class Resolution:
         for (name, fields), keys in zip(
             run.values(), keys_of([f for _, f in run.values()]), strict=True
         ):
-            near.append(self.shelf.search(keys))
-            places.append(self.shelf.free_place())
-            self.shelf.put(places[-1], Stored(name, packed(fields), near[-1].tobytes()), keys)
+            near.append(self.index.search(keys))
+            places.append(self.index.free_place())
+            self.index.put(places[-1], Stored(name, packed(fields), near[-1].tobytes()), keys)
         run.clear()
         sizes = list(map(len, near))
         pairs = np.column_stack([np.repeat(places, sizes), np.concatenate(near)])
@@ -124,23 +131,23 @@ class Resolution:
     def _are_parted(self, one: int, other: int) -> bool:
         """Whether a label keeps two entities apart."""
         small, large = sorted(map(self.membership.members.__getitem__, (one, other)), key=len)
-        names = (str(self.shelf.records[place].id) for place in small)
+        names = (str(self.index.records[place].id) for place in small)
         pairs = (pair for name in names for pair in self.book.pairs_of(name))
         partners = (name for pair in pairs if not self.book.labels[pair].is_match for name in pair)
-        return any(self.shelf.places.get(name) in large for name in partners)
+        return any(self.index.places.get(name) in large for name in partners)
 
     def _replace(self, name: Id, fields: Fields) -> list[Change]:
         """Store a record that is here already, or that labels have waited for."""
-        place, text = self.shelf.places.get(str(name)), packed(fields)
+        place, text = self.index.places.get(str(name)), packed(fields)
         if place is None:
-            place = self.shelf.free_place()
+            place = self.index.free_place()
             self.schedule.labels += len(self.book.pairs_of(str(name)))
-        elif self.shelf.records[place].fields == text:
+        elif self.index.records[place].fields == text:
             return []
         else:
             self._take_out(place, frees=False)
         (keys,) = keys_of([fields])
-        self.shelf.put(place, Stored(name, text, self.shelf.search(keys).tobytes()), keys)
+        self.index.put(place, Stored(name, text, self.index.search(keys).tobytes()), keys)
         self.book.came_or_went(str(name))
         self._regroup(self._entities_of(self.book.pairs_of(str(name)), str(name)), place)
         self.schedule.changes += 1
@@ -148,26 +155,26 @@ class Resolution:
 
     def _entities_of(self, pairs: list[tuple[str, str]], *others: str) -> set[int]:
         names = [*others, *(name for pair in pairs for name in pair)]
-        places = (self.shelf.places.get(name, -1) for name in names)
+        places = (self.index.places.get(name, -1) for name in names)
         return {self.membership.entity[p] for p in places if p in self.membership.entity}
 
     def _take_out(self, place: int, frees: bool) -> None:
         """Members of its entity that had it for a candidate look for others."""
-        shelf, members = self.shelf, self.membership.members[self.membership.entity[place]]
-        pairs = shelf.candidate_pairs(sorted(members))
-        shelf.take_out(place, frees)
-        if self.judge:
-            self.judge.forget(place)
+        index, members = self.index, self.membership.members[self.membership.entity[place]]
+        pairs = index.candidate_pairs(sorted(members))
+        index.take_out(place, frees)
+        if self.scorer:
+            self.scorer.forget(place)
         bereft = pairs[pairs[:, 1] == place, 0].tolist()
-        for other, keys in zip(bereft, keys_of(list(map(shelf.fields, bereft))), strict=True):
-            found = np.append(shelf.search(keys, more=1), np.array([place] * (not frees), "<i4"))
-            shelf.records[other] = shelf.records[other]._replace(candidates=found.tobytes())
+        for other, keys in zip(bereft, keys_of(list(map(index.fields, bereft))), strict=True):
+            found = np.append(index.search(keys, more=1), np.array([place] * (not frees), "<i4"))
+            index.records[other] = index.records[other]._replace(candidates=found.tobytes())
         self.unsaved.update([place, *bereft])
 
     def remove(self, name: Id) -> list[Change]:
-        if (place := self.shelf.places.get(key := str(name))) is None:
+        if (place := self.index.places.get(key := str(name))) is None:
             return []
-        gone, entity = Change(self.shelf.records[place].id, None), self.membership.entity[place]
+        gone, entity = Change(self.index.records[place].id, None), self.membership.entity[place]
         self._take_out(place, frees=True)
         self.membership.take_out(place)
         self.book.came_or_went(key)
@@ -194,10 +201,10 @@ class Resolution:
     def match(self, fields: Fields, k: int) -> list[tuple[int, float]]:
         """Each entity's probability is that of its best member."""
         (keys,), self._query = keys_of([fields]), fields
-        near, query = self.shelf.search(keys, more=min(5 * k, 500)), self.shelf.size
+        near, query = self.index.search(keys, more=min(5 * k, 500)), self.index.size
         log_odds = self._score(np.column_stack([np.full(len(near), query), near]), True)
-        if self.judge:
-            self.judge.forget(query)
+        if self.scorer:
+            self.scorer.forget(query)
         best: dict[int, float] = {}
         for i in np.argsort(-log_odds, kind="stable"):
             best.setdefault(self.membership.entity[near[i]], float(expit(log_odds[i])))
@@ -205,16 +212,17 @@ class Resolution:
 
     def _finished(self, is_label: bool = False) -> list[Change]:
         """An operation's changes, with those of any study or second look that is now due."""
-        shelf, groups = self.shelf, self.membership
+        index, groups = self.index, self.membership
         if self.schedule.is_time_to_study():
-            self.judge_by(study(shelf, groups, self.book, self.schedule, self.options.missing))
-        for span in self.schedule.second_looks(shelf.size, len(shelf), is_label):
+            self.schedule.note_study(len(index))
+            self.refit()
+        for span in self.schedule.second_looks(index.size, len(index), is_label):
             entities = {groups.entity[place] for place in span if place in groups.entity}
             self._regroup({e for e in entities if min(groups.members[e]) >= span.start})
         return self._changes()
 
     def _changes(self) -> list[Change]:
-        groups, records = self.membership, self.shelf.records
+        groups, records = self.membership, self.index.records
         moves, groups.moves = groups.moves, {}
         self.unsaved.update(moves)
         return [

@@ -58,10 +58,10 @@ class Resolver(Pickled):
         self._resolution = Resolution.empty(Options(float(threshold), *lists))
 
     def __len__(self) -> int:
-        return len(self._resolution.shelf)
+        return len(self._resolution.index)
 
     def __contains__(self, id: Id) -> bool:
-        return str(id) in self._resolution.shelf.places
+        return str(id) in self._resolution.index.places
 
     @locked
     def add(self, id: Id, record: Any) -> Changes:
@@ -92,13 +92,13 @@ class Resolver(Pickled):
         """A record's entity."""
         if id not in self:
             raise KeyError(f"the resolver has no record {checks.brief(id)}")
-        return self._resolution.membership.entity[self._resolution.shelf.places[str(id)]]
+        return self._resolution.membership.entity[self._resolution.index.places[str(id)]]
 
     @locked
     def members(self, entity: int) -> list[Id]:
         """The ids of an entity's records. One that has been merged away or emptied has none."""
         places = sorted(self._resolution.membership.members.get(entity, ()))
-        return [self._resolution.shelf.records[place].id for place in places]
+        return [self._resolution.index.records[place].id for place in places]
 
     @locked
     def match(self, record: Any, k: int = 3) -> list[tuple[int, float]]:

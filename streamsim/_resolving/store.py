@@ -11,11 +11,12 @@ from typing import Any, Self
 
 from .._base import archive, upgrade
 from .._base.cores import slices
+from .._tables.entities.membership import Membership
+from .._tables.scoring.model import TableModel
 from .fields import Fields, Id
 from .label_book import Label, Pair
-from .membership import Membership
+from .record_index import RecordIndex, Stored, keys_of
 from .resolution import Options, Resolution
-from .shelf import Shelf, Stored, keys_of
 from .upkeep import Schedule
 
 _TABLES = f"""
@@ -34,7 +35,7 @@ _TABLES = f"""
 
 @dataclass
 class Progress:
-    """All of a resolver but its records, labels and findings."""
+    """All of a resolver but its records, labels and fit."""
 
     options: Options
     schedule: Schedule
@@ -52,7 +53,8 @@ class Store:
     """Each commit is one transaction, and writes only what has changed."""
 
     def __init__(self, database: sqlite3.Connection, origin: object) -> None:
-        self._database, self._origin, self._findings = database, origin, b""
+        self._database, self._origin = database, origin
+        self._model: TableModel | None = None  # The one that it holds.
         with archive.opening(origin):
             upgrade.check_version(database.execute("PRAGMA user_version").fetchone()[0], origin)
 
@@ -121,24 +123,27 @@ class Store:
     def resolution(self) -> Resolution:
         """The search among the records is built again, which takes time by their number."""
         progress, rows = self.progress(), list(self._records())
-        counts, shelf = progress.summary, Shelf(progress.places)
+        counts, index = progress.summary, RecordIndex(progress.places)
         groups = Membership(progress.next_entity, counts["merges"], counts["splits"])
         for span in slices(len(rows), 2000):
             each = keys_of([json.loads(record.fields) for _, record, _ in rows[span]])
             for (place, record, entity), keys in zip(rows[span], each, strict=True):
-                shelf.put(place, record, keys)
+                index.put(place, record, keys)
                 groups.put(place, entity)
-        resolution = Resolution(progress.options, shelf, groups, progress.schedule)
+        resolution = Resolution(progress.options, index, groups, progress.schedule)
         for pair, label in self.labels():
             resolution.book.put(pair, label)
         resolution.book.unsaved.clear()
-        self._findings = self._part("findings")
-        resolution.judge_by(self._findings)
+        if fit := self._part("findings"):  # It is a cache.
+            self._model = TableModel.from_bytes(fit)
+            resolution.score_by(self._model)
+            if not self._model:
+                resolution.refit()
         return resolution
 
     def commit(self, resolution: Resolution, notes: dict[str, Any]) -> None:
         self._write(resolution, resolution.unsaved, resolution.book.unsaved, notes)
-        if not resolution.unsaved <= resolution.shelf.records.keys():
+        if not resolution.unsaved <= resolution.index.records.keys():
             with _writing(self._origin):  # The log of earlier commits still has what was removed.
                 self._database.executescript(
                     "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)"
@@ -149,15 +154,15 @@ class Store:
     def _write(
         self, resolution: Resolution, places: set[int], pairs: set[Pair], notes: dict[str, Any]
     ) -> None:
-        shelf, groups, labels = resolution.shelf, resolution.membership, resolution.book.labels
-        counts = shelf.size, groups.next_entity, resolution.summary()
+        index, groups, labels = resolution.index, resolution.membership, resolution.book.labels
+        counts = index.size, groups.next_entity, resolution.summary()
         progress = Progress(resolution.options, resolution.schedule, *counts, notes)
         parts = {"progress": archive.packed(progress)}
-        if (findings := resolution.judge.saved if resolution.judge else b"") is not self._findings:
-            parts["findings"] = findings
-        kept = ((place, shelf.records[place]) for place in sorted(places) if place in shelf.records)
+        if (model := resolution.scorer.model if resolution.scorer else None) is not self._model:
+            parts["findings"] = model.to_bytes() if model else b""
+        kept = ((place, index.records[place]) for place in sorted(places) if place in index.records)
         statements: dict[str, Any] = {
-            "DELETE FROM records WHERE place = ?": ([p] for p in places if p not in shelf.records),
+            "DELETE FROM records WHERE place = ?": ([p] for p in places if p not in index.records),
             "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)": (
                 _checked(
                     place, json.dumps(own.id), own.fields, groups.entity[place], own.candidates
@@ -174,11 +179,11 @@ class Store:
         with _writing(self._origin), self._database:
             for statement, rows in statements.items():
                 self._database.executemany(statement, rows)
-        self._findings = findings
+        self._model = model
 
     def bytes_of(self, resolution: Resolution) -> bytes:
         """Fill an empty store, and return its file."""
-        self._write(resolution, set(resolution.shelf.records), set(resolution.book.labels), {})
+        self._write(resolution, set(resolution.index.records), set(resolution.book.labels), {})
         return self._database.serialize()
 
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._tables.labels import Labels
+from .._tables.columns.cells import columns_of
+from .._tables.columns.study import Study
+from .._tables.columns.table import Table
+from .._tables.entities.membership import Membership
 from .._tables.pairs import distinct_pairs
-from .judge import studied
+from .._tables.scoring.labels import Labels
+from .._tables.scoring.model import TableModel
 from .label_book import LabelBook
-from .membership import Membership
-from .shelf import Shelf
+from .record_index import RecordIndex
 
 _SAMPLE = 10_000  # The most records that are studied. So few are all looked at again at once.
 _MOST_OF_AN_ENTITY, _MOST_LABELS = 500, 2000
@@ -59,12 +62,12 @@ class Schedule:
                 yield range(start, start + size)
 
 
-def _sample(shelf: Shelf, groups: Membership, seed: int) -> list[int]:
+def _sample(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
     """Whole entities, each as likely as any other. Single records would seldom meet their match."""
-    if len(shelf) <= _SAMPLE:
-        return sorted(shelf.records)
+    if len(index) <= _SAMPLE:
+        return sorted(index.records)
     random, chosen = np.random.default_rng(seed), dict[int, list[int]]()
-    places, count = random.choice(shelf.size, min(shelf.size, 20 * _SAMPLE), replace=False), 0
+    places, count = random.choice(index.size, min(index.size, 20 * _SAMPLE), replace=False), 0
     for place, chance in zip(places.tolist(), random.random(len(places)).tolist(), strict=True):
         entity = groups.entity.get(place)
         if entity and entity not in chosen and chance * len(groups.members[entity]) < 1:
@@ -72,24 +75,25 @@ def _sample(shelf: Shelf, groups: Membership, seed: int) -> list[int]:
             if (count := count + len(chosen[entity])) >= _SAMPLE:
                 break
     return (
-        sorted(place for own in chosen.values() for place in own) or sorted(shelf.records)[:_SAMPLE]
+        sorted(place for own in chosen.values() for place in own) or sorted(index.records)[:_SAMPLE]
     )
 
 
-def study(
-    shelf: Shelf, groups: Membership, book: LabelBook, schedule: Schedule, missing: Sequence[str]
-) -> bytes | None:
-    """What the stored records and their latest labels show."""
-    schedule.note_study(len(shelf))
-    sample = _sample(shelf, groups, schedule.changes)
+def fitted(
+    index: RecordIndex, groups: Membership, book: LabelBook, seed: int, missing: Sequence[str]
+) -> TableModel | None:
+    """What the stored records and their latest labels show, if they have anything to compare."""
+    if not (sample := _sample(index, groups, seed)):
+        return None
     rows = {place: row for row, place in enumerate(sample)}
-    pairs = shelf.candidate_pairs(sample).ravel().tolist()
+    pairs = index.candidate_pairs(sample).ravel().tolist()
     candidates = np.array([rows.get(place, -1) for place in pairs], np.int64).reshape(-1, 2)
     named = book.in_order(book.labels.keys() - book.waiting)[-_MOST_LABELS:]
-    labelled = [[rows.setdefault(shelf.places[name], len(rows)) for name in pair] for pair in named]
+    labelled = [[rows.setdefault(index.places[name], len(rows)) for name in pair] for pair in named]
     labels = Labels.of(labelled, [book.labels[pair].is_match for pair in named])
-    records = list(map(shelf.fields, rows))
-    inside = distinct_pairs(candidates[candidates[:, 1] >= 0])
-    return studied(
-        records[: len(sample)], inside, len(shelf), records[len(sample) :], labels, missing
-    )
+    columns = columns_of(list(map(index.fields, rows)))
+    study = Study(Table.unnamed(len(sample), columns, len(rows) - len(sample)), missing)
+    if not study.fields:
+        return None
+    compared = study.compare_candidates(distinct_pairs(candidates[candidates[:, 1] >= 0]))
+    return TableModel.fit(study, compared, labels, records=len(index))

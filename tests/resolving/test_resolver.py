@@ -72,14 +72,14 @@ def standing(labels, present):
 def test_ids_last_changes_are_told_and_labels_are_law(steps):
     resolver, told, used, labels = Resolver(), {}, set(), {}
     for verb, *arguments in steps:
-        before, studies = dict(told), resolver._resolution.judge
+        before, studies = dict(told), resolver._resolution.scorer
         with warnings.catch_warnings(action="ignore"):
             changes = getattr(resolver, verb)(*arguments)
         assert all(before.get(name) != entity for name, entity in changes)
         told = {name: entity for name, entity in (told | dict(changes)).items() if entity}
         assert told == {name: resolver.entity(name) for name in range(10) if name in resolver}
         assert all(set(resolver.members(e)) == own for e, own in groups_of(told).items())
-        if resolver._resolution.judge is studies:  # A study is a second step.
+        if resolver._resolution.scorer is studies:  # A study is a second step.
             check_ids_last(before, told, used)
         used |= set(told.values())
         if verb == "label":
@@ -208,7 +208,7 @@ def test_every_label_waits_for_its_records():
         ("add", (None, ROWS[0]), "an id is"),
         ("add", (1.5, ROWS[0]), "an id is"),
         ("add", ("a", [1, 2]), "a record is a dict"),
-        ("add", (ROWS[0]["id"], {"price": float("inf")}), "price"),
+        ("add", (ROWS[0]["id"], [1, 2]), "a dict or a string"),
         ("label", ("a", "a", True), "both its ids"),
         ("label", ("a", "b", "maybe"), "True or False"),
         ("entity", ("nobody",), "no record 'nobody'"),

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from streamsim._base.checks import brief
+from streamsim._inputs import written
 
 from ..._base.errors import InputError
 from ..._records import cells
@@ -28,7 +29,8 @@ def split(line: bytes, delimiter: str, errors: str = "replace") -> list[str]:
     if '"' not in text:
         return text.split(delimiter)
     try:
-        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+        is_spaced = text.startswith(' "') or bool(re.search(f'{re.escape(delimiter)} +"', text))
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=is_spaced))
     except csv.Error:
         return [text]
 
@@ -143,7 +145,7 @@ def find_decimal(
 ) -> str | None:
     """None if no cell shows one."""
     values = [(line, row[j]) for line, row in rows[:200] for j in columns[:200] if j < len(row)]
-    votes, ambiguous = cells.decimal_evidence(cell for _, cell in values)
+    votes, ambiguous = written.decimal_evidence(cell for _, cell in values)
     if votes:
         return "," if votes[","] > votes["."] else "."
     if ambiguous and ("," in ambiguous or delimiter == ";"):

@@ -11,11 +11,11 @@ import numpy as np
 
 from streamsim._base.types import Floats
 from streamsim._inputs.records import Part, Record
+from streamsim._inputs.written import is_missing, number
 
 from ..._base.encoding import undecodable
 from ..._base.errors import InputError
 from ..._records import json_message, survey
-from ..._records.cells import is_missing, number
 from ..._records.decoder import Decoder
 from ..._records.fast_decoder import AT_ONCE, FastDecoder, numbers_in
 from ..._records.options import MOST_VALUES, Reading, too_wide

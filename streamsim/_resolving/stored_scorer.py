@@ -1,0 +1,55 @@
+"""Scoring stored records with a `TableModel`, each pair by its two records alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._base.growing import Growing
+from .._base.types import Floats, Ints
+from .._tables.columns.cells import columns_of
+from .._tables.columns.comparer import CROWD, Comparer
+from .._tables.columns.grouping import OTHERS
+from .._tables.columns.table import Table
+from .._tables.scoring.model import TableModel
+from .fields import Fields
+
+_NEAR = 3.0  # Log-odds. Reading text is slow, and seldom moves a pair further.
+
+
+class StoredScorer:
+    """A record is made ready to be compared when it is first needed, and then kept so."""
+
+    def __init__(self, model: TableModel, fields_at: Callable[[int], Fields]) -> None:
+        self.model, self._fields_at, self._known = model, fields_at, model.stats.known_columns()
+        self.comparer, self._rows = Comparer(model.stats), Growing(np.int64)
+
+    def knows(self, fields: Fields) -> bool:
+        """Whether it compares most of a record's fields."""
+        takes_any = any(own.name == OTHERS for own in self.model.stats.texts)
+        return takes_any or 2 * len(self._known.intersection(fields)) >= len(fields)
+
+    def forget(self, place: int) -> None:
+        self._rows.values[place : place + 1] = -1
+
+    def _rows_of(self, places: Ints) -> Ints:
+        self._rows.extend(np.full(max(0, places.max() + 1 - len(self._rows)), -1))
+        if len(new := np.unique(places[self._rows.values[places] < 0])):
+            start, records = len(self.comparer), list(map(self._fields_at, new.tolist()))
+            self.comparer.add(Table.unnamed(len(new), columns_of(records)))
+            self._rows.values[new] = start + np.arange(len(new))
+        return self._rows.values[places]
+
+    def score(self, pairs: Ints, are_candidates: bool = False) -> Floats:
+        """Of pairs of places. If they `are_candidates`, all those of each first record are here."""
+        if not len(pairs):
+            return np.empty(0)
+        compared = self.comparer.compare(self._rows_of(pairs))
+        if are_candidates and compared.is_rough_copy.any():
+            owners = np.unique(pairs[:, 0], return_inverse=True)[1]
+            compared = compared.in_crowds(
+                np.bincount(owners, compared.is_rough_copy)[owners] >= CROWD
+            )
+        log_odds = self.model.log_odds(compared)
+        near = abs(log_odds) < _NEAR
+        log_odds[near] += self.model.by_text(self.comparer, compared.pairs[near])
+        return log_odds.round(4)  # The last bits depend on how many are scored together.

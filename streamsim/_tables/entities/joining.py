@@ -1,0 +1,142 @@
+"""From scored pairs to entities."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit
+
+from ..._base.types import Array, Floats, Ints
+from ..._kernels.joining import join
+from ..._window.nodes import distinct
+from ..candidates.search import CANDIDATES
+from ..pairs import NO_PAIRS, are_among, distinct_pairs
+from ..scoring.labels import Labels
+from ..scoring.scorer import PairScores
+from .links import Links
+
+# Surer links are followed first, and groups are compared again after each step.
+_SURE, _STEPS = 0.98, (0.9, 0.7)
+AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
+# A pair's score is its probability, less this much for each of up to 6 nats that it lies below -3.
+# So a plain contradiction outweighs the easy agreement of records that hold little.
+_CONTRADICTION = 0.2
+_NEVER = -1e12  # The score of a pair labelled "no", which no number of others can outweigh.
+_WITNESSES = 24  # Pairs of members that are scored before two groups are joined.
+_CROWDED = 5  # So many members may fill each other's candidates, and hide the rest of their entity.
+_MOST_SEARCHES, _SETTLED = 4, 0.002  # Searches for the rest end when so small a share moves.
+
+
+def agreement(log_odds: Floats) -> Floats:
+    """Each pair's score, for the mean that decides whether two groups join."""
+    scores = expit(log_odds) - _CONTRADICTION * (-3 - log_odds).clip(0, 6)
+    return np.where(log_odds == -np.inf, _NEVER, scores)
+
+
+class Entities:
+    """A table's records in groups. Two groups join only if their members agree on average.
+
+    So one wrong link, or one record that resembles two people, does not join them.
+    """
+
+    def __init__(
+        self, scorer: PairScores, labels: Labels, threshold: float, together: Ints = NO_PAIRS
+    ) -> None:
+        """Each pair `together` is a group's first record, and another that starts in that group."""
+        self._scorer, self._threshold = scorer, threshold
+        self._random = np.random.default_rng(0)
+        binding = labels.within(scorer.table)
+        unlabelled = ~are_among(scorer.pairs, binding.pairs)
+        self.pairs = np.vstack([binding.pairs, scorer.pairs[unlabelled]])
+        bound = np.where(binding.are_matches, np.inf, -np.inf)
+        self.log_odds = np.append(bound, scorer.log_odds[unlabelled])
+        self._bind(binding, together)
+        for least in (*(step for step in _STEPS if step > threshold), threshold):
+            self._follow(least)
+        for _ in range(_MOST_SEARCHES):
+            before = self._group.copy()
+            self._add(self._beyond_the_crowd())
+            self._follow(threshold)
+            if (before != self._group).mean() < _SETTLED:
+                break
+        self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
+
+    def _bind(self, binding: Labels, together: Ints) -> None:
+        """Follow the surest links, and then each "yes", which so brings its records' copies along.
+
+        Where that would overrule a "no", the "yes" comes first instead.
+        """
+        yes, no = binding.pairs[binding.are_matches], binding.pairs[~binding.are_matches]
+        come_first = np.zeros(len(yes), bool)
+        while True:
+            self._group = np.arange(self._scorer.table.size)  # One member names each group.
+            self._group[together[:, 1]] = together[:, 0]
+            self._join(yes[come_first], cut=-np.inf)
+            self._follow(max(_SURE, self._threshold))
+            self._join(yes, cut=-np.inf)
+            ours, theirs = self._group[no].T
+            if not (ours == theirs).any():
+                return
+            come_first |= np.isin(self._group[yes[:, 0]], ours[ours == theirs])
+
+    def _add(self, pairs: Ints) -> None:
+        new = distinct_pairs(pairs, without=self.pairs)
+        self.pairs = np.vstack([self.pairs, new])
+        self.log_odds = np.append(self.log_odds, self._scorer.score(new))
+
+    def _follow(self, least: float) -> None:
+        """Join groups along the links that are above a probability."""
+        linked = distinct_pairs(self._group[self.pairs[self.log_odds > logit(least)]])
+        if not len(linked):
+            return
+        sizes = np.bincount(self._group)
+        witnesses = linked.repeat(
+            np.minimum(_WITNESSES, 2 * sizes[linked].prod(axis=1) - 2), axis=0
+        )
+        self._add(self._members_of(witnesses))
+        sure = np.flatnonzero(self.log_odds > logit(least))
+        links = self.pairs[sure[np.argsort(-self.log_odds[sure], kind="stable")]]
+        self._join(links, AGREEMENT * self._threshold)
+
+    def _join(self, links: Ints, cut: float) -> None:
+        if not len(links):
+            return
+        apart = ~self._are_inside()
+        (a, b), log_odds, count = self.pairs[apart].T, self.log_odds[apart], len(self._group)
+        scores = agreement(log_odds)
+        both = np.append(scores, scores), (np.append(a, b), np.append(b, a))
+        graph = sparse.csr_matrix(both, (count, count))
+        join(self._group, links, graph.indptr, graph.indices, graph.data, cut)
+
+    def _are_inside(self) -> Array:
+        found: Array = self._group[self.pairs[:, 0]] == self._group[self.pairs[:, 1]]
+        return found
+
+    def _members_of(self, groups: Ints) -> Ints:
+        """A random member of each of these groups."""
+        members, sizes = np.argsort(self._group, kind="stable"), np.bincount(self._group)
+        starts = np.cumsum(sizes) - sizes
+        found: Ints = members[starts[groups] + self._random.integers(sizes[groups])]
+        return found
+
+    def _beyond_the_crowd(self) -> Ints:
+        """Candidates among one member of each group, for the groups that are crowded."""
+        groups, sizes = np.unique(self._group, return_counts=True)
+        members = self._members_of(groups)
+        return self._scorer.search(members[sizes >= _CROWDED], members, CANDIDATES + 1)
+
+    def links(self) -> Links:
+        """The scored pairs within entities, by their first record and then best first."""
+        inside = Links(self.pairs, self.log_odds).only(self._are_inside())
+        return inside.only(np.lexsort((-inside.log_odds, inside.pairs[:, 0])))
+
+    def confidence(self) -> Floats:
+        """For each record, low if it nearly stayed out of its entity, or nearly joined another."""
+        count, are_inside, probability = len(self._group), self._are_inside(), expit(self.log_odds)
+        rows, own = self.pairs[are_inside].ravel(), probability[are_inside].repeat(2)
+        links = np.bincount(rows, minlength=count)
+        stays = np.where(links, np.bincount(rows, own, count) / np.maximum(links, 1), 1)
+        # Of two records that nearly matched, the one in the smaller entity is the likelier stray.
+        outside, leaves = self.pairs[~are_inside], np.zeros(count)
+        sizes = np.bincount(self._group)[self._group[outside]]
+        np.maximum.at(leaves, outside, probability[~are_inside, None] * (sizes <= sizes[:, ::-1]))
+        found: Floats = stays * (1 - leaves)
+        return found

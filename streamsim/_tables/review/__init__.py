@@ -1,0 +1,1 @@
+"""What to ask a reviewer, where the answers belong, and what to warn of."""

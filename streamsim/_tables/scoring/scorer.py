@@ -1,0 +1,37 @@
+"""What the commands need of whatever scores a table's pairs."""
+
+from typing import Protocol
+
+from ..._base.types import Floats, Ints
+from ..columns.table import Table
+
+
+class PairScores(Protocol):
+    """Finds a table's candidate pairs, and gives the log-odds that any pair is a match."""
+
+    table: Table
+    pairs: Ints  # The candidates,
+    log_odds: Floats  # and theirs.
+
+    def search(self, queries: Ints, targets: Ints, k: int) -> Ints:
+        """Distinct pairs of each query with about its k nearest targets."""
+
+    def score(self, pairs: Ints) -> Floats:
+        """The log-odds of further pairs."""
+
+
+class Scorer(PairScores, Protocol):
+    """Scores, with what the commands need besides."""
+
+    def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
+        """Figures up to 1 that rise with the log-odds."""
+
+    def doubts(self, places: Ints) -> Floats:
+        """The standard error of the log-odds of the candidates at some places."""
+
+    def cause_for_doubt(self) -> str | None:
+        """Why its scores would be a guess without labels."""
+
+    def deciding_fields(self) -> list[str]:
+        """The fields that best part the likely matches from the other candidates."""
+        return []
