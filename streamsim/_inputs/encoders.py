@@ -21,7 +21,7 @@ class Encoded(msgspec.Struct):
     """One record's valid items. A Struct is several times as quick to make as a NamedTuple."""
 
     features: Features  # Those that were known, and then any new ones.
-    packed: bytes
+    packed: bytes | bytearray
     texts: Sequence[Text] = ()
 
     def rows(self, sides: int) -> Rows:

@@ -52,6 +52,7 @@ class Features:
         self.are_named = any(isinstance(name, str) for name in self.names[:1])
         self._values = itemgetter(*self.names) if self.width > 1 else None
         self._pack = struct.Struct(f"{self.width}d").pack
+        self._pack_pair = struct.Struct(f"{2 * self.width}d").pack_into
         self._last_extended: Features | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,10 +64,6 @@ class Features:
             if len(items) != 2:
                 return self, b"".join(map(self._pack_plain, items))
             x, z = items
-            if type(x) is dict is type(z) and len(x) == self.width == len(z) and self._values:
-                packed = self._pack(*self._values(x)) + self._pack(*self._values(z))
-                if not packed[_EXPONENTS].translate(None, _MODEST):  # The commonest case.
-                    return self, packed
             return self, self._pack_plain(x) + self._pack_plain(z)
         except (TypeError, KeyError, OverflowError, struct.error):
             pass
@@ -80,6 +77,16 @@ class Features:
         if (features := self.extended(items)) is not self:
             self._last_extended = features
         return features, b"".join(map(features.pack, items))
+
+    def fill(self, packed: Any, x: Any, z: Any) -> bool:
+        """Write the commonest pair in one go: two dicts of just these features, with no gap."""
+        if type(x) is dict is type(z) and len(x) == self.width == len(z) and (own := self._values):
+            try:
+                self._pack_pair(packed, 0, *(own(x) + own(z)))
+            except (KeyError, OverflowError, struct.error):
+                return False
+            return not packed[_EXPONENTS].translate(None, _MODEST)
+        return False
 
     @cached_property
     def _blank(self) -> dict[Hashable, float]:

@@ -43,7 +43,7 @@ class NewNameGuard:
     changed_at: int | None = None
     reports: dict[str, str] = field(default_factory=dict)
 
-    def counts(self, features: Features, packed: bytes) -> bool:
+    def counts(self, features: Features, packed: bytes | bytearray) -> bool:
         """Count a record that brings no new name, if that is all that `saw` would do."""
         if self.absent or self.misfits or len(self.lonely) > _STRAY_RECORDS:
             return False

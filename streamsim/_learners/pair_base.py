@@ -52,10 +52,13 @@ class PairLearner(Learner, base.Classifier):
             return
         (lock := self._lock).acquire()  # It takes half as long as `with`.
         try:
-            encoded = trainer.prepared(items)
+            own = trainer.model.spare
+            is_plain = own and own.features.fill(own.packed, *items)
+            if not (own and is_plain and trainer.guard.counts(own.features, own.packed)):
+                own = trainer.prepared(items)
             if not label and y != trainer.dissimilar:
                 trainer.note_label(y)
-            trainer.model = trainer.challenger.learn_record(trainer.model, encoded, label)
+            trainer.model = trainer.challenger.learn_record(trainer.model, own, label)
         finally:
             lock.release()
 
@@ -143,7 +146,9 @@ class PairLearner(Learner, base.Classifier):
         (lock := self._lock).acquire()
         try:
             model = self._trainer.model
-            encoded = self._trainer.encoder.encode(items, model.features)
+            encoded = model.spare
+            if not (encoded and encoded.features.fill(encoded.packed, *items)):
+                encoded = self._trainer.encoder.encode(items, model.features)
             if encoded.features is model.features and (scores := model.score_record(encoded)):
                 return scores[column]
             return batches.guarded_scores(model, encoded.features, encoded.rows(2)).item(column)

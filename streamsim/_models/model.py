@@ -114,6 +114,8 @@ class Model(Protocol):
 class PairModel(Model):
     """A model of labelled pairs. Only these learn from rankings, give probabilities and merge."""
 
+    spare: Encoded | None = None  # Room for one pair. It reads that with no copy.
+
     def learn_record(self, encoded: Encoded, is_similar: bool) -> Sequence[float]:
         """Learn one pair, for which it has made room. Return the scores that it had."""
         return list(self.learn(encoded.rows(2), ONE_LABEL[is_similar])[0].tolist())

@@ -32,7 +32,7 @@ TUNABLE = ("margin", "slack", "max_step", "threshold_rate")
 
 _SHARPNESS = 20.0
 _UNTHREADED_SIZE = 3 * 32 * 32  # BLAS does not split such small matrices between threads.
-_THREE = struct.Struct("3d").unpack
+_THREE: Callable[[Any], Sequence[float]] = struct.Struct("3d").unpack
 
 
 class PairRule(MatrixModel, PairModel):
@@ -56,20 +56,22 @@ class PairRule(MatrixModel, PairModel):
 
     def _make_room_for_a_pair(self) -> None:
         """Making an array for each pair would take a tenth of the time to learn it."""
-        self._pair: Any = np.empty((1, 2, self.features.width))
-        self._scores: Any = np.empty((1, 3))
-        self._pair_format = f"{self._pair.nbytes}s"
+        self.spare = Encoded(self.features, packed := bytearray(16 * self.features.width))
+        self._packed, self._scores = packed, np.empty((1, 3))
+        self._pair: Any = np.ndarray((1, 2, self.features.width), buffer=packed)
 
     def learn_record(self, encoded: Encoded, is_similar: bool) -> Sequence[float]:
-        struct.pack_into(self._pair_format, self._pair, 0, encoded.packed)
+        if encoded is not self.spare:
+            self._packed[:] = encoded.packed
         self._run(self._learn_kernel, self._pair, ONE_LABEL[is_similar], self._scores)
         return _THREE(self._scores)
 
     def score_record(self, encoded: Encoded) -> Sequence[float] | None:
         pair, scores = self._pair, self._scores
-        struct.pack_into(self._pair_format, pair, 0, encoded.packed)
-        if not encoded.packed or math.isnan(pair.item(0) + pair.item(self.features.width)):
-            return None
+        if encoded is not self.spare:
+            self._packed[:] = encoded.packed
+            if not encoded.packed or math.isnan(pair.item(0) + pair.item(self.features.width)):
+                return None
         self._score_kernel(self.scalars, self.scaler, self.matrices, pair, scores)
         return _THREE(scores)
 
