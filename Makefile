@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest lint broker chaos fuzz benchmark
+.PHONY: demo test test-oldest lint broker chaos cdc fuzz benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/streamsim demo
@@ -30,6 +30,10 @@ broker: $(VENV)/.installed
 FAULTS ?= 200
 chaos: $(VENV)/.installed-dev
 	$(BIN)/python tests/support/chaos.py $(FAULTS)
+
+# `resolve` follows a PostgreSQL table through Debezium, with kills. It needs PostgreSQL, Java and Maven.
+cdc: $(VENV)/.installed-dev
+	$(BIN)/python tests/support/cdc.py
 
 # Damaged files of every format, for so many seconds.
 SECONDS ?= 600

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from confluent_kafka import Consumer, Producer
 
+from streamsim import Resolver
 from tests.support.broker import Broker
 
 from . import daemon
@@ -70,6 +71,29 @@ def rate_rows(folder):
     yield row("then a restart", 10 * size, *resolve(large, "large"))
 
 
+def change_rows(stored=20_000, copies=5000, count=200):
+    """Calls from Python, one at a time, as the median of each kind."""
+    rows = TableSet("history-50k").frames()[0].to_dict("records")
+    resolver, originals = Resolver(), rows[: stored + count]
+    clones = [rows[0] | {"id": f"copy {number}"} for number in range(copies + count)]
+    for name, own in ("history-50k", originals), (f"An entity of {copies:,}", clones):
+        for row in own[:-count]:
+            resolver.add(row["id"], row)
+        seconds = []
+        for row, old in zip(own[-count:], own[1 :: len(own) // (count + 1)], strict=False):
+            times = [time.perf_counter()]
+            for call, *arguments in (
+                (resolver.add, row["id"], row),
+                (resolver.add, old["id"], old | {"birth_place": "elsewhere"}),
+                (resolver.remove, old["id"]),
+            ):
+                call(*arguments)
+                times.append(time.perf_counter())
+            seconds.append(np.diff(times))
+        added, *others = np.median(seconds, axis=0)
+        yield name, f"{1000 * added:.1f}", *(f"{own / added:.1f}×" for own in others)
+
+
 def latency(broker, folder, rate, seconds=20, stored=15_000):
     """Send so many records a second, and time each from its producer to its first change."""
     records, entities = broker.topic(1), broker.topic(1)
@@ -117,5 +141,7 @@ def run():
     with tempfile.TemporaryDirectory() as scratch:
         header = ["Run", "Seconds", "Records a second", "Ratio", "Peak MB"]
         table("history-50k, start-up included", header, rate_rows(Path(scratch)))
+        header = ["In", "Milliseconds to add", "An update", "A removal"]
+        table("Changes, beside an addition", header, change_rows())
         header = ["Daemon", "Records a second", "Median", "99th percentile", "Longest"]
         table("Milliseconds from a record to its answer", header, latency_rows(Path(scratch)))

@@ -22,6 +22,13 @@ _OF_RECORDS = ("id", "ignore", "positive", "negative", "max_record_bytes")
 @click.option("--entities", type=FOLDER, help="At the end, write each record's entity here.")
 @click.option("--follow", is_flag=True, help="Keep reading the last file as it grows.")
 @click.option("--reread", is_flag=True, help="Read a file that was replaced, keeping the records.")
+@click.option("--republish", is_flag=True, help="Send every record's entity to the output again.")
+@click.option("--backup", type=FOLDER, help="Copy the store to this .sqlite, even while it runs.")
+@click.option(
+    "--ids",
+    type=click.Choice(["shared", "separate"]),
+    help="Whether equal ids in several files or topics mean one record.",
+)
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a link. Default: 0.5.")
 @shared.labels_option
 @shared.missing_option

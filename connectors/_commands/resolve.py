@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,12 @@ from .._files.source import FileSource
 from .._kafka.metrics_server import resolver_figures
 from .._kafka.sinks import Outputs
 from .._kafka.subscription import Subscription
-from .._records.changes import ChangeDecoder, Meanings
+from .._records.changes import ChangeDecoder
 from .._records.options import Reading
 from .._running.loop import drive
 from .._running.resolving import Listener, Notes, Resolving
 from .._state.change_file import change_file
+from .._state.folder import belongs_to_a_state, has_store
 from .._state.overwriting import check_outputs
 from .._state.rejected_log import RejectedLog
 from .._state.resolver_store import store_to_read, store_to_write
@@ -50,11 +52,16 @@ class ResolveCommand:
     entities: Path | None
     reading: Mapping[str, Any]
     options: Mapping[str, Any]  # Those of `Options` that were given.
+    ids: str | None = None
+    republish: bool = False
+    backup: Path | None = None
 
     def run(self) -> dict[str, int]:
         """Return the summary."""
         self._check_outputs()  # Before a state folder is made.
-        if self.files or self.kafka:
+        if self.republish and not (self.output or (self.kafka and self.kafka.outputs.output)):
+            raise InputError("--republish needs -o or --output-topic")
+        if self.files or self.kafka or (self.state and self.output and has_store(self.state)):
             return self._resolve()
         if not self.state:
             raise InputError("name files, or give --bootstrap and --topic, or a --state to read")
@@ -73,10 +80,16 @@ class ResolveCommand:
         changes, _ = files = self._output_files()
         if changes and changes.suffix.lower() not in (".jsonl", ".ndjson", ".json"):
             raise InputError("changes are written as .jsonl; --entities writes a table")
+        if self.backup and (self.backup.suffix != ".sqlite" or belongs_to_a_state(self.backup)):
+            raise InputError("--backup takes a name that ends in .sqlite, outside any state")
+        if self.backup and self.backup.exists():
+            raise InputError(f"{self.backup} is there already, and would be overwritten")
         check_formats([self.entities])
         check_outputs(files, self.files)
 
     def _concluded(self, store: Store) -> dict[str, int]:
+        if self.backup:
+            store.back_up(self.backup)
         if self.entities:
             rows = np.array([(name, entity) for name, _, entity in store.records()], object)
             write_tables(
@@ -95,6 +108,10 @@ class ResolveCommand:
             resolution, notes = self._resumed(store)
             self._spare_recordings(notes)
             notes.id = self.reading.get("id", notes.id)
+            was_apart = notes.sources.ids == "separate"
+            notes.sources.ids = self.ids or notes.sources.ids
+            if len(resolution.index) and was_apart != (notes.sources.ids == "separate"):
+                raise InputError(f"--ids {self.ids} would rename the records; use a new state")
             reading = replace(Reading(**self.reading), id=notes.id)
             decoder = ChangeDecoder.of_cells(reading)
             source: Source
@@ -105,7 +122,7 @@ class ResolveCommand:
                 )
                 source, publisher = stack.enter_context(opened)
                 outputs = Outputs(publisher, kafka.outputs, {})
-                sinks, listeners = [outputs], [outputs]
+                sinks, listeners = [outputs], [outputs] * bool(kafka.outputs.output)
             else:
                 on_read = stack.enter_context(progress(total_bytes(paths), "B"))
                 source = FileSource(
@@ -115,15 +132,33 @@ class ResolveCommand:
                 sinks.append(RejectedLog(self.state, notes.marks, Policy.rejected_bytes))
             is_daemon = bool(kafka or self.follow)
             if self.output:
-                changes = change_file(self.output, notes.marks, bool(self.state), is_daemon)
+                changes = change_file(self.output, notes, bool(self.state), is_daemon)
                 listeners.append(stack.enter_context(changes))
-            parts = resolution, store, notes, Meanings(decoder), sinks, listeners
+            parts = resolution, store, notes, decoder, sinks, listeners
             run = Resolving(*parts, is_daemon=is_daemon)
+            if self.options.get("ignore", old := resolution.options.ignore) != old:
+                run.ignore(self.options["ignore"])
+            if self.republish:
+                run.republish()
             if kafka:
                 stack.enter_context(kafka.monitoring(lambda: resolver_figures(run.summary)))
             drive(source, {None: run}, stop)
             run.checkpoint()  # It notes that all has been told.
+            has_an_end = not self.follow and (not kafka or kafka.stop_at_end)
+            self._check_the_end(run, stop.is_set() and has_an_end)
             return self._concluded(store)
+
+    def _check_the_end(self, run: Resolving, was_cut_short: bool) -> None:
+        if was_cut_short and (self.entities or (self.output and not self.state)):
+            raise InterruptedError(
+                "it was stopped before the end of its input, so no result is written"
+            )
+        for pattern in self.options.get("ignore", ()) if run.router.names else ():
+            root = pattern.partition(".")[0].casefold()
+            if not any(
+                fnmatchcase(str(n).partition(".")[0].casefold(), root) for n in run.router.names
+            ):
+                log.warning("--ignore %s matches no field; give another to correct it", pattern)
 
     def _resumed(self, store: Store) -> tuple[Resolution, Notes]:
         if store.is_empty():
@@ -132,6 +167,6 @@ class ResolveCommand:
             return Resolution.empty(Options(**self.options), first_entity), Notes()
         saved = store.progress()
         for name, value in self.options.items():
-            if value != (before := getattr(saved.options, name)):
+            if name != "ignore" and value != (before := getattr(saved.options, name)):
                 raise InputError(f"{self.state} was started with --{name} {before}, not {value}")
         return store.resolution(), msgspec.convert(saved.notes, Notes)

@@ -73,6 +73,9 @@ class Block:
     def key(self, index: int) -> None:
         """Only a message has one."""
 
+    def headers(self, index: int) -> dict[str, bytes]:
+        return {}
+
     def only(self, indices: Sequence[int]) -> "Block":
         return Block.of(self.reader, ((self.numbers[i], self.raws[i]) for i in indices))
 

@@ -23,23 +23,28 @@ class Offsets:
 
     def __init__(self, topics: dict[str, Any], accept_gaps: bool = False) -> None:
         self._topics, self._accept_gaps = topics, accept_gaps
+        self._begun: list[Any] = []  # The partitions that this run is the first to read.
 
-    def _of(self, topic: str) -> dict[str, Any]:
+    def of(self, topic: str) -> dict[str, Any]:
         entry: dict[str, Any] = self._topics.setdefault(topic, {"id": None, "offsets": {}})
         return entry
 
     def get(self, partition: Any) -> Any:
-        return self._of(partition.topic)["offsets"].get(str(partition.partition))
+        return self.of(partition.topic)["offsets"].get(str(partition.partition))
+
+    def has_read(self, partition: Any) -> bool:
+        """Whether it has moved on from where the partition began."""
+        return bool(self.get(partition)) and partition not in self._begun
 
     def set(self, partition: Any, offset: int, epoch: int = -1) -> None:
-        entry, key = self._of(partition.topic), str(partition.partition)
+        entry, key = self.of(partition.topic), str(partition.partition)
         entry["offsets"][key] = offset
         entry.setdefault("epochs", {})[key] = [offset, epoch]
 
     def position(self, partition: Any) -> Any:
         """The epoch is -1 if it is unknown, as in format 1 or after a journal's replay."""
         at, epoch = (
-            self._of(partition.topic).get("epochs", {}).get(str(partition.partition), (0, -1))
+            self.of(partition.topic).get("epochs", {}).get(str(partition.partition), (0, -1))
         )
         return OffsetAndMetadata(offset := self.get(partition), "", epoch if at == offset else -1)
 
@@ -52,7 +57,7 @@ class Offsets:
         """`start` is where the log now differs from what was read, if the broker can tell."""
         name, offset = f"{partition.topic} partition {partition.partition}", self.get(partition)
         where = f"to offset {start.offset}" if start else "to an unknown offset"
-        self._gap(
+        self.gap(
             f"{name} was cut back {where}, before the checkpoint's {offset}: records that were "
             "learned are gone, and those that replace them would be missed"
         )
@@ -65,11 +70,11 @@ class Offsets:
 
     def same_topic(self, name: str, topic: Topic) -> bool:
         """False if the topic was re-created and that is accepted, which forgets its offsets."""
-        entry = self._of(name)
+        entry = self.of(name)
         recreated = entry["id"] and topic.id and entry["id"] != topic.id
         if recreated:
             read = ", ".join(f"{offset} in partition {p}" for p, offset in entry["offsets"].items())
-            self._gap(
+            self.gap(
                 f"topic {name} was deleted and re-created, so anything that the old one held from "
                 f"these offsets on was missed: {read}"
             )
@@ -82,20 +87,21 @@ class Offsets:
         for partition, beginning in sorted(beginnings.items()):
             offset, name = self.get(partition), f"{partition.topic} partition {partition.partition}"
             if offset is not None and offset < beginning:
-                self._gap(
+                self.gap(
                     f"retention has passed the checkpoint: in {name}, offsets {offset} to "
                     f"{beginning - 1} were deleted unread, so up to {beginning - offset:,} "
                     "records were missed"
                 )
             elif offset is not None and offset > ends.get(partition, offset):
-                self._gap(
+                self.gap(
                     f"{name} now ends at offset {ends[partition]}, before the checkpoint's "
                     f"{offset}: it was cut back or re-created, and whatever comes to replace "
                     "those offsets would be missed"
                 )
                 self.set(
-                    partition, ends[partition] if self._of(partition.topic)["id"] else beginning
+                    partition, ends[partition] if self.of(partition.topic)["id"] else beginning
                 )
+            self._begun += [partition] * (offset is None)
             if offset is None or offset < beginning:
                 self.set(partition, beginning)
 
@@ -103,7 +109,7 @@ class Offsets:
         """The ends of partitions that have no epoch to be checked by."""
         return {p: end for p, end in ends.items() if self.position(p).leader_epoch < 0}
 
-    def _gap(self, message: str) -> None:
+    def gap(self, message: str) -> None:
         if not self._accept_gaps:
             raise InputError(
                 f"{message}. --accept-gaps goes on from what is there, with the model kept"

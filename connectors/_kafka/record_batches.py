@@ -5,7 +5,7 @@ record. It also fails for ever on a control batch that compaction has emptied, a
 name is not UTF-8. Checksums, decompression and the tracking of transactions remain its own.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,10 @@ from kafka.record.util import decode_varint
 from streamsim._base.types import Array, Ints
 from streamsim._kernels.jit import checked_kernel
 
+from .._records.changes import NEW_KEY, OLD_KEY
+
+_NO_KEYS: Mapping[str, bytes] = {}
+
 
 class Message(NamedTuple):
     topic: str
@@ -27,6 +31,7 @@ class Message(NamedTuple):
     value: bytes | None
     leader_epoch: int = -1
     key_schema: bytes = b""  # From a header. One for the value is put in front of that.
+    other_keys: Mapping[str, bytes] = {}  # Debezium's headers, of a row whose key has changed.
 
 
 @checked_kernel
@@ -86,18 +91,19 @@ def _messages(topic: str, partition: int, batch: Any) -> list[Message]:
                 None if value_end < value else data[value:value_end],
                 epoch,
                 b"",
+                _NO_KEYS,
             ),
         )
         for step, delay, key, key_end, value, value_end in zip(*found.tolist(), strict=True)
     ]
-    if b"_schema_id" in data:
+    if b"_schema_id" in data or b"__debezium." in data:
         ends = np.maximum(found[4], found[5]).tolist()
         return [_framed(own, data, end) for own, end in zip(messages, ends, strict=True)]
     return messages
 
 
 def _framed(message: Message, data: bytes, at: int) -> Message:
-    """With any schema ids in its headers, which start `at`."""
+    """With any schema ids and keys in its headers, which start `at`."""
     count, at = decode_varint(data, at)
     parts = []
     for _ in range(2 * count):  # A name, and then a value.
@@ -107,7 +113,9 @@ def _framed(message: Message, data: bytes, at: int) -> Message:
     value = (
         None if message.value is None else headers.get(b"__value_schema_id", b"") + message.value
     )
-    return message._replace(value=value, key_schema=headers.get(b"__key_schema_id", b""))
+    keys = {name: headers[name.encode()] for name in (NEW_KEY, OLD_KEY) if name.encode() in headers}
+    schema = headers.get(b"__key_schema_id", b"")
+    return message._replace(value=value, key_schema=schema, other_keys=keys)
 
 
 class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +23,7 @@ from .fetched import Fetched, Queue
 from .health import Health
 from .offsets import Offsets, partitions_of
 from .record_batches import Message
+from .tombstones import Tombstones
 
 log = logging.getLogger("streamsim")
 
@@ -45,6 +46,9 @@ class Messages(list[Message]):
 
     def key(self, index: int) -> bytes | None:
         return self[index].key
+
+    def headers(self, index: int) -> Mapping[str, bytes]:
+        return self[index].other_keys
 
     def only(self, indices: Sequence[int]) -> "Messages":
         return Messages(self[index] for index in indices)
@@ -77,16 +81,19 @@ def _rewritten(message: Message, decoder: Decoder) -> Message:
     """As JSON. A key that is not needed, or that has no schema, is left as it is."""
     key, value, to_json = message.key, message.value, decoder.deserializer.to_json
     assert to_json
+    others = message.other_keys
     if value and len(value) > (limit := decoder.reading.max_record_bytes):
         raise ValueError(too_large(limit))
     if key and decoder.reads_keys:
         try:
-            key = to_json(message.key_schema + key)
+            key = to_json(message.key_schema + key, f"{message.topic}-key")
+            others = {name: to_json(own, f"{message.topic}-key") for name, own in others.items()}
         except InputError:
             raise
         except ValueError:
             pass
-    return Message(*message[:4], key, value and to_json(value), *message[6:])
+    value = value and to_json(value, f"{message.topic}-value")
+    return Message(*message[:4], key, value, *message[6:8], others)
 
 
 class Outage:
@@ -138,6 +145,7 @@ class TopicSource:
 
     def __post_init__(self) -> None:
         self._offsets = Offsets(self.positions, self.accept_gaps)
+        self._tombstones = Tombstones(self.clients, self._offsets)
         self._outage = Outage(self.health, self.accept_gaps)
         self._consumer: Any = None
         self._committer: Any = None  # Apart, so that no trouble with the group holds up reading.
@@ -193,6 +201,8 @@ class TopicSource:
                 self._probe()  # It waits behind any idle fetch.
             polled = new
         for partition, messages in polled.items():
+            if self.decoder.reads_keys:
+                self._tombstones.check(partition, messages)
             self._fetched.setdefault(partition, Queue()).add(decoded(messages, self.decoder))
         if self._is_waiting():
             return Batch()
@@ -255,6 +265,7 @@ class TopicSource:
         for partition in wanted:
             internals.seek(consumer, partition, self._offsets.position(partition))
         internals.validate(consumer, wanted, PATIENCE_MS / 1000)
+        self._tombstones.start(wanted if self.decoder.reads_keys else [])
         if self._finish is None or not all(same):
             self._finish = ends
         self._assigned, self._ends = wanted, ends
@@ -265,6 +276,8 @@ class TopicSource:
         self._ends = ends = internals.end_offsets(self._consumer, self._assigned, PATIENCE_MS)
         self.health.lag = {p: max(0, end - self._offsets.get(p)) for p, end in ends.items()}
         self._probed = time.monotonic()
+        if self.decoder.reads_keys:
+            self._tombstones.note(ends)
         self._outage.over()
 
     def checkpointed(self, shard: Hashable) -> None:

@@ -52,7 +52,9 @@ class Subscription:
         """Make a decoder read these topics' messages."""
         decoder.origin = ", ".join(self.topics)
         if self.schema_registry:
-            self._registry = self._registry or Registry(self.schema_registry, self.health, stop)
+            self._registry = self._registry or Registry(
+                self.schema_registry, self.health, stop, decoder.is_raw
+            )
         to_json = self._registry.to_json if self._registry else None
         decoder.deserializer = deserializer_for(decoder.reading, to_json)
         return decoder

@@ -1,105 +1,136 @@
-"""What a resolver's input says: a record is there, a record is gone, or a pair has a label."""
+"""What a resolver's input says: a row is there or is gone, or its table was emptied."""
 
-from collections.abc import Mapping
+import base64
+import hashlib
+import uuid
+from contextlib import suppress
+from enum import Enum
 from typing import Any, NamedTuple
 
-from streamsim._base.checks import brief, identifier
-from streamsim._inputs.names import bare
+from streamsim._base.checks import brief
 from streamsim._inputs.records import Record
-from streamsim._resolving.fields import Id, checked_id
+from streamsim._inputs.written import UNAVAILABLE
 
-from .._base.escaping import unescaped
+from .._base.connect_times import written_time
 from . import json_message
-from .cells import Labels
-from .decoder import Decoder, follow
+from .connect_types import typed
+from .decoder import Decoder
+
+NEW_KEY, OLD_KEY = "__debezium.newkey", "__debezium.oldkey"  # Headers, when a row's key changes.
+
+_BYTES = UNAVAILABLE.encode()
+_UNCHANGED: tuple[Any, ...] = (  # How Debezium writes a large value of each type that it left out.
+    *(UNAVAILABLE, [UNAVAILABLE], base64.b64encode(_BYTES).decode(), _BYTES.hex(), list(_BYTES)),
+    *({UNAVAILABLE: UNAVAILABLE}, f'{{"{UNAVAILABLE}":"{UNAVAILABLE}"}}'),
+    [str(uuid.UUID(bytes=hashlib.md5(_BYTES, usedforsecurity=False).digest(), version=3))],
+)
+_NOTICES = {"ts_ms"}, {"status", "id", "event_count", "data_collections"}, {"ddl", "tableChanges"}
 
 
-class Put(NamedTuple):
-    id: Id
-    cells: dict[str, Any]
+class Action(Enum):
+    PUT, UPDATE, DELETE, TRUNCATE, NOTHING = range(5)
 
 
-class Removal(NamedTuple):
-    id: Id
+_ACTIONS = {"u": Action.UPDATE, "d": Action.DELETE, "t": Action.TRUNCATE, "m": Action.NOTHING}
 
 
-class Verdict(NamedTuple):
-    left_id: Id
-    right_id: Id
-    is_match: bool
+class Event(NamedTuple):
+    """What came with a row's cells."""
+
+    action: Action = Action.PUT
+    is_of_table: bool = False  # It is a database's change, so its key is the row's primary key.
+    topic: str | None = None  # These three are known here only from a recording.
+    key: Any = None
+    headers: dict[str, Any] = {}  # noqa: RUF012
+
+
+def is_unchanged(cell: Any) -> bool:
+    return type(cell) in (str, list, dict) and cell in _UNCHANGED
 
 
 class ChangeDecoder(Decoder):
-    """A raw decoder that keeps deletions. A deletion's record has the label False."""
+    """A raw decoder that keeps deletions. In place of a label, its records have an `Event`."""
 
     reads_keys = True
 
     def from_bytes(self, data: bytes | None, time: float | None = None) -> Record | str:
-        return Record(({},), False, time=time) if data is None else super().from_bytes(data, time)
+        if data is None:
+            return Record(({},), Event(Action.DELETE), time=time)
+        return super().from_bytes(data, time)
 
     def from_value(self, value: Any, time: float | None = None) -> Record | str:
-        """A recording of a topic has each message's key beside its value."""
-        key: Any = None
+        event, cells = Event(), dict[str, Any]()
         try:
-            while type(value) is dict and self.is_envelope(tuple(value)):
-                key = value.get("key", key)
-                if value.get("op") == "d" and value.get("after", "") is None:
-                    return Record((value.get("before") or {},), False, time=time, key=key)
-                value = json_message.unwrap(value, self.reading)
-        except ValueError as error:
-            is_deletion = str(error) == json_message.TOMBSTONE
-            return Record(({},), False, time=time, key=key) if is_deletion else str(error)
-        if type(value) is not dict:
-            return f"a record is an object, not {brief(value)}"
-        return Record((value,), False if json_message.is_deleted(value) else None, None, time, key)
+            while type(value) is dict and (self.is_envelope(tuple(value)) or _is_change(value)):
+                if "offset" in value:
+                    headers = _headers(value.get("headers"))
+                    event = Event(topic=value["topic"], key=value.get("key"), headers=headers)
+                elif "op" in value:
+                    action = _ACTIONS.get(str(value["op"]), Action.PUT)
+                    event = event._replace(action=action, is_of_table=True)
+                    if action not in (Action.PUT, Action.UPDATE):
+                        value = value["before"] if type(value.get("before")) is dict else {}
+                        break
+                    if value.get("after") is None:
+                        return "the change has no row; for MongoDB, set capture.mode to give one"
+                value = json_message.unwrap(value, self.reading, has_dates=True)
+            cells = _plain(value) if event.is_of_table and "_id" in value else value
+        except (ValueError, TypeError) as error:
+            if str(error) != json_message.TOMBSTONE:
+                return str(error)
+            event = event._replace(action=Action.DELETE)
+        if type(cells) is not dict:
+            return f"a record is an object, not {brief(cells)}"
+        if cells.keys() == _NOTICES[0] or any(cells.keys() >= own for own in _NOTICES[1:]):
+            event = event._replace(action=Action.NOTHING)  # A heartbeat, or the like.
+        return Record((cells,), event, time=time)
 
-    def key(self, key: Any) -> Any:
-        """A message's key is plain text, or JSON."""
+    def key(self, key: Any, like: Any = None) -> Any:
+        """A message's key is text, JSON, or a binary whole number. It may have another's schema."""
+        key, like = self._parsed(key), self._parsed(like)
+        schema = isinstance(like, dict) and like.get("schema")
+        if isinstance(key, dict) and key.keys() == {"schema", "payload"}:
+            key, schema = key["payload"], key["schema"]
+        key = typed(key, schema, lambda name: True)
+        if isinstance(key, dict) and str(key.get("id"))[:1] in ("{", '"'):  # As MongoDB's is.
+            with suppress(ValueError):
+                return {"id": _plain(json_message.parse_strictly(key["id"].encode()))}
+        return key
+
+    def _parsed(self, key: Any) -> Any:
         key = key.encode("utf-8", "replace") if isinstance(key, str) else key
-        if isinstance(key, bytes):
-            if not key.startswith((b"{", b'"', b"\0", b"\1")):
-                return key.decode()
-            key = self.deserializer.value(key)
-        is_wrapped = isinstance(key, dict) and key.keys() == {"schema", "payload"}
-        return key["payload"] if is_wrapped else key
-
-
-class Meanings:
-    """Finds the ids and any label in a record's cells."""
-
-    def __init__(self, decoder: ChangeDecoder) -> None:
-        reading = decoder.reading
-        self._decoder, self._answer, self._id = decoder, Labels(reading), reading.id or "id"
-
-    def of(self, record: Record, key: bytes | None) -> Put | Removal | Verdict | None:
-        """None is a pair whose label was left blank. A `ValueError` rejects the record."""
-        cells = {name: unescaped(cell) for name, cell in record.items[0].items()}
-        names = {bare(str(name)): name for name in cells}
-        if names.keys() >= {"leftid", "rightid", "label"} and record.label is None:
-            if (answer := self._answer(cells[names["label"]])) is None:
-                return None
-            return Verdict(_id(cells[names["leftid"]]), _id(cells[names["rightid"]]), answer)
-        name = cells.pop(self._id if self._id in cells else names.get(bare(self._id), ""), None)
-        if name is None and "." in self._id:
-            name = follow(cells, self._id)
-        if name is None or name == "":
-            name = self._from_key(key or record.key, cells)
-        cells = {own: cell for own, cell in cells.items() if not str(own).startswith("__")}
-        return Put(_id(name), cells) if record.label is None else Removal(_id(name))
-
-    def _from_key(self, key: Any, cells: dict[str, Any]) -> Any:
-        """The fields of a key are taken out of the cells."""
-        if not key:
-            raise ValueError(f"the record has no {self._id} and no key; --id names its id's field")
-        if not isinstance(key := self._decoder.key(key), Mapping):
+        if not isinstance(key, bytes):
             return key
-        for name in key:
-            cells.pop(name, None)
-        parts = [key[self._id]] if self._id in key else list(key.values())
-        return parts[0] if len(parts) == 1 else "|".join(map(str, parts))
+        text = key.decode("utf-8", "surrogateescape")
+        if len(key) in (2, 4, 8) and not text.isprintable():
+            return int.from_bytes(key, signed=True)
+        if key.startswith((b"{", b'"', b"\0", b"\1")):
+            with suppress(ValueError):
+                return self.deserializer.value(key)
+        return text if text.isprintable() else key.hex()
 
 
-def _id(cell: Any) -> Id:
-    if isinstance(cell, float):  # As a workbook gives a whole number.
-        cell = identifier(cell)
-    return checked_id(cell.strip() if isinstance(cell, str) else cell)
+def _is_change(value: dict[str, Any]) -> bool:
+    return value.keys() >= {"op", "source"} and isinstance(value["source"], dict)
+
+
+def _headers(given: Any) -> dict[str, Any]:
+    """kcat lists names and values in turn, and rpk lists objects."""
+    if not isinstance(given, list):
+        return given if isinstance(given, dict) else {}
+    if all(isinstance(own, dict) for own in given):
+        return {str(own.get("key")): own.get("value") for own in given}
+    return dict(zip(map(str, given[::2]), given[1::2], strict=False))
+
+
+def _plain(value: Any) -> Any:
+    """MongoDB's extended JSON, with each value such as {"$oid": …} taken out of its object."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if not isinstance(value, dict):
+        return value
+    if len(value) == 1 and (name := next(iter(value))).startswith("$"):
+        inner = _plain(value[name])
+        is_time = name == "$date" and str(inner).lstrip("-").isdigit()
+        return written_time(int(inner), "Timestamp") if is_time else inner
+    return {name: _plain(inner) for name, inner in value.items()}

@@ -4,16 +4,11 @@ import base64
 from collections.abc import Callable
 from typing import Any
 
-_SECONDS = {  # In one unit of each kind of time.
-    "Date": 86_400,
-    "Timestamp": 1e-3,
-    "MicroTimestamp": 1e-6,
-    "NanoTimestamp": 1e-9,
-}
+from .._base.connect_times import TIMES, written_time
 
 
 def typed(value: Any, schema: Any, is_time: Callable[[str], bool]) -> Any:
-    """Decimals become numbers, and the event time seconds. Other dates stay as they are."""
+    """Decimals become numbers, and the times that are asked for become ISO 8601."""
     try:
         return _typed(value, schema, is_time)
     except (TypeError, KeyError, AttributeError, ValueError, OverflowError):
@@ -28,8 +23,8 @@ def _typed(value: Any, schema: Any, is_time: Callable[[str], bool]) -> Any:
         return _decimal(value, schema["parameters"]["scale"])
     if kind == "VariableScaleDecimal":
         return _decimal(value["value"], value["scale"])
-    if kind in _SECONDS and is_time(schema.get("field", "")):
-        return f"@{value * _SECONDS[kind]}"
+    if kind in TIMES and is_time(schema.get("field", "")):
+        return written_time(value, kind)
     if isinstance(value, list) and schema.get("type") == "map":  # Its keys are not text.
         value = {str(key): entry for key, entry in value}
     if isinstance(value, list):

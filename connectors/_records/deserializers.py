@@ -8,13 +8,15 @@ from .._base.encoding import checked_encoding
 from . import json_message
 from .options import Reading
 
+Rewrite = Callable[[bytes, str], bytes]  # It takes a message, and its subject in a registry.
+
 
 class Json(NamedTuple):
     """Messages of JSON. A `ValueError` rejects one."""
 
     most_bytes: int
     encoding: str | None = None  # By default, UTF-8.
-    to_json: Callable[[bytes], bytes] | None = None  # It rewrites Avro or Protobuf first.
+    to_json: Rewrite | None = None  # It rewrites Avro or Protobuf first.
 
     def value(self, data: bytes | None) -> Any:
         return json_message.parse(data, self.most_bytes, self.encoding)
@@ -26,7 +28,7 @@ class Json(NamedTuple):
         return json_message.shown("payload", data)
 
 
-def deserializer_for(reading: Reading, to_json: Callable[[bytes], bytes] | None = None) -> Json:
+def deserializer_for(reading: Reading, to_json: Rewrite | None = None) -> Json:
     """That of a topic's messages."""
     encoding = reading.encoding and checked_encoding(reading.encoding)
     return Json(reading.max_record_bytes, encoding, to_json)

@@ -103,16 +103,15 @@ _RECORDED = {
 
 def is_deleted(row: dict[str, Any]) -> bool:
     """Whether a row is a deletion, as Debezium writes one once its events are flattened."""
-    return row.get(DELETED) in ("true", True)
+    return row.get(DELETED) in ("true", "True", "TRUE", True)
 
 
-def unwrap(envelope: dict[str, Any], reading: Reading) -> Any:
-    """The value inside an envelope."""
+def unwrap(envelope: dict[str, Any], reading: Reading, has_dates: bool = False) -> Any:
+    """The value inside an envelope. Unless it `has_dates`, only its event time is made a date."""
     limit = reading.max_record_bytes
     if envelope.keys() == {"schema", "payload"}:
-        envelope = {
-            "payload": typed(envelope["payload"], envelope["schema"], lambda n: is_time(n, reading))
-        }
+        is_date = (lambda name: True) if has_dates else (lambda name: is_time(name, reading))
+        envelope = {"payload": typed(envelope["payload"], envelope["schema"], is_date)}
     elif "after" in envelope:
         if envelope["after"] is None:
             raise ValueError(DELETION)

@@ -8,7 +8,7 @@ from streamsim._engine.outcome import Outcome
 
 from .._base.batch import MOST_RECORDS, Batch, Source
 from .._base.errors import InputError
-from .runs import MostlyRejected, Run
+from .runs import Run, Unsaved
 
 
 def apply_batches(
@@ -39,7 +39,7 @@ def apply_batches(
                     break
             else:
                 return
-    except MostlyRejected:
+    except Unsaved:
         raise
     except InputError:  # The input broke off. What came before it is good.
         for run in list(runs.values()):

@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Protocol
 
 from streamsim._engine.outcome import Outcome
 from streamsim._inputs.records import singly
-from streamsim._inputs.written import UNAVAILABLE
-from streamsim._resolving.fields import Fields, Id, fields_of
-from streamsim._resolving.label_book import pair_of
+from streamsim._resolving.fields import Fields, Id, without
 from streamsim._resolving.resolution import Change, Resolution
 from streamsim._resolving.store import Store
 
 from .._base.batch import Batch, Sink
+from .._base.errors import InputError
 from .._files.bookmark import Bookmark
-from .._records.changes import Meanings, Put, Removal, Verdict
+from .._records.changes import ChangeDecoder
 from .reports import Logger
+from .routing import Put, Removal, Router, Sources, Step
 from .runs import ENOUGH_TO_JUDGE, Run
+
+_UNTOLD = "untold "  # How the entry starts of a change that came in a run with no output.
 
 
 @dataclass
@@ -29,6 +33,12 @@ class Notes:
     rejected: int = 0
     marks: dict[str, Any] = field(default_factory=lambda: {"rejected": 0})  # The logs' lengths.
     untold: list[Change] = field(default_factory=list)  # They may not have reached the outputs.
+    sources: Sources = field(default_factory=Sources)
+
+
+@lru_cache(100)
+def _file(name: str) -> str:
+    return f"file {Path(name).resolve()}"
 
 
 class Listener(Protocol):
@@ -47,62 +57,89 @@ class Resolving(Run):
         resolution: Resolution,
         store: Store,
         notes: Notes,
-        meanings: Meanings,
+        decoder: ChangeDecoder,
         sinks: Sequence[Sink],
         listeners: Sequence[Listener],
         is_daemon: bool,
     ) -> None:
         super().__init__(self._resolve, [*sinks, Logger()])
         self._resolution, self._store, self._notes = resolution, store, notes
-        self._meanings, self._listeners, self._is_daemon = meanings, listeners, is_daemon
+        self._listeners, self._is_daemon, self._entries = listeners, is_daemon, store.entries()
+        self.router = Router(decoder, resolution, notes.sources, self._entries)
+        self._arriving: list[tuple[Id, Fields]] = []
+        if listeners:
+            names = [name for name in self._entries if name.startswith(_UNTOLD)]
+            notes.untold[:0] = [Change(*self._entries[name]) for name in names]
+            for name in names:
+                self._entries.put(name, None)
         self._is_saved = not notes.untold
         self._count()
 
     def _count(self) -> None:
         self.summary = self._resolution.summary() | {"rejected": self._notes.rejected}
 
+    def republish(self) -> None:
+        groups, records = self._resolution.membership, self._resolution.index.records
+        self._notes.untold += [
+            Change(own.id, groups.entity[p]) for p, own in sorted(records.items())
+        ]
+        self._is_saved = False
+
+    def ignore(self, patterns: list[str]) -> None:
+        """Leave other fields out from now on, and take them out of the stored records."""
+        resolution = self._resolution
+        resolution.options.ignore, resolution.has_erased, self._is_saved = patterns, True, False
+        stored = [
+            (own.id, resolution.index.fields(p))
+            for p, own in sorted(resolution.index.records.items())
+        ]
+        self._notes.untold += resolution.add(
+            [(name, without(own, patterns)) for name, own in stored]
+        )
+
+    def _take(self, step: Step) -> None:
+        """New records are held back, to be scored together."""
+        resolution, changes = self._resolution, self._notes.untold
+        if isinstance(step, Put):
+            self._arriving.append(step)
+            return
+        changes += resolution.add(self._arriving)
+        self._arriving.clear()
+        if isinstance(step, Removal):
+            changes += resolution.remove(step.id)
+        elif step and step.is_match is None:
+            changes += resolution.withdraw(step.left_id, step.right_id)
+        elif step:
+            changes += resolution.label(step.left_id, step.right_id, bool(step.is_match))
+
     def _resolve(self, batch: Batch) -> tuple[Batch, Outcome]:
-        outcome, resolution, changes = Outcome(), self._resolution, self._notes.untold
-        arriving: list[tuple[Id, Fields]] = []
-
-        def catch_up() -> None:
-            changes.extend(resolution.add(arriving))
-            arriving.clear()
-
+        outcome, raws = Outcome(), batch.raws
         for index, record in enumerate(singly(batch.parts)):
-            try:
-                if isinstance(record, str):
-                    raise ValueError(record)
-                said = self._meanings.of(record, batch.raws.key(index))
-                if isinstance(said, Put):
-                    if unchanged := [
-                        n
-                        for n, cell in said.cells.items()
-                        if type(cell) is str and cell == UNAVAILABLE
-                    ]:
-                        catch_up()
-                        before = resolution.index.fields_by_id(said.id)
-                        said.cells.update({name: before.get(name.casefold()) for name in unchanged})
-                    arriving.append((said.id, fields_of(said.cells, resolution.options.ignore)))
-                elif isinstance(said, Verdict):
-                    pair_of(said.left_id, said.right_id)
-            except ValueError as error:
-                outcome.rejected.append((index, str(error)))
+            if isinstance(record, str):
+                outcome.rejected.append((index, record))
                 continue
-            if isinstance(said, Removal | Verdict):
-                catch_up()
-                changes += (
-                    resolution.remove(*said)
-                    if isinstance(said, Removal)
-                    else resolution.label(*said)
-                )
-        catch_up()
+            where = raws.position(index)
+            source = where.get("topic") or _file(where["file"])
+            steps = self.router.steps(record, source, raws.key(index), raws.headers(index))
+            while True:
+                try:
+                    step = next(steps)
+                except StopIteration:
+                    break
+                except InputError:
+                    raise
+                except ValueError as error:
+                    outcome.rejected.append((index, str(error)))
+                    break
+                self._take(step)
+        self._take(None)
         self._notes.rejected += len(outcome.rejected)
         self._is_saved &= not batch.parts
         return batch, outcome
 
     def apply(self, batch: Batch) -> tuple[Batch, Outcome]:
         result = super().apply(batch)
+        self._store.scrub()
         if self.seen >= ENOUGH_TO_JUDGE:
             self.finish()
         return result
@@ -121,7 +158,11 @@ class Resolving(Run):
 
     def checkpoint(self) -> None:
         super().checkpoint()
-        self._store.commit(self._resolution, vars(self._notes))
+        if not self._listeners:  # They wait for the next run that has an output.
+            for change in self._notes.untold:
+                self._entries.put(f"{_UNTOLD}{change.id}", list(change))
+            self._notes.untold = []
+        self._store.commit(self._resolution, vars(self._notes), self._entries)
         self._count()
         self._is_saved = not self._notes.untold  # Or the next run would tell them again.
         for listener in self._listeners:

@@ -23,8 +23,8 @@ _BATCH_SECONDS = 0.25  # Stops and checkpoints are heard between batches.
 _SNAPSHOT_PATIENCE = 3.0  # Seconds, on a stop. A slower snapshot is left for the next run.
 
 
-class MostlyRejected(InputError):
-    """The error that most records could not be used.
+class Unsaved(InputError):
+    """An error that the options are to blame for, such as that most records could not be used.
 
     No checkpoint follows, so that a run with better options reads the same records again.
     """
@@ -86,8 +86,8 @@ class Run:
     def _mostly_rejected(self) -> bool:
         return self.rejected > self._most_rejected * self.seen
 
-    def _too_many(self, consequence: str = "") -> MostlyRejected:
-        return MostlyRejected(
+    def _too_many(self, consequence: str = "") -> Unsaved:
+        return Unsaved(
             f"most records were rejected ({self.rejected:,} of {self.seen:,}){consequence}. "
             f"The commonest reason: {self._reasons.most_common(1)[0][0]}"
         )

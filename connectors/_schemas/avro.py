@@ -7,7 +7,9 @@ from typing import IO, Any
 
 import fastavro
 from fastavro import _read_py  # Compiled, it would crash on a record that is nested too deeply.
+from fastavro.read import LOGICAL_READERS
 
+from .._base.connect_times import TIMES, written_time
 from .as_json import Reader, decimal_of
 
 _DEBEZIUM_DECIMAL = "VariableScaleDecimal"
@@ -42,20 +44,35 @@ class _Inspection:
         return self._visit(kind)
 
 
-def reader_for(texts: Sequence[str]) -> Reader:
+def reader_for(texts: Sequence[str], has_dates: bool = False) -> Reader:
     """The last schema is that of the values. Each may refer to those before it."""
     named: dict[str, Any] = {}
-    schemas = [fastavro.parse_schema(json.loads(text), named) for text in texts]
+    hook = _with_date_type if has_dates else None
+    schemas = [fastavro.parse_schema(json.loads(own, object_hook=hook), named) for own in texts]
     read = (_read_py if _Inspection(schemas).is_recursive else fastavro).schemaless_reader
+    if not isinstance(schemas[-1], dict):  # Only a record carries the schemas that it refers to.
+        fields = [{"name": "it", "type": schemas[-1]}]
+        whole = {"type": "record", "name": "StreamsimWhole", "fields": fields}
+        schemas.append(fastavro.parse_schema(whole, named))
     has_decimals = any(_DEBEZIUM_DECIMAL in text for text in texts)
 
     def value_of(body: bytes) -> Any:
         value = read(rest := io.BytesIO(body), schemas[-1], None)
+        value = value["it"] if len(schemas) > len(texts) else value
         if rest.read(1):
             raise ValueError("there are bytes after its end")
         return _with_decimals(value) if has_decimals else value
 
     return value_of
+
+
+def _with_date_type(schema: dict[str, Any]) -> dict[str, Any]:
+    """Debezium's dates are plain numbers to Avro. They get a logical type of our own."""
+    package, _, kind = str(schema.get("connect.name")).rpartition(".")
+    if package != "io.debezium.time" or kind not in TIMES:
+        return schema
+    LOGICAL_READERS[f"{schema['type']}-streamsim-{kind}"] = lambda n, *_: written_time(n, kind)
+    return schema | {"logicalType": f"streamsim-{kind}"}
 
 
 def values_in(file: IO[bytes]) -> Iterator[Any]:

@@ -2,6 +2,8 @@
 
 import base64
 import functools
+import importlib
+import re
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
@@ -24,6 +26,8 @@ def reader_for(files: Sequence[tuple[str, str]]) -> Reader:
     def add(file: Any) -> None:
         for name in file.dependency:
             if name not in added:
+                if re.fullmatch(r"google/(protobuf|type|api|rpc)/\w+\.proto", name):
+                    importlib.import_module(name.removesuffix(".proto").replace("/", ".") + "_pb2")
                 well_known = descriptor_pool.Default().FindFileByName(name).serialized_pb
                 add(descriptor_pb2.FileDescriptorProto.FromString(well_known))
         pool.Add(file)

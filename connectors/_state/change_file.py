@@ -10,7 +10,7 @@ from typing import Any
 from streamsim._base.atomic_write import temporary_beside
 from streamsim._resolving.resolution import Change
 
-from .._running.resolving import Listener
+from .._running.resolving import Listener, Notes
 from .append_log import LogFile
 
 
@@ -24,12 +24,17 @@ class _Printed(Listener):
 
 
 class _Continued(Listener):
-    """A state's file, which goes on from its last commit. Any other file is added to."""
+    """A state's file, which goes on from its last commit. Lines that it did not write stay."""
 
-    def __init__(self, path: Path, marks: dict[str, Any]) -> None:
+    def __init__(self, path: Path, marks: dict[str, Any], untold: Sequence[Change]) -> None:
         self._marks, self._name = marks, str(path.absolute())
         name, length = marks.get("output", ("", 0))
-        self._file = LogFile(path, length if name == self._name else sys.maxsize)
+        is_ours, lines = name == self._name and path.exists(), _lines(untold).encode()
+        if is_ours:
+            with path.open("rb") as file:
+                file.seek(length)
+                is_ours = lines.startswith(file.read(len(lines) + 1))
+        self._file = LogFile(path, length if is_ours else sys.maxsize)
         self._marks["output"] = self._name, self._file.length
 
     def tell(self, changes: Sequence[Change]) -> None:
@@ -57,14 +62,12 @@ class _Replacing(Listener):
 
 
 @contextmanager
-def change_file(
-    path: Path, marks: dict[str, Any], has_state: bool, is_daemon: bool
-) -> Iterator[Listener]:
+def change_file(path: Path, notes: Notes, has_state: bool, is_daemon: bool) -> Iterator[Listener]:
     """JSON Lines. `-` is standard output."""
     if str(path) == "-":
         yield _Printed()
     elif has_state:
-        yield _Continued(path, marks)
+        yield _Continued(path, notes.marks, notes.untold)
     else:
         with temporary_beside(path) as temporary:
             yield (file := _Replacing(path, temporary, is_daemon))

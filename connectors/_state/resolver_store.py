@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from streamsim._base.atomic_write import PRIVATE_FILE
 from streamsim._engine.saving import STORE
 from streamsim._resolving.store import Store
 
@@ -30,5 +29,4 @@ def store_to_write(folder: Path | None) -> Iterator[Store]:
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked(folder, of_resolver=True)).claim()
-            (folder / STORE).touch(PRIVATE_FILE)
         yield stack.enter_context(closing(Store.for_writing(folder and folder / STORE)))

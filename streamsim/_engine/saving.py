@@ -85,7 +85,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     if file.is_dir():
         file /= STORE if (file / STORE).exists() else CHECKPOINT
     with file.open("rb") as opened:
-        is_store = opened.read(len(_SQLITE)) == _SQLITE
+        is_store = opened.read(len(_SQLITE)) == _SQLITE or file.name == STORE
     if is_store:
         return _with_state("Resolver", {"store": file})
     state = archive.from_bytes(file.read_bytes(), file)

@@ -19,6 +19,7 @@ def natural_key(name: Hashable) -> tuple[list[Any], str]:
     return parts, repr(name)
 
 
+@functools.lru_cache(1 << 12)
 def bare(name: Any) -> str:
     """A name without its letter case, spaces or punctuation. Nothing is left of what is no text."""
     if not isinstance(name, str):

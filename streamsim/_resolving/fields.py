@@ -22,6 +22,8 @@ def checked_id(name: Any) -> Id:
         raise ValueError(
             f"an id is a whole number, or text of up to 1,000 characters, not {checks.brief(name)}"
         )
+    if type(name) is str and name != name.encode("utf-8", "replace").decode():
+        raise ValueError(f"id {name!a} holds half of a character")
     return name  # type: ignore[no-any-return]
 
 
@@ -45,11 +47,21 @@ def fields_of(record: Any, ignore: Collection[str]) -> Fields:
         fields |= numbers if len(numbers) > MOST_SINGLE else {}
     if len(fields) > MOST_LOW_RANK_FEATURES:
         raise ValueError(f"{len(fields):,} fields are over the limit of {MOST_LOW_RANK_FEATURES:,}")
-    return {name: fields[name] for name in sorted(fields) if not _is_among(name, ignore)}
+    fields = dict(sorted(fields.items()))
+    return without(fields, ignore) if ignore else fields
 
 
 def _is_among(name: Any, patterns: Collection[str]) -> bool:
     return bool(patterns) and any(fnmatchcase(str(name).casefold(), p.casefold()) for p in patterns)
+
+
+def without(fields: Fields, ignore: Collection[str]) -> Fields:
+    """A pattern takes a field, with all that is nested in it."""
+    return {
+        name: value
+        for name, value in fields.items()
+        if not (_is_among(name, ignore) or _is_among(name.partition(".")[0], ignore))
+    }
 
 
 def packed(fields: Fields) -> str:

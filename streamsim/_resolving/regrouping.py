@@ -1,7 +1,8 @@
 """Forming some entities afresh, as `dedupe` would."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import logit
@@ -11,7 +12,7 @@ from .._tables.columns.table import Table
 from .._tables.entities.constraints import consistent
 from .._tables.entities.joining import Entities
 from .._tables.entities.membership import Membership
-from .._tables.pairs import NO_PAIRS, are_among, keys_of
+from .._tables.pairs import NO_PAIRS, are_among, distinct_pairs, keys_of
 from .._tables.scoring.labels import Labels
 from .._tables.scoring.scorer import PairScores
 from .label_book import LabelBook
@@ -43,7 +44,7 @@ class Regrouper:
     score: Callable[..., Floats]
     threshold: float
 
-    def regroup(self, entities: Iterable[int], changed: int | None = None) -> None:
+    def regroup(self, entities: set[int], changed: int | None = None) -> None:
         """These entities may split. Others may gain records or merge, but stay whole.
 
         A `changed` record takes part even if it has no entity yet, and loses any tie for an id.
@@ -53,6 +54,10 @@ class Regrouper:
         inner += [] if changed is None else [changed]
         pairs = self.index.candidate_pairs(inner)
         log_odds = self.score(pairs, are_candidates=True)
+        # A record's own candidates may have gone, so each is also paired with its entity's next.
+        ring = [pair for entity in sorted(entities) for pair in pairwise(sorted(members[entity]))]
+        further = distinct_pairs(np.array(ring, np.int64).reshape(-1, 2), without=np.sort(pairs))
+        pairs, log_odds = np.vstack([pairs, further]), np.append(log_odds, self.score(further))
         linked = set(pairs[log_odds > logit(self.threshold), 1].tolist()).difference(inner)
         outer = [sorted(members[entity]) for entity in sorted({entity_at[p] for p in linked})]
         places = np.array([*inner, *(place for own in outer for place in own)], np.int64)

@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from .._base.types import Floats, Ints
 from .._tables.entities.membership import Membership
 from .._tables.scoring.model import TableModel
 from .arrivals import Arrivals
 from .fields import Fields, Id, packed
-from .label_book import Label, LabelBook, pair_of
+from .label_book import Label, LabelBook, Pair, pair_of
 from .record_index import RecordIndex, Stored, keys_of
 from .regrouping import Regrouper
 from .stored_scorer import StoredScorer
 from .upkeep import Schedule, fitted
 
-_LARGE = 1000  # Records. So large an entity is not formed afresh each time that it loses one.
+_LARGE = 50  # Records. So large an entity is not formed afresh each time that one of them changes.
 _AT_ONCE = 2000  # Records.
 
 
@@ -47,6 +47,7 @@ class Resolution:
         self.schedule, self.book = schedule, LabelBook(index.places)
         self.scorer: StoredScorer | None = None
         self.unsaved = set[int]()  # Places.
+        self.has_erased = False  # A record, since the last commit.
         self._query: Fields = {}
 
     @classmethod
@@ -75,7 +76,7 @@ class Resolution:
         def fields_at(place: int) -> Fields:
             return self.index.fields(place) if place < self.index.size else self._query
 
-        self.scorer = StoredScorer(model, fields_at) if model else None
+        self.scorer = StoredScorer(model, fields_at, self.index.records) if model else None
 
     def _score(self, pairs: Ints, are_candidates: bool = False) -> Floats:
         if self.scorer and len(self.scorer.comparer) > 10_000 + 1.5 * len(self.index):
@@ -93,14 +94,14 @@ class Resolution:
         run: dict[str, tuple[Id, Fields]] = {}
         for name, fields in records:
             key = str(name)
-            is_known = key in run or key in self.index.places or self.book.pairs_of(key)
-            if is_known:
+            if is_known := key in run or key in self.index.places or self.book.pairs_of(key):
                 yield from self._add_new(run)
+            if self.scorer and not self.scorer.knows(fields):
+                self.schedule.hasten(len(run) + 1, len(self.index) + len(run) + 1)
+            if is_known:
                 yield from self._replace(name, fields)
                 continue
             run[key] = name, fields
-            if self.scorer and not self.scorer.knows(fields):
-                self.schedule.hasten(len(run), len(self.index) + len(run))
             if len(run) >= min(self.schedule.room(), _AT_ONCE):
                 yield from self._add_new(run)
         yield from self._add_new(run)
@@ -138,38 +139,41 @@ class Resolution:
 
     def _replace(self, name: Id, fields: Fields) -> list[Change]:
         """Store a record that is here already, or that labels have waited for."""
-        place, text = self.index.places.get(str(name)), packed(fields)
-        if place is None:
-            place = self.index.free_place()
-            self.schedule.labels += len(self.book.pairs_of(str(name)))
-        elif self.index.records[place].fields == text:
+        old, text, groups = self.index.places.get(key := str(name)), packed(fields), self.membership
+        if old is not None and self.index.records[old].fields == text:
             return []
-        else:
-            self._take_out(place, frees=False)
+        place = self.index.free_place() if old is None else self._take_out(old, frees=False)
         (keys,) = keys_of([fields])
-        self.index.put(place, Stored(name, text, self.index.search(keys).tobytes()), keys)
-        self.book.came_or_went(str(name))
-        self._regroup(self._entities_of(self.book.pairs_of(str(name)), str(name)), place)
+        near = self.index.search(keys)
+        self.index.put(place, Stored(name, text, near.tobytes()), keys)
+        self.book.came_or_went(key)
+        pairs = np.column_stack([np.full(len(near), place), near])
+        log_odds, labelled = self._score(pairs, are_candidates=True), self.book.pairs_of(key)
+        linked = {groups.entity[other] for other in near[log_odds > logit(self.options.threshold)]}
+        own = set() if old is None else {groups.entity[old]}
+        size = 0 if old is None else len(groups.members[groups.entity[old]])
+        if size == 0 or (size >= _LARGE and not (own <= linked or labelled)):
+            arrivals = Arrivals(pairs, log_odds, self._score, self.options.threshold)
+            arrivals.place(place, groups, self._are_parted)
+            self.schedule.labels += len(labelled)
+            for pair in self.book.in_order(set(labelled) - self.book.waiting):
+                self._enforce(pair)
+        elif size < _LARGE and linked != (own if size > 1 else set()):
+            self._regroup(own, place)
         self.schedule.changes += 1
         return self._finished()
 
-    def _entities_of(self, pairs: list[tuple[str, str]], *others: str) -> set[int]:
-        names = [*others, *(name for pair in pairs for name in pair)]
+    def _entities_of(self, pairs: list[Pair]) -> set[int]:
+        names = (name for pair in pairs for name in pair)
         places = (self.index.places.get(name, -1) for name in names)
         return {self.membership.entity[p] for p in places if p in self.membership.entity}
 
-    def _take_out(self, place: int, frees: bool) -> None:
-        """Members of its entity that had it for a candidate look for others."""
-        index, members = self.index, self.membership.members[self.membership.entity[place]]
-        pairs = index.candidate_pairs(sorted(members))
-        index.take_out(place, frees)
+    def _take_out(self, place: int, frees: bool) -> int:
+        self.index.take_out(place, frees)
         if self.scorer:
             self.scorer.forget(place)
-        bereft = pairs[pairs[:, 1] == place, 0].tolist()
-        for other, keys in zip(bereft, keys_of(list(map(index.fields, bereft))), strict=True):
-            found = np.append(index.search(keys, more=1), np.array([place] * (not frees), "<i4"))
-            index.records[other] = index.records[other]._replace(candidates=found.tobytes())
-        self.unsaved.update([place, *bereft])
+        self.unsaved.add(place)
+        return place
 
     def remove(self, name: Id) -> list[Change]:
         if (place := self.index.places.get(key := str(name))) is None:
@@ -177,6 +181,7 @@ class Resolution:
         gone, entity = Change(self.index.records[place].id, None), self.membership.entity[place]
         self._take_out(place, frees=True)
         self.membership.take_out(place)
+        self.has_erased = True
         self.book.came_or_went(key)
         size = len(self.membership.members.get(entity, ()))
         if size > 1 and (size < _LARGE or self.book.pairs_of(key)):
@@ -190,13 +195,24 @@ class Resolution:
         self.book.put(pair, Label(self.schedule.label_number, is_match))
         if pair in self.book.waiting:
             return []
-        entities = self._entities_of([pair])
-        if is_match and len(entities) == 2 and not self._are_parted(*entities):
-            self.membership.merge(entities, 1.0)
-        elif (len(entities) == 1) != is_match:
-            self._regroup(entities)
+        self._enforce(pair)
         self.schedule.labels += 1
         return self._finished(is_label=True)
+
+    def _enforce(self, pair: Pair) -> None:
+        if label := self.book.labels.get(pair):  # A later one may have overruled it.
+            entities = self._entities_of([pair])
+            if label.is_match and len(entities) == 2 and not self._are_parted(*entities):
+                self.membership.merge(entities, 1.0)
+            elif (len(entities) == 1) != label.is_match:
+                self._regroup(entities)
+
+    def withdraw(self, left: Id, right: Id) -> list[Change]:
+        """Take back any label of a pair."""
+        if (pair := pair_of(left, right)) in self.book.labels:
+            self.book.drop(pair)
+            self._regroup(self._entities_of([pair]))
+        return self._changes()
 
     def match(self, fields: Fields, k: int) -> list[tuple[int, float]]:
         """Each entity's probability is that of its best member."""

@@ -1,4 +1,6 @@
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from typing import Any
 
@@ -21,6 +23,7 @@ class Resolver(Pickled):
 
     `add`, `remove` and `label` each return `(id, entity)` for every record whose entity is new or
     has changed. Those may include earlier records, which it looks at again as it learns more.
+    A call that is interrupted still takes effect, and the next one returns its changes.
 
     Parameters
     ----------
@@ -56,6 +59,7 @@ class Resolver(Pickled):
             [own] if isinstance(own, str) else list(map(str, own)) for own in (ignore, missing)
         )
         self._resolution = Resolution.empty(Options(float(threshold), *lists))
+        self._untold: Changes = []  # Those of a call that was interrupted.
 
     def __len__(self) -> int:
         return len(self._resolution.index)
@@ -63,20 +67,38 @@ class Resolver(Pickled):
     def __contains__(self, id: Id) -> bool:
         return str(id) in self._resolution.index.places
 
-    @locked
+    def _whole(self, operation: Callable[[], Iterable[Change]]) -> Changes:
+        """Ctrl-C reaches only the main thread, so another does the work, and always ends it."""
+        done: Future[None] = Future()
+
+        def work() -> None:
+            try:
+                with self._lock:
+                    self._untold += [(change.id, change.entity) for change in operation()]
+                    done.set_result(None)
+            except BaseException as error:
+                done.set_exception(error)
+
+        if threading.current_thread() is not threading.main_thread():
+            with self._lock:
+                return [(change.id, change.entity) for change in operation()]
+        threading.Thread(target=work).start()
+        done.result()
+        told, self._untold = self._untold, []
+        return told
+
     def add(self, id: Id, record: Any) -> Changes:
         """Add a record, or replace the one with its id. The ids 7 and "7" are the same.
 
         A record is a dict of text, numbers and vectors, or a string. Its field `id` is left out.
         """
-        return _told(self._resolution.add([(checked_id(id), self._fields(record))]))
+        records = [(checked_id(id), self._fields(record))]
+        return self._whole(lambda: self._resolution.add(records))
 
-    @locked
     def remove(self, id: Id) -> Changes:
         """Remove a record, whose entity is then given as None. An unknown id changes nothing."""
-        return _told(self._resolution.remove(checked_id(id)))
+        return self._whole(lambda: self._resolution.remove(checked_id(id)))
 
-    @locked
     def label(self, left_id: Id, right_id: Id, is_match: bool) -> Changes:
         """Say that two records are the same thing, or are not. That holds, and it teaches.
 
@@ -85,7 +107,7 @@ class Resolver(Pickled):
         if is_match not in (True, False):
             raise ValueError(f"a label is True or False, not {checks.brief(is_match)}")
         ids = checked_id(left_id), checked_id(right_id)
-        return _told(self._resolution.label(*ids, bool(is_match)))
+        return self._whole(lambda: self._resolution.label(*ids, bool(is_match)))
 
     @locked
     def entity(self, id: Id) -> int:
@@ -117,8 +139,4 @@ class Resolver(Pickled):
     def __setstate__(self, state: State) -> None:
         """The store is its bytes, or its path."""
         with closing(Store.for_reading(state["store"])) as store:
-            self._resolution = store.resolution()
-
-
-def _told(changes: Iterable[Change]) -> Changes:
-    return [(change.id, change.entity) for change in changes]
+            self._resolution, self._untold = store.resolution(), []

@@ -1,22 +1,28 @@
 """A resolver's saved form: an SQLite database."""
 
 import json
+import os
+import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 from .._base import archive, upgrade
+from .._base.atomic_write import PRIVATE_FILE, temporary_beside, write_atomically
 from .._base.cores import slices
+from .._base.errors import FormatError
 from .._tables.entities.membership import Membership
 from .._tables.scoring.model import TableModel
 from .fields import Fields, Id
 from .label_book import Label, Pair
 from .record_index import RecordIndex, Stored, keys_of
 from .resolution import Options, Resolution
+from .stale_log import has_stale_log, logs_of
 from .upkeep import Schedule
 
 _TABLES = f"""
@@ -29,6 +35,7 @@ _TABLES = f"""
     CREATE TABLE IF NOT EXISTS labels (
         ids TEXT PRIMARY KEY, number INTEGER, is_match INTEGER, checksum INTEGER
     );
+    CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, value TEXT, checksum INTEGER);
     CREATE TABLE IF NOT EXISTS parts (name TEXT PRIMARY KEY, data BLOB);
 """
 
@@ -43,6 +50,23 @@ class Progress:
     next_entity: int
     summary: dict[str, int]
     notes: dict[str, Any]  # Those of whatever feeds it, such as how far it has read.
+    entries: int = 0
+
+
+class Entries(dict[str, Any]):
+    """Small values that whatever feeds a resolver keeps, and that are committed with it."""
+
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.unsaved = set[str]()
+
+    def put(self, name: str, value: Any) -> None:
+        """None takes an entry out."""
+        if value != self.get(name):
+            self.unsaved.add(name)
+            self[name] = value
+            if value is None:
+                del self[name]
 
 
 def _checked(*row: Any) -> tuple[Any, ...]:
@@ -55,6 +79,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection, origin: object) -> None:
         self._database, self._origin = database, origin
         self._model: TableModel | None = None  # The one that it holds.
+        self._is_scrubbed = False  # The log holds nothing that was removed.
         with archive.opening(origin):
             upgrade.check_version(database.execute("PRAGMA user_version").fetchone()[0], origin)
 
@@ -62,6 +87,12 @@ class Store:
     def for_writing(cls, path: Path | None) -> Self:
         """With no path, it is in memory."""
         with _writing(path):
+            if path and not path.exists():  # So a file with nothing in it is never a new one.
+                with closing(_new_database()) as new:
+                    write_atomically(path, new.serialize(), PRIVATE_FILE)
+            if path and _checked_file(path):
+                for log in logs_of(path):
+                    log.unlink(missing_ok=True)
             store = cls(sqlite3.connect(path or ":memory:"), path)
             store._database.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
         return store
@@ -72,8 +103,10 @@ class Store:
         origin = source if isinstance(source, Path) else "the resolver"
         with archive.opening(origin):
             if isinstance(source, Path):
-                source.stat()  # SQLite would make a file that is not there.
-                database = sqlite3.connect(source)
+                is_fixed = not (os.access(source.parent, os.W_OK) or logs_of(source)[0].exists())
+                is_alone = _checked_file(source) or is_fixed  # Then no log is read, or made.
+                address = f"file:{quote(str(source))}?immutable=1" if is_alone else source
+                database = sqlite3.connect(address, uri=is_alone)
             else:
                 (database := sqlite3.connect(":memory:")).deserialize(source)
             database.executescript("PRAGMA trusted_schema = OFF; PRAGMA query_only = ON; BEGIN")
@@ -113,6 +146,11 @@ class Store:
         """Each with its entity."""
         return ((own.id, json.loads(own.fields), entity) for _, own, entity in self._records())
 
+    def entries(self) -> Entries:
+        count = 0 if self.is_empty() else self.progress().entries
+        rows = self._rows("entries", count) if count else ()
+        return Entries((json.loads(name), json.loads(value)) for name, value in rows)
+
     def labels(self) -> list[tuple[Pair, Label]]:
         """Oldest first."""
         counts = self.progress().summary
@@ -141,22 +179,41 @@ class Store:
                 resolution.refit()
         return resolution
 
-    def commit(self, resolution: Resolution, notes: dict[str, Any]) -> None:
-        self._write(resolution, resolution.unsaved, resolution.book.unsaved, notes)
-        if not resolution.unsaved <= resolution.index.records.keys():
-            with _writing(self._origin):  # The log of earlier commits still has what was removed.
-                self._database.executescript(
-                    "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)"
-                )
-        resolution.unsaved.clear()
-        resolution.book.unsaved.clear()
+    def commit(self, resolution: Resolution, notes: dict[str, Any], entries: Entries) -> None:
+        self._write(resolution, resolution.unsaved, resolution.book.unsaved, notes, entries)
+        for unsaved in resolution.unsaved, resolution.book.unsaved, entries.unsaved:
+            unsaved.clear()
+        self._is_scrubbed &= not resolution.has_erased
+        resolution.has_erased = False
+        self.scrub()
+
+    def scrub(self) -> None:
+        """Empty the log of earlier commits, if a record has gone since. A reader holds that up."""
+        if not self._is_scrubbed:
+            with _writing(self._origin):
+                self._database.execute("PRAGMA busy_timeout = 0")
+                is_busy = self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            self._is_scrubbed = not is_busy
+
+    def back_up(self, path: Path) -> None:
+        """Copy the commit that it shows, page for page."""
+        with _writing(path), temporary_beside(path, PRIVATE_FILE) as temporary:
+            with closing(sqlite3.connect(temporary)) as copy:
+                self._database.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+            temporary.replace(path)
 
     def _write(
-        self, resolution: Resolution, places: set[int], pairs: set[Pair], notes: dict[str, Any]
+        self,
+        resolution: Resolution,
+        places: set[int],
+        pairs: set[Pair],
+        notes: dict[str, Any],
+        entries: Entries,
     ) -> None:
         index, groups, labels = resolution.index, resolution.membership, resolution.book.labels
         counts = index.size, groups.next_entity, resolution.summary()
-        progress = Progress(resolution.options, resolution.schedule, *counts, notes)
+        progress = Progress(resolution.options, resolution.schedule, *counts, notes, len(entries))
         parts = {"progress": archive.packed(progress)}
         if (model := resolution.scorer.model if resolution.scorer else None) is not self._model:
             parts["findings"] = model.to_bytes() if model else b""
@@ -174,17 +231,41 @@ class Store:
                 _checked(json.dumps(pair), labels[pair].number, int(labels[pair].is_match))
                 for pair in sorted(pairs & labels.keys())
             ),
+            "DELETE FROM entries WHERE name = ?": ([json.dumps(n)] for n in entries.unsaved),
+            "INSERT INTO entries VALUES (?, ?, ?)": (
+                _checked(json.dumps(name), json.dumps(entries[name]))
+                for name in sorted(entries.unsaved & entries.keys())
+            ),
             "REPLACE INTO parts VALUES (?, ?)": parts.items(),
         }
         with _writing(self._origin), self._database:
             for statement, rows in statements.items():
                 self._database.executemany(statement, rows)
+            (count,) = self._database.execute("PRAGMA application_id").fetchone()
+            self._database.execute(f"PRAGMA application_id = {(count + 1) % (1 << 31)}")
         self._model = model
 
     def bytes_of(self, resolution: Resolution) -> bytes:
         """Fill an empty store, and return its file."""
-        self._write(resolution, set(resolution.index.records), set(resolution.book.labels), {})
+        places, pairs = set(resolution.index.records), set(resolution.book.labels)
+        self._write(resolution, places, pairs, {}, Entries())
+        count = zlib.crc32(self._database.serialize()) >> 2  # No other store's log may fit it.
+        self._database.execute(f"PRAGMA application_id = {count}")
         return self._database.serialize()
+
+
+def _new_database() -> sqlite3.Connection:
+    """Its count of commits starts at random, so that no other store's log fits it."""
+    database = sqlite3.connect(":memory:")
+    database.executescript(f"PRAGMA application_id = {secrets.randbelow(1 << 30)}; {_TABLES}")
+    return database
+
+
+def _checked_file(path: Path) -> bool:
+    """Refuse one that is empty. Return whether the log beside it is another file's."""
+    if not path.stat().st_size:
+        raise FormatError(f"{path} is empty: it was cut short. Put a backup in its place")
+    return has_stale_log(path)
 
 
 @contextmanager

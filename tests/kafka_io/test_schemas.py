@@ -1,5 +1,6 @@
 """Avro, Protobuf and JSON Schema, by a registry."""
 
+import base64
 import importlib.util
 import json
 import threading
@@ -11,7 +12,7 @@ import fastavro
 import pytest
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
-from google.protobuf import timestamp_pb2, wrappers_pb2
+from google.protobuf import descriptor_pb2, text_format, timestamp_pb2, wrappers_pb2
 from helpers import NAMES, cli, error, make_records, people, read_lines, summary, write
 from kafka_helpers import at, producer
 from registry import Registry as StandIn
@@ -128,6 +129,37 @@ def test_secrets_a_wrong_address_and_a_missing_extra(registry, monkeypatch, tmp_
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: name != "fastavro")
     with pytest.raises(InputError, match=r"streamsim\[avro\]"):
         client(registry).to_json(message)
+
+
+def test_a_web_page_or_a_wrong_oauth_secret_is_not_waited_on(registry, monkeypatch):
+    with pytest.raises(InputError, match="does not answer as one should"):
+        Registry(f"{registry.url}/page", Health(), threading.Event())
+    oauth = {"CREDENTIALS_SOURCE": "OAUTHBEARER", "ISSUER_ENDPOINT_URL": f"{registry.url}/token"}
+    for name in "CLIENT_ID", "CLIENT_SECRET", "SCOPE", "LOGICAL_CLUSTER", "IDENTITY_POOL_ID":
+        oauth[name] = "wrong"
+    for name, value in oauth.items():
+        monkeypatch.setenv(f"STREAMSIM_SCHEMA_REGISTRY_BEARER_AUTH_{name}", value)
+    with pytest.raises(InputError, match="refuses this user"):
+        client(registry)
+
+
+def test_a_union_of_references_is_read_and_asked_for_by_its_subject(registry):
+    kinds = [avro_record(name, text="string") for name in ("Came", "Went")]
+    references = [{"name": k["name"], "subject": k["name"], "version": 1} for k in kinds]
+    for kind in kinds:
+        registry.register(kind["name"], {"schema": json.dumps(kind)})
+    registry.register("t-value", {"schema": '["Came", "Went"]', "references": references})
+    assert json.loads(client(registry).to_json(b"\0\0\0\0\3\2\4hi", "t-value")) == {"text": "hi"}
+    assert any(path.startswith("/schemas/ids/3?subject=t-value") for path in registry.asked)
+
+
+@pytest.mark.parametrize("file", ["api/field_behavior", "type/phone_number", "type/decimal"])
+def test_googles_own_files_need_not_be_in_the_registry(file, registry):
+    text = f'name: "a.proto" syntax: "proto3" dependency: "google/{file}.proto" message_type '
+    text += f'{{name: "Row" {protobuf_fields(text="type: TYPE_STRING")}}}'
+    schema = text_format.Parse(text, descriptor_pb2.FileDescriptorProto()).SerializeToString()
+    registry.register("t", {"schema": base64.b64encode(schema).decode(), "schemaType": "PROTOBUF"})
+    assert json.loads(client(registry).to_json(b"\0\0\0\0\1\0\n\2hi")) == {"text": "hi"}
 
 
 def test_a_stop_is_heard_while_the_registry_is_down(registry):

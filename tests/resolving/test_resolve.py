@@ -121,7 +121,7 @@ def test_a_value_that_debezium_leaves_out_stays_as_it_was(tmp_path, state):
 
 def test_bad_records_are_rejected_and_change_nothing(tmp_path, state):
     bad = [ANN, [1], {"left_id": 1, "right_id": 1, "label": 1}]
-    bad += [{"left_id": 1, "right_id": 2, "label": "maybe"}, {"id": [1]}, event("t", None)]
+    bad += [{"left_id": 1, "right_id": 2, "label": "maybe"}, {"id": [1]}]
     good = summary("resolve", write(tmp_path / "good", ROWS[:40]), "--state", tmp_path / "calm")
     dirty = write(tmp_path / "dirty", [*ROWS[:20], *bad, *ROWS[20:40]])
     assert summary("resolve", dirty, "--state", state) == good | {"rejected": len(bad)}

@@ -76,15 +76,17 @@ def _run(*command, **options):
         raise Unavailable(f"{command[0]} failed: {(done.stdout + done.stderr)[-500:]}")
 
 
-def _fetch_jars():
-    if JARS.exists():
-        return
-    JARS.parent.mkdir(parents=True, exist_ok=True)
+def fetch_jars(folder, artifacts):
+    """Each artifact is a group, a name, a version, and any further XML of a Maven dependency."""
+    if folder.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
     dependencies = "".join(
-        f"<dependency><groupId>{g}</groupId><artifactId>{a}</artifactId><version>{v}</version></dependency>"
-        for g, a, v in ARTIFACTS
+        f"<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId>"
+        f"<version>{version}</version>{''.join(more)}</dependency>"
+        for group, name, version, *more in artifacts
     )
-    with tempfile.TemporaryDirectory(dir=JARS.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         Path(scratch, "pom.xml").write_text(
             "<project><modelVersion>4.0.0</modelVersion><groupId>streamsim</groupId>"
             "<artifactId>broker</artifactId><version>1</version><packaging>pom</packaging>"
@@ -94,7 +96,8 @@ def _fetch_jars():
             "mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=jars", cwd=scratch
         )
         with suppress(OSError):  # Another run got there first.
-            Path(scratch, "jars").rename(JARS)
+            Path(scratch, "jars").rename(folder)
+    return folder
 
 
 class Broker:
@@ -103,7 +106,7 @@ class Broker:
     def __init__(self, folder, port=None, node=0, controllers=None):
         """In a cluster, `controllers` has each node's port."""
         self.folder, self.settings = Path(folder), {}
-        _fetch_jars()
+        fetch_jars(JARS, ARTIFACTS)
         plain, secure, controller = free_ports(3)
         self.address, self.secure_address = f"127.0.0.1:{port or plain}", f"127.0.0.1:{secure}"
         self.certificate, self._config = (

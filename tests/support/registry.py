@@ -15,7 +15,7 @@ class Registry(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.schemas, self.failures, self.credentials = [], [], None
+        self.schemas, self.failures, self.credentials, self.asked = [], [], None, []
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.client = SchemaRegistryClient({"url": self.url})
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -62,13 +62,18 @@ class _Handler(BaseHTTPRequestHandler):
         return list(map(unquote, urlparse(self.path).path.split("/")[1:]))
 
     def do_POST(self):
+        if self._path() == ["token"]:
+            return self._answer(401, {"error": "invalid_client"})
         schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self._answer(200, self.server.register(self._path()[1], schema))
 
     def do_GET(self):
         registry, given = self.server, self.headers.get("Authorization", "").removeprefix("Basic ")
+        registry.asked.append(self.path)
         if registry.credentials not in (None, base64.b64decode(given).decode()):
             self._answer(401, {"error_code": 401, "message": "Unauthorized"})
+        elif self._path()[0] == "page":
+            self._answer(200, "<html>Sign in</html>")
         elif registry.failures:
             self._answer(status := registry.failures.pop(), {"error_code": status, "message": ""})
         else:
