@@ -13,7 +13,6 @@ from streamsim._resolving.resolution import Change, Resolution
 from streamsim._resolving.store import Store
 
 from .._base.batch import Batch, Sink
-from .._base.errors import InputError
 from .._files.bookmark import Bookmark
 from .._records.changes import ChangeDecoder
 from .reports import Logger
@@ -126,12 +125,11 @@ class Resolving(Run):
                     step = next(steps)
                 except StopIteration:
                     break
-                except InputError:
-                    raise
                 except ValueError as error:
                     outcome.rejected.append((index, str(error)))
                     break
                 self._take(step)
+        self.router.check_ids()
         self._take(None)
         self._notes.rejected += len(outcome.rejected)
         self._is_saved &= not batch.parts

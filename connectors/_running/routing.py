@@ -1,6 +1,7 @@
 """Which record or label each change is meant for."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -68,6 +69,7 @@ class Router:
         self._decoder, self._answer = decoder, Labels(decoder.reading)
         self._resolution, self._sources, self._entries = resolution, sources, entries
         self._id, self.names = decoder.reading.id or "id", set[str]()  # Those of the cells seen.
+        self._lead = Counter[tuple[str, str]]()  # Of alike over unlike records with one id.
         self._keyed = {
             tuple(origin): name.removeprefix("record ")
             for name, origin in entries.items()
@@ -109,6 +111,15 @@ class Router:
                 yield from self._gone(source, name, key, event, others.get(NEW_KEY))
             else:
                 yield from self._put(source, name, key, cells, event, others.get(OLD_KEY))
+
+    def check_ids(self) -> None:
+        """Stop, with nothing stored, if two sources seem to have ids of their own."""
+        for sources in -self._lead:
+            both = " and ".join(source.removeprefix("file ") for source in sources)
+            raise Unsaved(
+                f"{both} give the same ids to unlike records. If each has its own ids, give --ids "
+                "separate and a new state. If the later is to replace the earlier, --ids shared"
+            )
 
     def _named(self, source: str, name: Any) -> Id:
         name = _checked(name)
@@ -177,7 +188,8 @@ class Router:
         if left_out or was_from != source:
             yield None
         if str(name) in index.places and was_from not in (None, source) and not self._sources.ids:
-            _check_alike(name, index.fields_by_id(name), fields, [was_from, source])
+            is_alike = _are_alike(index.fields_by_id(name), fields)
+            self._lead[was_from, source] += 1 if is_alike else -1
         if left_out:
             kept = {str(own).casefold() for own in left_out}
             before = index.fields_by_id(former).items()
@@ -253,11 +265,6 @@ def _short(source: str) -> str:
     return source if path == source else PurePath(path).name.partition(".")[0]
 
 
-def _check_alike(name: Id, old: Fields, new: Fields, sources: list[str]) -> None:
+def _are_alike(old: Fields, new: Fields) -> bool:
     texts = (" ".join(str(own[n]) for n in sorted(own))[:500].lower() for own in (old, new))
-    if old and new and fuzz.token_set_ratio(*texts) < _LEAST_LIKENESS:
-        both = " and ".join(source.removeprefix("file ") for source in sources)
-        raise Unsaved(
-            f"{both} give the id {brief(name)} to unlike records. If each has its own ids, give "
-            "--ids separate and a new state. If the later is to replace the earlier, --ids shared"
-        )
+    return not (old and new) or fuzz.token_set_ratio(*texts) >= _LEAST_LIKENESS

@@ -151,11 +151,19 @@ def test_a_tombstone_removes_what_came_under_its_key(resolved):
 def test_files_whose_equal_ids_are_unlike_records(tmp_path, state):
     shop = write(tmp_path / "shop.csv", "id,name\n1,Ada Whitlock\n")
     site = write(tmp_path / "site.csv", "id,name\n1,Benedict Osei\n")
-    assert "--ids separate" in error("resolve", shop, site)
+    assert "--ids separate" in error("resolve", shop, site, "--state", tmp_path / "stopped")
+    assert BEN not in held(tmp_path / "stopped").values()
     assert summary("resolve", shop, site, "--ids", "shared")["records"] == 1
     cli("resolve", shop, site, "--ids", "separate", "--state", state)
     assert held(state) == {"shop:1": ADA, "site:1": BEN}
     assert "would rename" in error("resolve", shop, "--ids", "shared", "--state", state)
+
+
+def test_a_file_of_updates_may_rewrite_a_record(tmp_path, state):
+    cli("resolve", write(tmp_path / "a.csv", "id,name\n1,Ada\n2,Ben\n3,Cal\n"), "--state", state)
+    later = write(tmp_path / "b.csv", "id,name\n1,Zoe\n2,Ben Osei\n3,Cal Fujimoto\n")
+    cli("resolve", later, "--state", state)
+    assert held(state)["1"] == {"name": "Zoe"}
 
 
 def test_a_capitalised_deletion_and_half_an_emoji(tmp_path):
