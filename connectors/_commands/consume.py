@@ -75,6 +75,7 @@ def consume(options: ConsumeOptions, journal: bool | None, journal_bytes: int) -
             Outputs(publisher, kafka.outputs, model, folder.snapshot_path if folder else None)
         ]
         if folder and (folder.marks["journal"] if journal is None else journal):
+            job.is_live = False  # A replay could not tell when the daemon had caught up.
             sinks.append(Journal(folder.journal, folder.marks, session, journal_bytes))
         elif folder and folder.marks["journal"]:
             retire(folder.journal, folder.marks["journal"])

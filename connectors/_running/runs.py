@@ -17,6 +17,7 @@ from .session import Session
 
 log = logging.getLogger("streamsim")
 
+_STARTING_SECONDS = 5.0  # Until then, an empty batch may only mean that no fetch has come back.
 _MOST_REJECTED = 0.5
 ENOUGH_TO_JUDGE = 1000  # Records.
 _BATCH_SECONDS = 0.25  # Stops and checkpoints are heard between batches.
@@ -118,13 +119,13 @@ class Learning(Run):
         self._has_worked = has_worked if most is None else None
         self._recent_rejections = 0.0  # Their share of about the last thousand records.
         self.session, self._stores, self._policy = session, stores, policy
-        self._is_live = is_live
+        self._early_from = time.monotonic() + _STARTING_SECONDS if is_live else math.inf
         self._unsaved, self._saved_at = 0, time.monotonic()
         self._saved_snapshots = session.engine.snapshots.trail.taken
 
     def apply(self, batch: Batch) -> tuple[Batch, Outcome]:
         self._unsaved += len(batch.raws)
-        if self._is_live and not batch.raws:  # It has caught up.
+        if not batch.raws and time.monotonic() > self._early_from:  # It has caught up.
             self.session.engine.snapshot_if_young()
         result = super().apply(batch)
         self._watch_rejections(len(result[0].raws), result[1])

@@ -20,7 +20,7 @@ class Job:
     policy: Policy = field(default_factory=Policy)
     state: Path | None = None
     skips: Sequence[str] = ()
-    is_live: bool = False  # Its input has no end.
+    is_live: bool = False  # Its input has no end, so it takes early snapshots.
 
     def session(self, saved: Session | None) -> Session:
         return Session.start(saved, self.settings, self.reading, self.skips)

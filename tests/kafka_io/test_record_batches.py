@@ -17,7 +17,7 @@ blobs = st.none() | st.binary(max_size=5) | st.integers(0, 20_000).map(bytes)
 def unpacked(kind, data, first=0, **options):
     records = kind(first, TopicPartition("t", 3), MemoryRecords(bytes(data)), **options)
     messages = [
-        Message(*(getattr(m, name) for name in Message._fields[:-1])) for m in records.take()
+        Message(*(getattr(m, name) for name in Message._fields[:-2])) for m in records.take()
     ]
     return messages, records.next_fetch_offset
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import write
 
 from streamsim import CustomLearner, RSWindow, merge, save
-from tests.support.helpers import write
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own_learner.py"
 LEFT, RIGHT = np.random.default_rng(0).normal(size=(2, 600, 3))

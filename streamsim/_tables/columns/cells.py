@@ -107,20 +107,28 @@ def _vector(cell: Any) -> Floats | None:
     return None
 
 
-def flat(name: str, cell: Any, depth: int = 0) -> Iterator[tuple[str, str | Floats]]:
-    """A cell as text or a vector, if it holds anything. What is nested gets a dotted name."""
+def _check_depth(name: str, cell: Any, depth: int = 0) -> None:
     if depth > _DEEPEST:
         raise ValueError(f"field {brief(name)} is nested deeper than the limit of {_DEEPEST}")
+    if type(cell) is not str and isinstance(cell, Mapping | list | tuple):
+        for inner in cell.values() if isinstance(cell, Mapping) else cell:
+            if type(inner) not in (str, float):
+                _check_depth(name, inner, depth + 1)
+
+
+def flat(name: str, cell: Any) -> Iterator[tuple[str, str | Floats]]:
+    """A cell as text or a vector, if it holds anything. What is nested gets a dotted name."""
+    _check_depth(name, cell)
     if isinstance(cell, str) and not (cell := cell.strip()):
         return
     vector = _vector(cell)
     if vector is not None and len(vector) >= LEAST_WIDTH:
         yield name, vector
     elif vector is not None and not isinstance(cell, str):
-        yield from flat(name, dict(enumerate(vector.tolist())), depth)
+        yield from flat(name, dict(enumerate(vector.tolist())))
     elif isinstance(cell, Mapping):
         for key, inner in cell.items():
-            yield from flat(f"{name}.{key}", inner, depth + 1)
+            yield from flat(f"{name}.{key}", inner)
     elif text := text_of(cell):
         yield name, text
 
