@@ -16,7 +16,7 @@ from ..._inputs.vectors import whole_item
 
 LEAST_WIDTH = 4  # Fewer numbers are no vector, and are compared one by one.
 MOST_SINGLE = 32  # More columns of numbers than this are taken together, as a vector.
-_DEEPEST = 8
+_DEEPEST = 64
 
 
 class Column(NamedTuple):
