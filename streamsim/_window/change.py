@@ -138,8 +138,9 @@ def _densest(pool: Pool, regions: Array, sign: int) -> Array:
     union, gap = np.zeros(regions.shape[1], bool), 0.0
     for i in np.argsort(sign * (before - after) / (before + after), kind="stable")[:100].tolist():
         old, new = pool.shares(wider := union | regions[i])
-        if sign * (new - old) - 0.1 * (new + old) > gap or not union.any():
-            union, gap = wider, sign * (new - old) - 0.1 * (new + old)
+        wider_gap = sign * (new - old) - 0.1 * (new + old)
+        if wider_gap > gap or not union.any():
+            union, gap = wider, wider_gap
     return union
 
 

@@ -56,9 +56,9 @@ class Monitor:
         before, new = self._metrics.count, [(i, "takeover", _TAKEOVER) for i in takeovers]
         if not len(self.marks):
             self.marks = np.array([[before + 1, places[0], times[0]]])
-        for count, recent in self.metrics.add(labels, scores):
+        for count, recent in self._metrics.add(labels, scores):
             last, old = count - before - 1, self.alarms
-            self.alarms = alarms.ringing(self.metrics.columns, recent)
+            self.alarms = alarms.ringing(self._metrics.columns, recent)
             new += [(last, kind, text) for kind, text in self.alarms.items() if kind not in old]
             if count % self._stride == 0:
                 self.marks = np.vstack([self.marks, [count, places[last], times[last]]])
@@ -76,7 +76,7 @@ class Monitor:
         self._release()
         history = {"incidents": self.incidents, "takeovers": self.takeovers}
         history |= {"marks": self.marks, "stride": self._stride}
-        return {"metrics": self.metrics.state(), "alarms": self.alarms, "history": history}
+        return {"metrics": self._metrics.state(), "alarms": self.alarms, "history": history}
 
     def restore(self, state: State) -> None:
         self.metrics.restore(state["metrics"])

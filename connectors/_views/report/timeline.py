@@ -125,21 +125,11 @@ class Timeline:
         """What happened, newest first."""
         told = happenings(self._incidents, self.outlines)[::-1]
         if not told:
-            return (
-                [
-                    tag(
-                        "p",
-                        "Nothing, beyond chance: no alarm, and no snapshot differs from the last.",
-                    )
-                ]
-                if self.outlines[1:]
-                else []
-            )
+            nothing = "Nothing, beyond chance: no alarm, and no snapshot differs from the last."
+            return [tag("p", nothing)] if self.outlines[1:] else []
         rows = [
             tag("tr", tag("td", when), tag("td", *(tag("div", line) for line in lines)))
             for when, lines in told[:_MOST_TOLD]
         ]
-        more = [tag("p", f"And {len(told) - _MOST_TOLD:,} before those.")] * (
-            len(told) > _MOST_TOLD
-        )
-        return [tag("table", *rows, class_="grid told"), *more]
+        table, left_out = tag("table", *rows, class_="grid told"), len(told) - len(rows)
+        return [table, tag("p", f"And {left_out:,} before those.")] if left_out else [table]

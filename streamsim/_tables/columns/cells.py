@@ -119,16 +119,20 @@ def _check_depth(name: str, cell: Any, depth: int = 0) -> None:
 def flat(name: str, cell: Any) -> Iterator[tuple[str, str | Floats]]:
     """A cell as text or a vector, if it holds anything. What is nested gets a dotted name."""
     _check_depth(name, cell)
+    return _flat(name, cell)
+
+
+def _flat(name: str, cell: Any) -> Iterator[tuple[str, str | Floats]]:
     if isinstance(cell, str) and not (cell := cell.strip()):
         return
     vector = _vector(cell)
     if vector is not None and len(vector) >= LEAST_WIDTH:
         yield name, vector
     elif vector is not None and not isinstance(cell, str):
-        yield from flat(name, dict(enumerate(vector.tolist())))
+        yield from _flat(name, dict(enumerate(vector.tolist())))
     elif isinstance(cell, Mapping):
         for key, inner in cell.items():
-            yield from flat(f"{name}.{key}", inner)
+            yield from _flat(f"{name}.{key}", inner)
     elif text := text_of(cell):
         yield name, text
 
