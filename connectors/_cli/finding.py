@@ -15,21 +15,19 @@ from .options import FOLDER, take
 _OF_A_TABLE = ("id", "features", "ignore", "text", "max_record_bytes")
 
 
-def _renames(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    renames = [[name.strip() for name in text.partition("=")[::2]] for text in given]
-    if not all(map(all, renames)):
-        raise click.BadParameter("write it as OLD=NEW")
-    return dict(renames)
-
-
 table_options = shared.together(
     click.option("--state", type=FOLDER, metavar="DIR", help="What was learned. Default: nothing."),
     click.option("-o", "--output", type=FOLDER, help="A .csv, .jsonl, .xlsx or .parquet to write."),
     click.option(
-        "--rename", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a column."
+        "--rename",
+        multiple=True,
+        metavar="OLD=NEW",
+        callback=shared.pairs_of_names,
+        help="Rename a column.",
     ),
     shared.labels_option,
     shared.missing_option,
+    shared.kind_option,
     click.option("--truth", metavar="COLUMN", help="True entities, to measure or to label by."),
     shared.config_option,
     shared.json_option,

@@ -140,6 +140,32 @@ skip_option = click.option(
     metavar="RANGE",
     help="Leave out [[TOPIC:]PARTITION:]FIRST..LAST, or TIME..TIME. It is remembered.",
 )
+
+
+def pairs_of_names(_: click.Context, option: Any, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [[name.strip() for name in text.partition("=")[::2]] for text in given]
+    if not all(map(all, pairs)):
+        raise click.BadParameter(f"write it as {option.metavar}")
+    return dict(pairs)
+
+
+def _kinds(context: click.Context, option: Any, given: tuple[str, ...]) -> dict[str, str]:
+    from streamsim._tables.columns.kinds import checked_kinds
+
+    try:
+        return checked_kinds(pairs_of_names(context, option, given))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+kind_option = click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="COLUMN=KIND",
+    callback=_kinds,
+    help="Say what a column holds.",
+)
 labels_option = click.option(
     "--labels", multiple=True, metavar="FILE", help="A table of left_id, right_id and label."
 )

@@ -32,6 +32,7 @@ _OF_RECORDS = ("id", "ignore", "positive", "negative", "max_record_bytes")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a link. Default: 0.5.")
 @shared.labels_option
 @shared.missing_option
+@shared.kind_option
 @shared.kafka_options(required=False)
 @shared.subscription_options(required=False)
 @click.option("--output-topic", help="Publish each change here, keyed by the record's id.")
@@ -53,8 +54,9 @@ def resolve(
         raise click.UsageError("name files, or else give --bootstrap and --topic")
     kafka, reading = shared.subscription(options), take(options, fields(Reading))
     ignore = list(Reading(**reading).ignore)
-    given = {"threshold": threshold, "missing": list(missing), "ignore": ignore}
-    own = {name: value for name, value in given.items() if value not in (None, [])}
+    given: dict[str, Any] = {"threshold": threshold, "missing": list(missing), "ignore": ignore}
+    given["kinds"] = options.pop("kinds")
+    own = {name: value for name, value in given.items() if value not in (None, [], {})}
     summary = ResolveCommand(kafka=kafka, reading=reading, options=own, **options).run()
     click.echo(
         json.dumps(summary) if as_json else counts_line(summary), err=str(options["output"]) == "-"

@@ -114,10 +114,11 @@ class TableCommand:
             check_outputs([self.output], self.labels, notes.files, is_review=True)
             records, labels = list(store.records()), store.labels()
             missing = saved.options.missing
+            options = replace(self.options, kinds=saved.options.kinds | dict(self.options.kinds))
         cells = columns_of([fields for _, fields, _ in records])
         sheet = Sheet(str(state), cells, [name for name, _, _ in records])
         with progress(STEPS, " steps") as on_done:
-            inputs = Inputs([sheet], self.options, Reading(**self.reading))
+            inputs = Inputs([sheet], options, Reading(**self.reading))
             rows = {name: row for row, name in enumerate(inputs.table.ids)}
             labels = [(pair, label) for pair, label in labels if rows.keys() >= set(pair)]
             pairs = [sorted(rows[name] for name in pair) for pair, _ in labels]

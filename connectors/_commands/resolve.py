@@ -168,5 +168,6 @@ class ResolveCommand:
         saved = store.progress()
         for name, value in self.options.items():
             if name != "ignore" and value != (before := getattr(saved.options, name)):
-                raise InputError(f"{self.state} was started with --{name} {before}, not {value}")
+                flag = name.removesuffix("s")
+                raise InputError(f"{self.state} was started with --{flag} {before}, not {value}")
         return store.resolution(), msgspec.convert(saved.notes, Notes)

@@ -32,6 +32,7 @@ def dedupe(
     ignore: Names = (),
     missing: Names = (),
     rename: Mapping[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
 ) -> Any:
     """Give each record of a table an entity, which its duplicates share.
 
@@ -60,6 +61,8 @@ def dedupe(
         Further values that mean "not known".
     rename
         New names for columns. Two columns that are given one name are joined.
+    kinds
+        What columns hold, where the guess is wrong, as in `{"who": "person"}`.
 
     Examples
     --------
@@ -70,7 +73,7 @@ def dedupe(
 
     """
     checks.number("threshold", threshold, 0, 1)
-    options = TableOptions(id, None, rename or {}, _listed(missing))
+    options = TableOptions(id, None, rename or {}, _listed(missing), None, kinds or {})
     with _matching({"the table": table}, options, ignore, labels, model) as matching:
         columns = matching.dedupe(threshold, full)[0].columns
     return like(table, columns, keeps_index=True)
@@ -92,6 +95,7 @@ def link(
     ignore: Names = (),
     missing: Names = (),
     rename: Mapping[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
 ) -> Any:
     """Find the records of two tables that match.
 
@@ -121,7 +125,7 @@ def link(
     checks.number("threshold", threshold, 0, 1)
     checks.whole("top", 1 if top is None else top, 1, 1000)
     options = TableOptions(
-        _first(left_id, id), _first(right_id, id), rename or {}, _listed(missing)
+        _first(left_id, id), _first(right_id, id), rename or {}, _listed(missing), None, kinds or {}
     )
     tables = {"the left table": left, "the right table": right}
     with _matching(tables, options, ignore, labels, model) as matching:
@@ -142,6 +146,7 @@ def suggest(
     ignore: Names = (),
     missing: Names = (),
     rename: Mapping[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
 ) -> Any:
     """List the `n` pairs most worth labelling, within one table or between two.
 
@@ -163,7 +168,7 @@ def suggest(
     """
     checks.whole("n", n, 1)
     options = TableOptions(
-        _first(left_id, id), _first(right_id, id), rename or {}, _listed(missing)
+        _first(left_id, id), _first(right_id, id), rename or {}, _listed(missing), None, kinds or {}
     )
     both = {"the left table": table, "the right table": right}
     tables = {"the table": table} if right is None else both

@@ -10,6 +10,7 @@ from streamsim._base.checks import brief, identifier
 from streamsim._base.types import Array
 from streamsim._inputs.written import is_missing
 from streamsim._tables.columns.cells import flattened, stacked, text_of
+from streamsim._tables.columns.kinds import checked_kinds
 from streamsim._tables.columns.table import Table
 from streamsim._tables.review.locating import RowsById
 from streamsim._tables.scoring.labels import Labels
@@ -39,6 +40,7 @@ class TableOptions:
     rename: Mapping[str, str] = field(default_factory=dict)
     missing: Sequence[str] = ()
     truth: str | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
 
 
 def id_text(name: Any) -> str:
@@ -105,7 +107,7 @@ class Inputs:
     ) -> None:
         """The `named` columns must be there. Those that were `learned` give their spellings."""
         every = [name for sheet in sheets for name in (*sheet.columns, *options.rename.values())]
-        for name in *options.rename, *named:
+        for name in *options.rename, *options.kinds, *named:
             if every and "*" not in str(name) and find_column(name, every) is None:
                 raise unknown_column(name, sheets)
         known, ids = spellings(learned), (options.left_id, options.right_id)
@@ -120,12 +122,13 @@ class Inputs:
             columns = stacked([flattened(source.chosen) for source in self.sources], counts)
         except ValueError as error:
             raise InputError(f"{' or '.join(sheet.name for sheet in sheets)}: {error}") from None
+        kinds = (dict.fromkeys(reading.text, "text") | checked_kinds(options.kinds)).items()
         self.table = Table(
             objects(map(id_text, source.ids) for source in self.sources),
             np.arange(len(counts)).repeat(counts),
             columns,
             is_linked=len(sheets) == 2,
-            as_text={name for name in columns if is_among(name, reading.text)},
+            kinds={name: kind for own, kind in kinds for name in columns if is_among(name, [own])},
             decimals=[sheet.decimal for sheet in sheets],
         )
 

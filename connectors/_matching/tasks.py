@@ -17,6 +17,7 @@ from streamsim._tables.entities.constraints import consistent
 from streamsim._tables.entities.joining import Entities
 from streamsim._tables.pairs import are_among, ranks
 from streamsim._tables.review import warnings
+from streamsim._tables.review.expecting import f1_of_entities, f1_of_links
 from streamsim._tables.review.suggesting import suggested
 from streamsim._tables.scoring.labels import Labels
 from streamsim._tables.scoring.learner_scorer import LearnerScorer, knows_more
@@ -87,15 +88,24 @@ class Matching:
                 scorer = LearnerScorer(trainer.model, table, learned.rows, k)
             elif not kept.are_within(table).all():
                 learner = LearnerScorer(trainer.model, table, learned.rows, 0)
-        scorer = scorer or TableScorer(self._study(), labels, one_to_one, k, learner)
+        scorer = scorer or self._table_scorer(labels, one_to_one, k, learner)
         if deciding := scorer.deciding_fields():
             log.info("the fields that decide, most first: %s", listed(deciding))
-        warnings.warn_if_guessing(scorer, labels)
         self._on_done(1)
-        return scorer, labels.within(table)
+        return scorer, labels
 
-    def _study(self) -> Study:
-        study, sources = Study(self._table, self._missing), self._inputs.sources
+    def _table_scorer(
+        self, labels: Labels, one_to_one: bool, k: int, learner: Scorer | None
+    ) -> Scorer:
+        study = Study(self._table, self._missing)
+        self._on_done(1)
+        scorer = TableScorer(study, labels, one_to_one, k, learner) if study.fields else None
+        self._describe(study)
+        return cast(Scorer, scorer)
+
+    def _describe(self, study: Study) -> None:
+        """Log how each column is compared. It is an error if none is."""
+        sources = self._inputs.sources
         kinds = [f"{own.name} ({own.kind})" for own in study.stats.texts]
         kinds += [f"{own.name} (vector)" for own in study.stats.vectors]
         unwanted = {n: "as asked" for own in sources for n in own.named if n not in own.chosen}
@@ -115,8 +125,6 @@ class Matching:
         )
         if blanks := study.placeholders.most_common():
             log.info("taken for missing: %s", listed((f"{brief(v)} ({n:,})" for v, n in blanks), 8))
-        self._on_done(1)
-        return study
 
     def _sides(self, pairs: Ints) -> list[tuple[str, Source, Ints]]:
         """For each side of some pairs: its source, and their rows in that."""
@@ -133,6 +141,7 @@ class Matching:
         """The entities, and a way to get the scored pairs within them."""
         inputs, (scorer, labels) = self._inputs, self._scorer()
         entities = Entities(scorer, labels, threshold)
+        warnings.warn_if_guessing(scorer, labels, f1_of_entities(entities))
         warnings.warn_if_swallowed(entities, scorer, threshold)
         numbers, (source,), rows = entities.numbers, inputs.sources, self._table.left
         columns: Columns = {"id": Taken(source, source.id_column, rows), "entity": numbers + 1}
@@ -155,13 +164,14 @@ class Matching:
         found = links.Links(scorer.pairs, scorer.log_odds)
         if not (top or one_to_one):
             found = links.with_all_partners(scorer, threshold)
-        found = links.with_labels(found, labels)
+        found = scored = links.with_labels(found, labels.within(self._table))
         if top:
             is_top = ranks(found.pairs[:, 0], found.log_odds) < top
             found = found.only(is_top | (found.log_odds == np.inf))
         else:
             found = links.above(found, threshold)
         found = links.one_each(found) if one_to_one else found
+        warnings.warn_if_guessing(scorer, labels, 1.0 if top else f1_of_links(found, scored))
         found = found.only(np.argsort(found.pairs[:, 0], kind="stable"))
         columns = self._link_columns(scorer, found)
         for word, source, rows in self._sides(found.pairs) if full else ():
@@ -181,7 +191,7 @@ class Matching:
         return self._ids(found.pairs) | {"similarity": similarity, "probability": probability}
 
     def suggest(self, count: int, seed: int) -> Result:
-        inputs, (scorer, _) = self._inputs, self._scorer()
+        inputs, (scorer, labels) = self._inputs, self._scorer()
 
         def are_new(pairs: Ints) -> Array:
             are_known = are_among(pairs, self._labels.pairs)
@@ -191,7 +201,7 @@ class Matching:
             return ~are_known
 
         random = np.random.default_rng([seed, len(self._labels.pairs)])
-        pairs = suggested(scorer, are_new, count, random)
+        pairs = suggested(scorer, labels, are_new, count, random)
         columns, sides = self._ids(pairs), self._sides(pairs)
         cells = {
             (word, name): objects([column.dense(len(source.ids))])[rows]
@@ -210,11 +220,11 @@ class Matching:
                 for name in names
                 if f"{word}_{name}" not in columns
             }
-        columns["label"] = labels = np.empty(len(pairs), object)
+        columns["label"] = answers = np.empty(len(pairs), object)
         if (truth := inputs.truth()) is not None:
             ours, theirs = truth[pairs.T]
             is_known = (ours >= 0) & (theirs >= 0)
-            labels[is_known] = np.where(ours == theirs, "yes", "no")[is_known].tolist()
+            answers[is_known] = np.where(ours == theirs, "yes", "no")[is_known].tolist()
         return Result(columns, inputs.counts() | {"pairs": len(pairs)})
 
 

@@ -62,6 +62,11 @@ def threaded_kernel(function: F) -> F:
     return _compile(function, nogil=True)
 
 
+def uncounted_kernel(function: F) -> F:
+    """Compile a threaded kernel that makes no array, and so need not count references to any."""
+    return _compile(function, nogil=True, _nrt=False)
+
+
 def threaded_simd_kernel(function: F) -> F:
     return _compile(function, fastmath=_REORDERED, nogil=True)
 

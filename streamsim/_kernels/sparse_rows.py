@@ -54,3 +54,16 @@ def top_products(queries: Csr, postings: Csr, count: int, k: int) -> Ints:
                 offer(negated, best[i], np.float64(-totals[row]), row + ZERO)
             totals[row] = 0
     return best
+
+
+@threaded_kernel
+def highest(pairs: Ints, scores: Array, best: Array) -> Array:
+    """Put each pair's score among the `best` of both its rows, which are kept highest first."""
+    for n in range(len(pairs)):
+        for row in pairs[n]:
+            slot = best.shape[1] - 1
+            if scores[n] > best[row, slot]:
+                while slot and scores[n] > best[row, slot - 1]:
+                    best[row, slot], slot = best[row, slot - 1], slot - 1
+                best[row, slot] = scores[n]
+    return best

@@ -14,6 +14,7 @@ from .._feeding.postings import Postings
 from .._inputs.spelling import letters_of
 from .._inputs.tokens import tokens_in
 from .._kernels.text.tables import TOKEN_SLOTS
+from .._tables.columns.kinds.text import latin
 from .fields import Fields, Id
 
 _BY_TEXT, _BY_VALUES = 10, 6  # Candidates.
@@ -28,7 +29,7 @@ class Keys(NamedTuple):
 
 
 def keys_of(records: Sequence[Fields]) -> Iterator[Keys]:
-    texts = [{name: v for name, v in own.items() if type(v) is str} for own in records]
+    texts = [{name: latin(v) for name, v in own.items() if type(v) is str} for own in records]
     rows = tokens_in([" ".join(text.values()) for text in texts]).rows()
     for fields, text, tokens in zip(records, texts, rows, strict=True):
         values = [f"{name} {letters_of(value)}" for name, value in text.items()]

@@ -41,7 +41,7 @@ class Regrouper:
     index: RecordIndex
     membership: Membership
     book: LabelBook
-    score: Callable[..., Floats]
+    score: Callable[[Ints], Floats]
     threshold: float
 
     def regroup(self, entities: set[int], changed: int | None = None) -> None:
@@ -53,7 +53,7 @@ class Regrouper:
         inner = sorted({place for entity in entities for place in members[entity]} - {changed})
         inner += [] if changed is None else [changed]
         pairs = self.index.candidate_pairs(inner)
-        log_odds = self.score(pairs, are_candidates=True)
+        log_odds = self.score(pairs)
         # A record's own candidates may have gone, so each is also paired with its entity's next.
         ring = [pair for entity in sorted(entities) for pair in pairwise(sorted(members[entity]))]
         further = distinct_pairs(np.array(ring, np.int64).reshape(-1, 2), without=np.sort(pairs))

@@ -35,6 +35,7 @@ class Options:
     threshold: float = 0.5
     ignore: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)
 
 
 class Resolution:
@@ -68,7 +69,9 @@ class Resolution:
 
     def refit(self) -> None:
         parts = self.index, self.membership, self.book
-        self.score_by(fitted(*parts, self.schedule.changes, self.options.missing))
+        self.score_by(
+            fitted(*parts, self.schedule.changes, self.options.missing, self.options.kinds)
+        )
 
     def score_by(self, model: TableModel | None) -> None:
         """The place just after those in use is that of a query."""
@@ -78,12 +81,10 @@ class Resolution:
 
         self.scorer = StoredScorer(model, fields_at, self.index.records) if model else None
 
-    def _score(self, pairs: Ints, are_candidates: bool = False) -> Floats:
+    def _score(self, pairs: Ints) -> Floats:
         if self.scorer and len(self.scorer.comparer) > 10_000 + 1.5 * len(self.index):
             self.score_by(self.scorer.model)  # Much of what it holds has changed or gone.
-        return (
-            self.scorer.score(pairs, are_candidates) if self.scorer else np.full(len(pairs), -99.0)
-        )
+        return self.scorer.score(pairs) if self.scorer else np.full(len(pairs), -99.0)
 
     def _regroup(self, entities: set[int], changed: int | None = None) -> None:
         parts = self.index, self.membership, self.book
@@ -120,7 +121,7 @@ class Resolution:
         run.clear()
         sizes = list(map(len, near))
         pairs = np.column_stack([np.repeat(places, sizes), np.concatenate(near)])
-        log_odds = self._score(pairs, are_candidates=True)
+        log_odds = self._score(pairs)
         arrivals = Arrivals(pairs, log_odds, self._score, self.options.threshold)
         for place in places[:-1]:
             arrivals.place(place, self.membership, self._are_parted)
@@ -148,7 +149,7 @@ class Resolution:
         self.index.put(place, Stored(name, text, near.tobytes()), keys)
         self.book.came_or_went(key)
         pairs = np.column_stack([np.full(len(near), place), near])
-        log_odds, labelled = self._score(pairs, are_candidates=True), self.book.pairs_of(key)
+        log_odds, labelled = self._score(pairs), self.book.pairs_of(key)
         linked = {groups.entity[other] for other in near[log_odds > logit(self.options.threshold)]}
         own = set() if old is None else {groups.entity[old]}
         size = 0 if old is None else len(groups.members[groups.entity[old]])
@@ -218,7 +219,7 @@ class Resolution:
         """Each entity's probability is that of its best member."""
         (keys,), self._query = keys_of([fields]), fields
         near, query = self.index.search(keys, more=min(5 * k, 500)), self.index.size
-        log_odds = self._score(np.column_stack([np.full(len(near), query), near]), True)
+        log_odds = self._score(np.column_stack([np.full(len(near), query), near]))
         if self.scorer:
             self.scorer.forget(query)
         best: dict[int, float] = {}

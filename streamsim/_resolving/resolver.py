@@ -1,5 +1,5 @@
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from typing import Any
@@ -8,6 +8,7 @@ from .._base import checks
 from .._base.locking import OwnLock, locked
 from .._base.pickling import Pickled
 from .._base.types import State
+from .._tables.columns.kinds import checked_kinds
 from .fields import Id, checked_id, fields_of
 from .resolution import Change, Options, Resolution
 from .store import Store
@@ -33,6 +34,8 @@ class Resolver(Pickled):
         Fields that are neither compared nor kept.
     missing
         Further values that mean "not known".
+    kinds
+        What fields hold, where the guess is wrong, as in `{"who": "person"}`.
 
     Examples
     --------
@@ -52,13 +55,20 @@ class Resolver(Pickled):
     _lock = OwnLock()
 
     def __init__(
-        self, threshold: float = 0.5, *, ignore: Sequence[str] = (), missing: Sequence[str] = ()
+        self,
+        threshold: float = 0.5,
+        *,
+        ignore: Sequence[str] = (),
+        missing: Sequence[str] = (),
+        kinds: Mapping[str, str] | None = None,
     ) -> None:
         checks.number("threshold", threshold, 0, 1)
-        lists = (
+        ignore, missing = (
             [own] if isinstance(own, str) else list(map(str, own)) for own in (ignore, missing)
         )
-        self._resolution = Resolution.empty(Options(float(threshold), *lists))
+        self._resolution = Resolution.empty(
+            Options(float(threshold), ignore, missing, checked_kinds(kinds or {}))
+        )
         self._untold: Changes = []  # Those of a call that was interrupted.
 
     def __len__(self) -> int:

@@ -7,13 +7,12 @@ import numpy as np
 from .._base.growing import Growing
 from .._base.types import Floats, Ints
 from .._tables.columns.cells import columns_of
-from .._tables.columns.comparer import CROWD, Comparer
+from .._tables.columns.comparer import Comparer
 from .._tables.columns.grouping import OTHERS
 from .._tables.columns.table import Table
 from .._tables.scoring.model import TableModel
 from .fields import Fields
 
-_NEAR = 3.0  # Log-odds. Reading text is slow, and seldom moves a pair further.
 _AHEAD = 20  # If one record in so many is needed at once, all are made ready.
 
 
@@ -46,17 +45,12 @@ class StoredScorer:
             self._rows.values[new] = start + np.arange(len(new))
         return self._rows.values[places]
 
-    def score(self, pairs: Ints, are_candidates: bool = False) -> Floats:
-        """Of pairs of places. If they `are_candidates`, all those of each first record are here."""
+    def score(self, pairs: Ints) -> Floats:
+        """Of pairs of places."""
         if not len(pairs):
             return np.empty(0)
         compared = self.comparer.compare(self._rows_of(pairs))
-        if are_candidates and compared.is_rough_copy.any():
-            owners = np.unique(pairs[:, 0], return_inverse=True)[1]
-            compared = compared.in_crowds(
-                np.bincount(owners, compared.is_rough_copy)[owners] >= CROWD
-            )
-        log_odds = self.model.log_odds(compared)
-        near = abs(log_odds) < _NEAR
-        log_odds[near] += self.model.by_text(self.comparer, compared.pairs[near])
+        log_odds = self.model.correction.with_text(
+            self.comparer, compared.pairs, self.model.log_odds(compared)
+        )
         return log_odds.round(4)  # The last bits depend on how many are scored together.

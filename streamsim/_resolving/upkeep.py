@@ -1,17 +1,19 @@
 """When a resolver studies its records again, and which of them it studies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._inputs.names import bare
+from .._tables.candidates.search import CANDIDATES
 from .._tables.columns.cells import columns_of
 from .._tables.columns.study import Study
 from .._tables.columns.table import Table
 from .._tables.entities.membership import Membership
-from .._tables.pairs import distinct_pairs
 from .._tables.scoring.labels import Labels
 from .._tables.scoring.model import TableModel
+from .._tables.scoring.table_scorer import TableScorer
 from .label_book import LabelBook
 from .record_index import RecordIndex
 
@@ -80,20 +82,24 @@ def _sample(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
 
 
 def fitted(
-    index: RecordIndex, groups: Membership, book: LabelBook, seed: int, missing: Sequence[str]
+    index: RecordIndex,
+    groups: Membership,
+    book: LabelBook,
+    seed: int,
+    missing: Sequence[str],
+    kinds: Mapping[str, str],
 ) -> TableModel | None:
     """What the stored records and their latest labels show, if they have anything to compare."""
     if not (sample := _sample(index, groups, seed)):
         return None
     rows = {place: row for row, place in enumerate(sample)}
-    pairs = index.candidate_pairs(sample).ravel().tolist()
-    candidates = np.array([rows.get(place, -1) for place in pairs], np.int64).reshape(-1, 2)
     named = book.in_order(book.labels.keys() - book.waiting)[-_MOST_LABELS:]
     labelled = [[rows.setdefault(index.places[name], len(rows)) for name in pair] for pair in named]
-    labels = Labels.of(labelled, [book.labels[pair].is_match for pair in named])
-    columns = columns_of(list(map(index.fields, rows)))
-    study = Study(Table.unnamed(len(sample), columns, len(rows) - len(sample)), missing)
-    if not study.fields:
+    labels = Labels.of(list(map(sorted, labelled)), [book.labels[pair].is_match for pair in named])
+    table = Table.unnamed(len(rows), columns_of(list(map(index.fields, rows))))
+    table.kinds = {
+        name: kinds[key] for name in table.columns for key in kinds if bare(key) == bare(name)
+    }
+    if not (study := Study(table, missing)).fields:
         return None
-    compared = study.compare_candidates(distinct_pairs(candidates[candidates[:, 1] >= 0]))
-    return TableModel.fit(study, compared, labels, records=len(index))
+    return TableModel.of(TableScorer(study, labels, False, CANDIDATES), len(index))

@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import PEOPLE, ROOT, cli, error, make_blobs, make_products, read_lines, summary, write
+from helpers import PEOPLE, ROOT, cli, error, make_products, read_lines, summary, write
 
 
 def rows_of(path):
@@ -87,7 +87,8 @@ def test_one_wrong_link_joins_no_two_groups(tmp_path):
 
 
 def test_numbers_are_deduplicated_too(tmp_path):
-    rows, classes = make_blobs(90, spread=0.01)
+    random, classes = np.random.default_rng(0), np.arange(90) % 30
+    rows = random.normal(size=(30, 3))[classes] + random.normal(0, 0.003, (90, 3))
     result = cli(
         "dedupe", table(tmp_path / "t.csv", [dict(zip("abc", row, strict=False)) for row in rows])
     )

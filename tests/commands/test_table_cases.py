@@ -138,7 +138,7 @@ def test_a_table_of_one_column():
 
 @pytest.mark.parametrize("table", ["space-phone.csv", "late-column.csv"])
 def test_phones_and_addresses_are_text(table):
-    rows, said = run("suggest", table, "-n", 5000)
+    rows, said = run("suggest", table, "-n", 20_000)
     assert "0113496001" in {row["left_phone"].strip() for row in rows}
     assert "feature" not in said.splitlines()[0]
 

@@ -15,18 +15,18 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import cli, error, people, write
+from helpers import PEOPLE, cli, error, people, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamsim import Resolver, dedupe, link, load, save, suggest
-from streamsim._tables.candidates.search import Search, candidates
 from streamsim._tables.columns import kinds
 from streamsim._tables.columns.cells import columns_of, flattened
 from streamsim._tables.columns.study import Study
 from streamsim._tables.columns.table import Table
 from streamsim._tables.scoring import model
 from streamsim._tables.scoring.labels import Labels
+from streamsim._tables.scoring.table_scorer import TableScorer
 
 pytestmark = pytest.mark.filterwarnings("ignore:the result is a guess")
 
@@ -60,8 +60,8 @@ def test_order_and_form_change_no_entity_and_full_is_the_input(tmp_path_factory,
 def test_a_new_kind_is_one_class_and_one_line(request):
     class Colour(kinds.Text):
         @classmethod
-        def recognise(cls, name, sources, decimals):
-            return [] if name == "colour" else None
+        def recognises(cls, header, samples):
+            return header == "colour"
 
         def clean(self, text, source):
             return {"#ff0000": "red", "#0000ff": "blue"}.get(text, text)
@@ -79,34 +79,32 @@ def test_a_new_kind_is_one_class_and_one_line(request):
     assert found[0][0] == resolver.entity(2)
 
 
-def test_a_model_scores_and_explains_in_another_process():
-    table = Table.unnamed(len(ROWS), flattened(columns_of(ROWS)))
-    pairs = candidates(table, Search(study := Study(table, [])), 5)
-    names = np.array([row["id"].partition("-")[0] for row in ROWS])
-    labels = Labels(pairs[:200], np.equal(*names[pairs[:200]].T))
-    fitted = model.TableModel.fit(study, study.compare_candidates(pairs), labels)
-    program = "import pickle, sys; m, *a = pickle.load(sys.stdin.buffer); print(*m.score(*a) > 0)"
-    given = pickle.dumps((fitted, table, pairs))
+def test_a_model_scores_in_another_process():
+    study = Study(Table.unnamed(len(ROWS), flattened(columns_of(ROWS))), [])
+    scorer = TableScorer(study, Labels(), False, 5)
+    fitted, compared = model.TableModel.of(scorer), study.compare(scorer.pairs)
+    program = "import pickle, sys; m, c = pickle.load(sys.stdin.buffer); print(*m.log_odds(c) > 0)"
+    given = pickle.dumps((fitted, compared))
     out = subprocess.check_output([sys.executable, "-c", program], input=given, text=False)
-    assert (np.array(out.split()) == b"True").tolist() == (fitted.score(table, pairs) > 0).tolist()
-    assert ((fitted.score(table, pairs) > 0) == np.equal(*names[pairs].T)).mean() > 0.98
-    assert fitted.explain(study.compare(pairs)).keys() == ROWS[0].keys() - {"id"}
+    found, names = np.array(out.split()) == b"True", [r["id"].partition("-")[0] for r in ROWS]
+    assert found.tolist() == (fitted.log_odds(compared) > 0).tolist()
+    assert (found == np.equal(*np.array(names)[scorer.pairs].T)).mean() > 0.98
 
 
 def test_a_stored_fit_of_another_version_is_made_again(tmp_path, monkeypatch):
     resolver = Resolver()
     for row in ROWS:
         resolver.add(row["id"], row)
-    resolver._resolution.scorer.model.odds.shift = 1000  # Under which nothing would match.
+    resolver._resolution.scorer.model.shift = 1000  # Under which only copies match.
     save(resolver, tmp_path / "store")
-    assert load(tmp_path / "store").match(ROWS[0])[0][1] < 0.99
+    assert load(tmp_path / "store").match(near := ROWS[0] | {"town": ""})[0][1] < 0.01
     monkeypatch.setattr(model, "VERSION", model.VERSION + 1)
     opened = load(tmp_path / "store")
     assert [opened.entity(r["id"]) for r in ROWS] == [resolver.entity(r["id"]) for r in ROWS]
-    assert opened.match(ROWS[0])[0] == (resolver.entity(ROWS[0]["id"]), pytest.approx(1, abs=0.01))
+    assert opened.match(near)[0] == (resolver.entity(ROWS[0]["id"]), pytest.approx(1, abs=0.01))
 
 
-def test_what_a_column_is_called_changes_nothing(tmp_path):
+def test_a_column_that_is_named_like_an_id_is_compared(tmp_path):
     numbers = {own: n * 7919 for n, own in enumerate({row["id"].partition("-")[0] for row in ROWS})}
     frame, account = (
         pd.DataFrame(ROWS)[["town"]],
@@ -115,7 +113,8 @@ def test_what_a_column_is_called_changes_nothing(tmp_path):
     found = [
         dedupe(frame.assign(**{n: account})).entity.tolist() for n in ("acct", "acct.1", "tax_id")
     ]
-    assert found[0] == found[1] == found[2]
+    assert found[0] == found[1]
+    assert all(PEOPLE["pairwise_f1"]([r["id"] for r in ROWS], own) > 0.9 for own in found)
     frame.assign(row_id=np.arange(120) * 3).to_csv(tmp_path / "t.csv")
     told = cli("dedupe", tmp_path / "t.csv").stderr
     assert "unnamed (a row number), row_id (an id that no two records share)" in told
@@ -134,7 +133,9 @@ def test_values_that_only_look_missing_or_equal(tmp_path):
 
 def test_dates_are_noticed_after_many_empty_cells(tmp_path):
     rows = "".join(f"n{n},{f'{n % 28 + 1}/5/1990' * (n > 400)}\n" for n in range(500))
-    assert "born (date)" in cli("dedupe", write(tmp_path / "t.csv", "name,born\n" + rows)).stderr
+    assert (
+        "born (birth-date)" in cli("dedupe", write(tmp_path / "t.csv", "name,born\n" + rows)).stderr
+    )
 
 
 def test_timestamps_keep_their_time_and_zone():

@@ -15,6 +15,7 @@ from ..pairs import distinct_pairs
 from .sparse_search import at_unit_length, nearest
 
 CANDIDATES = 10  # For each record, by each search.
+_SAMPLES = (2, 6), (4, 36)  # One record in so many searches one in so many.
 _MOST_FOR_VECTORS = 100_000  # Records. Searching vectors takes time by the square of their number.
 
 
@@ -52,3 +53,18 @@ def candidates(table: Table, search: Callable[[Ints, Ints, int], Ints], k: int) 
     left, right = len(table.left), len(table.right)
     back = int(np.clip(2 * CANDIDATES * left // right, 1, CANDIDATES))
     return distinct_pairs(search(table.left, table.right, k), search(table.right, table.left, back))
+
+
+def table_candidates(study: Study, search: Search, k: int) -> Ints:
+    """Within one table, they are among its distinct records, and one copy of each."""
+    if study.table.is_linked:
+        return candidates(study.table, search, k)
+    rows, random = study.sides[0], np.random.default_rng(0)
+    copies = study.copies()
+    found = [search(rows, rows, k + 1), copies[np.unique(copies[:, 0], return_index=True)[1]]]
+    # A record's nearest never leave its part of a large entity. Its nearest in a sample do.
+    for step, share in _SAMPLES:
+        if len(rows) // share > k:
+            sample = np.sort(random.choice(rows, len(rows) // share, replace=False))
+            found.append(search(rows[::step], sample, 2))
+    return distinct_pairs(*found)

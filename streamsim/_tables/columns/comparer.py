@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.cores import on_all_cores
+from ..._base.cores import on_all_cores, slices
 from ..._base.growing import Growing
 from ..._base.types import Array, Floats, Ints
 from ..._inputs.long_text import condensed
 from ..._inputs.tokens import Tokens, united
+from ..._kernels.text import alignment
 from .comparison import EQUAL, MISSING, Comparison
 from .grouping import OTHERS
 from .placeholders import without_placeholders
@@ -18,30 +19,38 @@ from .table import Table
 from .text_field import Cells, TextField, TextStats
 from .token_vectors import Lookup, TokenVectors
 from .vector_field import VectorField, VectorStats
+from .words import Aligner
 
 # A record with less text than this share of a typical one's can't reach a cosine of 1.
 _NEARLY_EMPTY = 0.7
-CROWD = 5  # Rough copies.
-_WORTH_THREADS = 5000  # Pairs.
+_AT_ONCE = 20_000  # Pairs.
+_OWN_FIGURES = len(Comparison._fields) - 1
+FIGURES = _OWN_FIGURES + len(alignment.FIGURES)
+COSINE, EDIT, RARITY = 0, 1, _OWN_FIGURES - 1
 
 
 class Compared(NamedTuple):
-    """Some pairs, with the cosine of their whole records and a comparison of each field."""
+    """Some pairs, compared as whole records and in each field."""
 
     pairs: Ints
-    cosine: Array
-    fields: list[Comparison]
+    cosine: Array  # Of the whole records.
+    levels: Array  # Fields × pairs.
+    # Fields × pairs × figures, from 0 to 255: those of a `Comparison`, then those of an alignment.
+    figures: Array
+    whole: Array  # Pairs × the figures of the whole records' alignment.
     is_copy: Array  # Equal in every field, and with at least half of what is usual.
-    is_rough_copy: Array  # Likewise, but a field may be only close.
 
     def only(self, which: Array | slice) -> "Compared":
-        fields = [Comparison(*(part[which] for part in field)) for field in self.fields]
-        copies = self.is_copy[which], self.is_rough_copy[which]
-        return Compared(self.pairs[which], self.cosine[which], fields, *copies)
+        return Compared(
+            *(own[:, which] if axis else own[which] for own, axis in zip(self, _AXES, strict=True))
+        )
 
-    def in_crowds(self, which: Any) -> "Compared":
-        """A record that has very many rough copies is taken to match them."""
-        return self._replace(is_copy=self.is_copy | (self.is_rough_copy & which))
+    @classmethod
+    def joined(cls, parts: Sequence["Compared"]) -> "Compared":
+        return cls(*map(np.concatenate, zip(*parts, strict=True), _AXES))
+
+
+_AXES = 0, 0, 1, 1, 0, 0  # Along which each part of `Compared` has its pairs.
 
 
 @dataclass
@@ -54,6 +63,7 @@ class TableStats:
     rarity: Lookup  # Of the tokens of whole records,
     tokens: float  # and how many a typical record has.
     left_out: dict[str, str]  # Columns, with the reason.
+    words: Lookup  # The weight of each.
     information: float = 0.0  # What the fields of a typical record say.
 
     def known_columns(self) -> set[str]:
@@ -74,7 +84,7 @@ class Prepared(NamedTuple):
 
     def information(self, stats: TableStats) -> Floats:
         """What the fields that each record has say, as a rule."""
-        present = [own.present for own in self.texts]
+        present = [own.values != 0 for own in self.texts]
         present += [~np.isnan(own).all(axis=1) for own in self.vectors]
         fields: list[Any] = [*stats.texts, *stats.vectors]
         told = np.zeros(len(self.whole.sizes))
@@ -90,6 +100,7 @@ class Comparer:
         self.stats, self._whole, self._is_filled = stats, TokenVectors(stats.rarity), Growing(bool)
         self._texts = list(map(TextField, stats.texts))
         self._vectors = list(map(VectorField, stats.vectors))
+        self._aligner = Aligner(stats.words, len(stats.texts))
         self.fields: list[TextField | VectorField] = [*self._texts, *self._vectors]
 
     def __len__(self) -> int:
@@ -99,10 +110,10 @@ class Comparer:
         """Columns that it has never seen count among any other columns."""
         stats, texts = self.stats, []
         new = sorted(table.columns.keys() - stats.known_columns())
-        for own, field in zip(stats.texts, self._texts, strict=True):
+        for own in stats.texts:
             sources = table.texts(own.columns + new * (own.name == OTHERS))
             sources = [without_placeholders(cells, stats.missing)[0] for cells in sources]
-            texts.append(Cells(sources, field.kind))
+            texts.append(own.cells(sources))
         vectors = [table.vectors(own.columns, len(own.gain)) for own in stats.vectors]
         self._add(Prepared.of(table.size, texts, vectors))
 
@@ -111,13 +122,23 @@ class Comparer:
             text.add(cells)
         for field, vectors in zip(self._vectors, records.vectors, strict=True):
             field.add(vectors)
+        self._aligner.add(len(records.whole.sizes), [(c.words, c.spelling) for c in records.texts])
         fullness = records.whole.sizes / (_NEARLY_EMPTY * self.stats.tokens + 1e-9)
         self._whole.add(records.whole, np.sqrt(np.minimum(fullness, 1)))
         self._is_filled.extend(records.information(self.stats) > self.stats.information / 2)
 
     def compare(self, pairs: Ints) -> Compared:
-        each: Any = on_all_cores if len(pairs) >= _WORTH_THREADS else map
-        fields = list(each(lambda field: field.compare(pairs), self.fields))
+        spans = slices(max(1, len(pairs)), _AT_ONCE)
+        parts = on_all_cores(lambda span: self._compare(pairs[span]), spans)
+        return parts[0] if len(parts) == 1 else Compared.joined(parts)
+
+    def _compare(self, pairs: Ints) -> Compared:
+        fields, aligned = [field.compare(pairs) for field in self.fields], self._aligner(pairs)
+        levels = np.array([own.level for own in fields])
+        figures = np.zeros((len(fields), len(pairs), FIGURES), np.uint8)
+        figures[: len(self._texts), :, _OWN_FIGURES:] = aligned[:-1]
+        for own, written in zip(fields, figures, strict=True):
+            written[:, :_OWN_FIGURES] = (254.9 * np.array(own[1:], np.float32)).T
         cosine = self._whole.products(pairs)
         if vectors := fields[len(self._texts) :]:
             # Where a pair has them, they are half of the whole, or more if the text says less.
@@ -126,21 +147,12 @@ class Comparer:
                 for kind in (self.stats.texts, self.stats.vectors)
             )
             weight = max(1, told / texts)
-            has = np.mean([own.level != MISSING for own in vectors], axis=0)
+            has = np.mean([own.level <= EQUAL for own in vectors], axis=0)
             theirs = np.mean([own.edit for own in vectors], axis=0)
-            cosine = (cosine + weight * theirs) / (1 + weight * has)
-        return Compared(pairs, cosine, fields, *self._copies(pairs, fields))
-
-    def _copies(self, pairs: Ints, fields: list[Comparison]) -> tuple[Array, Array]:
-        is_copy = np.asarray(self._is_filled.values[pairs].all(axis=1))
-        is_rough = is_copy.copy()
-        for own in fields:
-            if not is_rough.any():
-                break
-            is_equal = (own.level >= EQUAL) & ~own.is_lone
-            is_copy &= is_equal
-            is_rough &= is_equal | own.is_close
-        return is_copy, is_rough
+            cosine = ((cosine + weight * theirs) / (1 + weight * has)).astype(np.float32)
+        are_equal = ((levels == EQUAL) | (levels == MISSING)).all(axis=0)
+        is_copy = are_equal & self._is_filled.values[pairs].all(axis=1)
+        return Compared(pairs, cosine, levels, figures, aligned[-1].copy(), is_copy)
 
     def texts(self, rows: Ints) -> Array:
         """Each record's clean text by field, in an array of the rows' shape."""

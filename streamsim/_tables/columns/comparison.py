@@ -9,19 +9,27 @@ import numpy as np
 from ..._base.types import Array, Ints
 from .token_vectors import Lookup
 
-EQUAL, MISSING = 10, 11  # Levels of agreement. Those from 0 to 9 are tenths of similarity.
-CLOSE = 0.8  # The least edit similarity of two values that are close.
+# Levels of agreement. Those from 0 to 9 are tenths of similarity. A value is lone if the other
+# record has none.
+EQUAL, MISSING, LONE = 10, 11, 12
+LEVELS = 13
 
 
 class Comparison(NamedTuple):
-    """How one field compares in each of some pairs. Both similarities are 0 where it is missing."""
+    """How one field compares in each of some pairs. All but the level are from 0 to 1."""
 
     level: Array
     cosine: Array
     edit: Array
-    surprise: Array  # How much the first record's value narrows the table down, in nats.
-    is_lone: Array  # Whether just one of the two has a value.
-    is_close: Array  # They differ by a typo or two, though not in their digits, or by a hair.
+    is_one_edit: Array
+    nearness: Array  # Of two quantities.
+    rarity: Array  # Of a value that both have.
+
+
+def missing_levels(has_one: Array, has_other: Array) -> Array:
+    """The level of each pair, if all that have both values are equal."""
+    levels: Array = np.array([MISSING, LONE, EQUAL], np.int8)[has_one.astype(np.int8) + has_other]
+    return levels
 
 
 def digest(data: bytes) -> int:
@@ -44,3 +52,7 @@ class Frequencies:
         shares = others / max(1, len(digests))
         surprise = Lookup(values[counts > 2], -np.log(shares).astype(np.float32))
         return cls(surprise, float(surprise.of(digests).sum(dtype=float) / max(1, len(digests))))
+
+    def rarity(self, digests: Ints) -> Array:
+        """The surprise of each value, as a share of the most that any has."""
+        return np.asarray(self.surprise.of(digests) / max(1, self.surprise.figures[-1]))

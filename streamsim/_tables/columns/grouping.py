@@ -34,7 +34,7 @@ def grouped(table: Table) -> Grouping:
         cells = table.columns[name].cells
         some = cells[:: 1 + len(cells) // _SAMPLED]
         width = Counter(map(np.size, some)).most_common(1)[0][0]
-        if name in table.as_text:
+        if name in table.kinds:
             single.append(name)
         elif width > 1:
             found.vectors[name] = [name], width

@@ -8,66 +8,98 @@ import numpy as np
 
 from ..._base.types import Array, Ints
 from ..pairs import distinct_pairs
-from .comparer import CROWD, Compared, Comparer, Prepared, TableStats
+from .comparer import Compared, Comparer, Prepared, TableStats
+from .fillers import fillers
 from .grouping import grouped
-from .kinds import KINDS
+from .kinds import KINDS, kind_of
 from .placeholders import without_placeholders
 from .table import Table
-from .text_field import Cells, TextStats
+from .text_field import Cells, TextColumn, TextStats
 from .token_vectors import rarity_among
-from .vector_field import VectorStats
+from .vector_field import VectorStats, digests_of
+from .words import word_weights
 
-_CHANCE_PAIRS = 60_000
+_CHANCE_PAIRS = 2000, 50_000  # At least and at most.
 
 
 class Study(Comparer):
-    """A table's records, to be compared by what they themselves show to be usual."""
+    """A table's records, to be compared by what they themselves show to be usual.
+
+    Records that are equal in every field count as one.
+    """
 
     def __init__(self, table: Table, missing: Sequence[str]) -> None:
         """`missing` is further values for "not known"."""
-        self.table, self.placeholders = table, Counter[str]()
-        random, groups = np.random.default_rng(0), grouped(table)
-        drawn = [random.choice(rows, _CHANCE_PAIRS) for rows in (table.left, table.right)]
-        chance, texts, columns = distinct_pairs(np.column_stack(drawn)), [], []
-        for name, parts in groups.texts.items():
-            sources, found = zip(
-                *(without_placeholders(own, missing) for own in table.texts(parts)), strict=True
-            )
-            self.placeholders += sum(found, Counter())
-            if any(map(any, sources)):
-                kind, settings = self._kind_of(name, list(sources))
-                columns.append(Cells(sources, KINDS[kind](settings)))
-                texts.append(TextStats.of((name, parts, kind, settings), columns[-1], chance))
-            else:
-                groups.left_out[name] = "empty"
-        vectors = {name: table.vectors(*own) for name, own in groups.vectors.items()}
-        records = Prepared.of(table.size + table.extra, columns, list(vectors.values()))
-        tokens = float(min(np.median(records.whole.sizes[r]) for r in (table.left, table.right)))
-        of_vectors = [VectorStats.of(n, groups.vectors[n][0], own) for n, own in vectors.items()]
-        rarity = rarity_among(records.whole)
-        stats = TableStats(list(missing), texts, of_vectors, rarity, tokens, groups.left_out)
-        stats.information = float(np.median(records.information(stats)))
+        self.table, self.placeholders, groups = table, Counter[str](), grouped(table)
+        self._missing, self._left_out = list(missing), groups.left_out
+        self._columns = self._read(groups.texts)
+        self._points = {n: (own[0], table.vectors(*own)) for n, own in groups.vectors.items()}
+        self._take_stock()
+
+    def _read(self, fields: dict[str, list[str]]) -> dict[str, tuple[TextColumn, Cells]]:
+        table, columns, texts = self.table, dict[str, tuple[TextColumn, Cells]](), {}
+        for name, parts in fields.items():
+            each = [without_placeholders(own, self._missing) for own in table.texts(parts)]
+            self.placeholders += sum((found for _, found in each), Counter())
+            texts[name] = sources = [cells for cells, _ in each]
+            if not any(map(any, sources)):
+                self._left_out[name] = "empty"
+                continue
+            kind = table.kinds.get(name) or kind_of(name, sources)
+            settings = KINDS[kind].settings_for(sources, list(table.decimals or "." * len(sources)))
+            column = TextColumn(name, parts, kind, settings, [])
+            columns[name] = column, column.cells(sources)
+        for name, (column, cells) in columns.items():
+            if KINDS[column.kind].has_fillers:
+                column.fillers = fillers(cells, [c for _, c in columns.values() if c is not cells])
+            if column.fillers:
+                found = cells.spelling[np.isin(cells.values, column.fillers)]
+                self.placeholders.update(cells.texts[place] for place in found)
+                columns[name] = column, column.cells(texts[name])
+        return columns
+
+    def leave_out(self, names: Sequence[str], reason: str) -> None:
+        """Go on as if the table lacked these fields."""
+        for name in names:
+            parts = self._columns.pop(name)[0].columns
+            self._left_out |= dict.fromkeys(parts, reason)
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        table, cells = self.table, [own for _, own in self._columns.values()]
+        vectors = [own for _, own in self._points.values()]
+        self.originals = _originals(
+            table, [*(own.values for own in cells), *map(digests_of, vectors)]
+        )
+        rows = np.flatnonzero(are_first := self.originals == np.arange(len(self.originals)))
+        self.sides = [own[are_first[own]] for own in (table.left, table.right)]
+        random, count = np.random.default_rng(0), np.clip(5 * len(rows), *_CHANCE_PAIRS)
+        chance = distinct_pairs(np.column_stack([random.choice(s, count) for s in self.sides]))
+        records = Prepared.of(len(are_first), cells, vectors)
+        stats = TableStats(
+            self._missing,
+            [TextStats.of(*own, rows, chance) for own in self._columns.values()],
+            [VectorStats.of(name, parts, own[rows]) for name, (parts, own) in self._points.items()],
+            rarity_among(records.whole, are_first),
+            float(min(np.median(records.whole.sizes[side]) for side in self.sides)),
+            self._left_out,
+            word_weights([(own.words, own.copies(rows)) for own in cells], len(rows)),
+        )
+        stats.information = float(np.median(records.information(stats)[rows]))
         super().__init__(stats)
         self._add(records)
-        self._is_crowded = np.zeros(len(self), bool)
-        self.chance = self.compare(chance)
+        self._chance = chance
+        self.chance_levels = np.array([field.compare(chance).level for field in self.fields])
 
-    def _kind_of(self, name: str, sources: list[list[str]]) -> tuple[str, list[Any]]:
-        decimals = list(self.table.decimals or "." * len(sources))
-        for kind, own in () if name in self.table.as_text else KINDS.items():
-            if (settings := own.recognise(name, sources, decimals)) is not None:
-                return kind, settings
-        return "text", []
+    def copies(self) -> Ints:
+        """Pairs of each record that has copies with each of those."""
+        rows = np.flatnonzero(self.originals[: self.table.size] != np.arange(self.table.size))
+        return np.column_stack([self.originals[rows], rows])
 
-    def compare(self, pairs: Ints) -> Compared:
-        return super().compare(pairs).in_crowds(self._is_crowded[pairs].any(axis=1))
-
-    def compare_candidates(self, pairs: Ints) -> Compared:
-        """These also show which records have very many rough copies."""
-        compared = super().compare(pairs)
-        rough = pairs[compared.is_rough_copy].ravel()
-        self._is_crowded = np.bincount(rough, minlength=len(self)) >= CROWD
-        return compared.in_crowds(self._is_crowded[pairs].any(axis=1))
+    def strangers(self) -> Compared:
+        """Some random pairs that are less alike than most."""
+        drawn = self.compare(self._chance[:: 1 + len(self._chance) // 1000])
+        return drawn.only(drawn.cosine.argsort(kind="stable")[: len(drawn.pairs) // 2])
 
     def search_keys(self) -> tuple[Any, list[Any], list[Array]]:
         """Sparse rows of the whole text, those of each field by how much it tells, and vectors."""
@@ -76,3 +108,13 @@ class Study(Comparer):
             for field, stats in zip(self._texts, self.stats.texts, strict=True)
         ]
         return self._whole.matrix(), by_field, [field.points.values for field in self._vectors]
+
+
+def _originals(table: Table, columns: Sequence[Ints]) -> Ints:
+    """For each record, the first of its source that is equal to it in every column of digests."""
+    keys = np.append(table.sources, np.full(table.extra, -1))
+    for digests in columns:
+        keys = keys * 1_000_003 + digests
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    found: Ints = firsts[places]
+    return found

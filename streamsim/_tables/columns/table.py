@@ -1,6 +1,6 @@
 """The records to be matched."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -23,7 +23,7 @@ class Table:
     columns: Columns = field(default_factory=dict)  # `flattened`.
     is_linked: bool = False  # Its pairs are those of a record from each of two sources.
     extra: int = 0
-    as_text: Collection[str] = ()  # Columns that are to be compared as text, whatever they hold.
+    kinds: Mapping[str, str] = field(default_factory=dict)  # Those that were given, by column.
     decimals: Sequence[str] = ()  # Each source's decimal mark, where it is known.
 
     @classmethod

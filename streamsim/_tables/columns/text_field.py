@@ -1,7 +1,6 @@
 """A field of text, numbers or dates. The last two are compared by their gap as well."""
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,26 +12,18 @@ from ..._base.types import Array, Floats, Ints
 from ..._inputs.spelling import letters_of
 from ..._inputs.tokens import Tokens, tokens_in
 from ..._window.nodes import distinct
-from .comparison import CLOSE, EQUAL, MISSING, Comparison, Frequencies, digest
-from .kinds import KINDS, Settings, Text
+from .comparison import EQUAL, Comparison, Frequencies, digest, missing_levels
+from .kinds import KINDS
+from .kinds.text import Settings, Text, latin
 from .token_vectors import Lookup, TokenVectors, rarity_among
+from .words import Words
 
 _EDITED = 60  # The letters that an edit distance looks at,
 _LONG = 1000  # which say little of a cell that has more than this.
 _MOSTLY, _LEAST_QUANTITIES = 0.8, 20  # The share and count of values that make a column numbers.
-_HAIR = 0.03  # Of the gap that a tenth of random pairs of measurements exceed.
-_NOT_DIGITS = bytes(code for code in range(256) if code not in b"0123456789")
 _BANDS = [(count, shift) for count in (16, 64, 256, 1024) for shift in (0, 0.5)]
 _CELL = np.dtype(
-    [
-        ("value", "i8"),
-        ("place", "f8"),
-        ("digits", "i4"),
-        ("spelling", "i4"),
-        ("surprise", "f4"),
-        ("is_long", "?"),
-        ("is_fraction", "?"),
-    ],
+    [("value", "i8"), ("place", "f8"), ("spelling", "i4"), ("rarity", "f4"), ("length", "i4")],
     align=True,
 )
 
@@ -45,49 +36,73 @@ def _value(letters: str, place: float) -> int:
 class Cells:
     """Some cells of a column, ready to be compared. Work is done once for each spelling."""
 
-    def __init__(self, sources: Sequence[Sequence[str]], kind: Text) -> None:
+    def __init__(
+        self, sources: Sequence[Sequence[str]], kind: Text, fillers: Collection[int] = ()
+    ) -> None:
+        """`fillers` are the digests of values that are to be missing."""
         cells = list[str]()
         for source, own in enumerate(sources):
-            clean = {text: text and kind.clean(text, source) for text in set(own)}
+            clean = {text: text and kind.clean(latin(text), source) for text in set(own)}
             cells += map(clean.__getitem__, own)
         self.spelling, examples = distinct(cells)
-        self.texts = texts = [cells[row] for row in examples.tolist()]
+        texts = [cells[row] for row in examples.tolist()]
         places = np.array(list(map(kind.position, texts)), float)
         plain = list(map(letters_of, texts))
-        self.tokens, self.starts = tokens_in(texts), [letters[:_EDITED] for letters in plain]
         self.each = np.zeros(len(texts), _CELL)
         self.each["value"] = [
             _value(letters, place) if text else 0
             for text, letters, place in zip(texts, plain, places.tolist(), strict=True)
         ]
-        self.each["place"] = kind.scaled(places)
-        self.each["digits"] = [
-            zlib.crc32(own.encode().translate(None, _NOT_DIGITS)) >> 1 for own in plain
-        ]
-        self.each["is_long"] = [len(letters) > _LONG for letters in plain]
-        self.each["is_fraction"] = places % 1 > 0
-        self.present = self.each["value"][self.spelling] != 0
+        self.each["place"], self.each["length"] = kind.scaled(places), list(map(len, plain))
+        for place in np.flatnonzero(np.isin(self.each["value"], list(fillers))) if fillers else ():
+            texts[place], self.each["value"][place], self.each["place"][place] = "", 0, np.nan
+        self.texts, self.starts = texts, [letters[:_EDITED] for letters in plain]
+        self.tokens, self.words = tokens_in(texts), Words.of(texts)
+        self.values = self.each["value"][self.spelling]
+
+    def copies(self, rows: Ints) -> Array:
+        """How many of these rows have each spelling."""
+        return np.bincount(self.spelling[rows], self.values[rows] != 0, len(self.texts))
 
 
 @dataclass
-class TextStats:
+class TextColumn:
+    """What a field of text is made of, and how its cells are read."""
+
     name: str
     columns: list[str]
     kind: str
     settings: Settings
+    fillers: list[int]
+
+    def cells(self, sources: Sequence[Sequence[str]]) -> Cells:
+        return Cells(sources, KINDS[self.kind](self.settings), self.fillers)
+
+
+@dataclass
+class TextStats(TextColumn):
     frequencies: Frequencies
     rarity: Lookup
+    letters: float  # In a typical cell.
     chance_gaps: Floats  # Between random pairs, in order. Only numbers and dates have any.
 
     @classmethod
-    def of(cls, about: tuple[str, list[str], str, Settings], cells: Cells, chance: Ints) -> Self:
-        rows = cells.each[cells.spelling]
-        copies = np.bincount(cells.spelling, cells.present)
-        gaps = abs(np.subtract(*rows["place"][chance].T))
-        enough = max(_MOSTLY * cells.present.sum(), _LEAST_QUANTITIES)
-        gaps = np.sort(gaps[(gaps == gaps) & (np.isfinite(rows["place"]).sum() > enough)])
-        frequencies = Frequencies.among(rows["value"][cells.present])
-        return cls(*about, frequencies, rarity_among(cells.tokens, copies), gaps)
+    def of(cls, column: TextColumn, cells: Cells, rows: Ints, chance: Ints) -> Self:
+        """Among some `rows`."""
+        places, values = cells.each["place"][cells.spelling], cells.values[rows]
+        gaps = abs(np.subtract(*places[chance].T))
+        enough = max(_MOSTLY * np.count_nonzero(values), _LEAST_QUANTITIES)
+        gaps = np.sort(gaps[(gaps == gaps) & (np.isfinite(places[rows]).sum() > enough)])
+        frequencies = Frequencies.among(values[values != 0])
+        rarity = rarity_among(cells.tokens, cells.copies(rows))
+        letters = float(np.median(cells.each["length"][cells.spelling[rows]][values != 0]))
+        return cls(
+            **vars(column),
+            frequencies=frequencies,
+            rarity=rarity,
+            letters=letters,
+            chance_gaps=gaps,
+        )
 
 
 class TextField:
@@ -95,7 +110,6 @@ class TextField:
 
     def __init__(self, stats: TextStats) -> None:
         self.name, self._stats = stats.name, stats
-        self.kind = KINDS[stats.kind](stats.settings)
         self._cells = Growing(_CELL)  # Of each row. The rest is of each spelling.
         self._vectors, self._starts = TokenVectors(stats.rarity), Growing(object)
         self._texts = Growing(object)
@@ -103,7 +117,7 @@ class TextField:
     def add(self, cells: Cells) -> None:
         each = cells.each
         each["spelling"] = len(self._starts) + np.arange(len(each))
-        each["surprise"] = self._stats.frequencies.surprise.of(each["value"])
+        each["rarity"] = self._stats.frequencies.rarity(each["value"])
         self._cells.extend(each[cells.spelling])
         self._vectors.add(cells.tokens)
         self._starts.extend(np.array(cells.starts, object))
@@ -127,26 +141,27 @@ class TextField:
 
     def compare(self, pairs: Ints) -> Comparison:
         a, b = (self._cells.values.take(rows) for rows in pairs.T)
-        has_a, has_b = a["value"] != 0, b["value"] != 0
-        both = has_a & has_b
-        level = np.where(both, EQUAL, MISSING).astype(np.int8)
-        cosine, edit = both.astype(np.float32), both.astype(np.float32)
-        differ = np.flatnonzero(both & (a["value"] != b["value"]))
-        spellings = np.array([a["spelling"][differ], b["spelling"][differ]])
+        level = missing_levels(a["value"] != 0, b["value"] != 0)
+        cosine, edit, is_one_edit, nearness = np.zeros((4, len(pairs)), np.float32)
+        cosine[:] = edit[:] = nearness[:] = level == EQUAL
+        rarity = a["rarity"] * (a["value"] == b["value"]) * cosine
+        differ = np.flatnonzero((level == EQUAL) & (a["value"] != b["value"]))
+        a, b = a.take(differ), b.take(differ)
+        spellings = np.array([a["spelling"], b["spelling"]])
         cosine[differ] = self._vectors.products(spellings.T)
-        starts = self._starts.values[spellings].tolist()
-        edit[differ] = process.cpdist(*starts, scorer=distance.OSA.normalized_similarity)
-        np.copyto(edit, cosine, where=a["is_long"] | b["is_long"])
-        is_close = (edit >= CLOSE) & (a["digits"] == b["digits"])
+        starts, lengths = (
+            self._starts.values[spellings].tolist(),
+            np.maximum(a["length"], b["length"]),
+        )
+        edits = process.cpdist(*starts, scorer=distance.OSA.distance)
+        by_edits = 1 - edits / lengths.clip(1, _EDITED)
+        edit[differ] = np.where(lengths > _LONG, cosine[differ], by_edits)
+        is_one_edit[differ] = (edits == 1) & (lengths > 2)
         similarity = np.maximum(cosine[differ], edit[differ] ** 2)
+        gaps = abs(a["place"] - b["place"])
+        nearness[differ] = np.nan_to_num(0.5 - np.log10(gaps + 1e-4) / 8).clip(0)
         if len(chance := self._stats.chance_gaps):  # A gap that it gives once in 1,000 counts as 1.
-            gaps = abs(a["place"][differ] - b["place"][differ])
-            is_close[differ] |= (gaps < _HAIR * chance[len(chance) * 9 // 10]) & a["is_fraction"][
-                differ
-            ]
-            rarity = np.log10(len(chance) / (chance.searchsorted(gaps, "right") + 1)) / 3
-            similarity = np.where(gaps == gaps, np.maximum(0.8 * similarity, rarity), similarity)
-        left, right = self._texts.values[spellings]
-        similarity = self.kind.similarity(left, right, similarity)
+            by_gap = np.log10(len(chance) / (chance.searchsorted(gaps, "right") + 1)) / 3
+            similarity = np.where(gaps == gaps, np.maximum(0.8 * similarity, by_gap), similarity)
         level[differ] = (10 * similarity).clip(0, 9)
-        return Comparison(level, cosine, edit, a["surprise"].copy(), has_a != has_b, is_close)
+        return Comparison(level, cosine, edit, is_one_edit, nearness, rarity)

@@ -10,6 +10,7 @@ from ..._base.growing import Growing
 from ..._base.types import Array, Ints
 from ..._inputs.tokens import Tokens
 from ..._kernels.sparse_rows import pair_products
+from ..._kernels.text.tables import TOKEN_SLOTS
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Lookup:
 def rarity_among(tokens: Tokens, copies: Array | None = None) -> Lookup:
     """The weight of each token, by how few rows have it. A row may stand for many `copies`."""
     counts = np.bincount(tokens.slots, None if copies is None else copies.repeat(tokens.sizes))
-    used, total = np.flatnonzero(counts), len(tokens.sizes) if copies is None else copies.sum()
+    used, total = np.flatnonzero(counts > 0), len(tokens.sizes) if copies is None else copies.sum()
     weights = np.log((total + 1) / (np.append(counts[used], 0) + 1)) + 1
     return Lookup(used.astype(np.int32), weights.astype(np.float32))
 
@@ -59,8 +60,8 @@ class TokenVectors:
         return pair_products(*parts, np.ascontiguousarray(pairs, np.int64))
 
     def matrix(self) -> Any:
-        """A sparse matrix, with a column for each token that some row has."""
-        slots = self._slots.values
-        columns = np.cumsum(np.bincount(slots, minlength=1) > 0, dtype=np.int32)
-        entries = self._weights.values, columns[slots] - 1, self._starts.values
-        return sparse.csr_matrix(entries, (len(self), max(1, columns[-1])))
+        """A sparse matrix, with one column for unknown tokens and then one for each other."""
+        known, columns = self._rarity.keys, np.zeros(TOKEN_SLOTS, np.int32)
+        columns[known] = 1 + np.arange(len(known))
+        entries = self._weights.values, columns[self._slots.values], self._starts.values
+        return sparse.csr_matrix(entries, (len(self), 1 + len(known)))

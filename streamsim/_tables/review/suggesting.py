@@ -3,50 +3,89 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
-from ..._base.types import Array, Ints
-from ..scoring.scorer import Scorer
+from ..._base.types import Array, Floats, Ints
+from ..entities.joining import Entities
+from ..entities.links import Links
+from ..pairs import are_among, keys_of
+from ..scoring.labels import Labels
+from ..scoring.scorer import Doubts, Scorer
 
-_MOST_CONSIDERED = 20_000
-_STAKE, _VARIETY = 0.1, 0.25
-_SURE, _LEAST_GROUP = 4.0, 4  # Log-odds, and records.
+_CONSIDERED = 1500  # Pairs, for each of three reasons.
+_MOST_PLANNED = 200  # Questions that are each chosen in the light of those before.
+_FAIRLY_SURE = 0.7  # The threshold for groups that are taken as settled,
+_WITHIN_A_GROUP = 0.3  # and what a question within one is then worth.
+_STAKE, _LUCK = 0.3, 0.3  # Powers of a pair's count of matches, and of a random number.
+_LESSON = 0.003  # The share of all matches that the most telling answer is taken to put right.
 
 
 def suggested(
-    scorer: Scorer, are_new: Callable[[Ints], Array], count: int, random: np.random.Generator
+    scorer: Scorer,
+    labels: Labels,
+    are_new: Callable[[Ints], Array],
+    count: int,
+    random: np.random.Generator,
 ) -> Ints:
-    """Candidates that may lie at even odds, given the scorer's own doubt, in random order.
+    """The pairs whose labels would teach most, or settle most, in random order.
 
-    Records with many matches come first, since more pairs hang on them. Only pairs that `are_new`
-    are asked. A record, or two groups of records, come twice only if there are too few others.
+    Only pairs that `are_new` are asked. A record, or two groups of records, come twice only if
+    there are too few others.
     """
-    places = np.argsort(abs(scorer.log_odds))[: _MOST_CONSIDERED + 20 * count]
-    places = places[are_new(scorer.pairs[places])]
-    pairs = scorer.pairs[places]
-    # Drawn from the doubt, they are spread over where the boundary may be, and not where it seems.
-    distance = abs(
-        scorer.log_odds[places] / scorer.doubts(places) + random.normal(size=len(places))
-    )
-    matches = np.bincount(scorer.pairs.ravel(), expit(scorer.log_odds).repeat(2))
-    distance -= _STAKE * np.log1p(matches[pairs]).sum(axis=1)
-    groups = _sure_groups(scorer)[pairs]
-    distance += groups[:, 0] == groups[:, 1]  # Other links hold these together already.
-    order = np.argsort(distance + random.exponential(_VARIETY, len(places))).tolist()
-    used, chosen = set[object](), list[int]()
-    for place in order:
-        about = [*pairs[place].tolist(), frozenset(groups[place].tolist())]
-        if len(chosen) < count and used.isdisjoint(about):
-            used.update(about)
-            chosen.append(place)
+    labels = labels.within(scorer.table)
+    scored, group_of = Links(scorer.pairs, scorer.log_odds), np.arange(scorer.table.size)
+    if not scorer.table.is_linked:
+        entities = Entities(scorer, labels, _FAIRLY_SURE)
+        scored, group_of = Links(entities.pairs, entities.log_odds), entities.numbers
+    sizes, groups = np.bincount(group_of), np.sort(group_of[scored.pairs])
+    is_open = (groups[:, 0] != groups[:, 1]) & ~are_among(groups, np.sort(group_of[labels.pairs]))
+    all_matches = max(1, sizes @ (sizes - 1) / 2, scored.probability.sum())
+    settles = is_open * sizes[groups].prod(axis=1) / all_matches
+    places = _considered(scored.log_odds, settles, count, random)
+    places = places[are_new(scored.pairs[places])]
+    pairs, groups, settles = scored.pairs[places], keys_of(groups[places]), settles[places]
+    matches = np.bincount(scored.pairs.ravel(), scored.probability.repeat(2))
+    stakes = (1 + matches[pairs]).prod(axis=1) ** _STAKE
+    stakes[~is_open[places]] *= _WITHIN_A_GROUP
+    doubts, luck = scorer.doubts(*scored.only(places)), random.random(len(places)) ** _LUCK
+
+    def worth() -> Floats:
+        chance, teaches = _prospects(doubts)
+        teaches *= stakes * _LESSON / (stakes * teaches).max(initial=1e-30)
+        return np.asarray(luck * (teaches + settles * np.minimum(chance, 1 - chance) + 1e-30))
+
+    chosen = list[int]()
+    for _ in range(min(count, _MOST_PLANNED, len(places))):
+        chosen.append(best := int(worth().argmax()))
+        _take_as_answered(doubts, best)
+        luck[np.isin(pairs, pairs[best]).any(axis=1) | (groups == groups[best])] *= 1e-3
+        luck[best] = -1
+    order = np.argsort(-worth(), kind="stable").tolist()
     found: Ints = pairs[random.permutation([*dict.fromkeys(chosen + order)][:count]).astype(int)]
     return found
 
 
-def _sure_groups(scorer: Scorer) -> Ints:
-    """A number for each record, which it shares only if sure links join it to several others."""
-    (a, b), count = scorer.pairs[scorer.log_odds > _SURE].T, scorer.table.size
-    groups = connected_components(sparse.coo_matrix((np.ones(len(a)), (a, b)), (count, count)))[1]
-    return np.where(np.bincount(groups)[groups] >= _LEAST_GROUP, groups, count + np.arange(count))
+def _considered(log_odds: Floats, settles: Floats, count: int, random: np.random.Generator) -> Ints:
+    """The pairs nearest to even odds, some of the next, and some that would settle much."""
+    nearest = np.argsort(distance := abs(log_odds), kind="stable")
+    first, rest, _ = np.split(nearest, [_CONSIDERED + 5 * count, 50 * _CONSIDERED + 5 * count])
+    weighty = np.argsort(-settles * expit(-distance / 2) * random.random(len(nearest)))
+    return np.unique(
+        np.hstack([first, random.permutation(rest)[:_CONSIDERED], weighty[:_CONSIDERED]])
+    )
+
+
+def _prospects(doubts: Doubts) -> tuple[Floats, Floats]:
+    """The chance that each answer is yes, and how much it would teach. Outliers teach little."""
+    variance = np.einsum("ij,ij->i", doubts.spread, doubts.spread) + 1e-9
+    widening = np.sqrt(1 + np.pi / 8 * variance)  # MacKay's, for the mean of a sigmoid.
+    chance, usual = expit(doubts.log_odds / widening), np.median(np.append(variance, 1))
+    return chance, chance * (1 - chance) * np.sqrt(variance / (usual + variance)) / widening
+
+
+def _take_as_answered(doubts: Doubts, place: int) -> None:
+    """Whatever the answer, the spread shrinks along that pair's own."""
+    own = doubts.spread[place].copy()
+    variance = own @ own + 1e-9
+    shrinking = (1 - (1 + 0.2 * variance) ** -0.5) / variance
+    doubts.spread[:] -= np.outer(doubts.spread @ own, shrinking * own)

@@ -10,19 +10,23 @@ from ..pairs import distinct_pairs
 from ..scoring.labels import Labels
 from ..scoring.scorer import Scorer
 
-_LEAST_LABELS = 20
+_LEAST_LABELS, _SOME_LABELS, _MANY_LABELS = 20, 50, 200
+_POOR, _DOUBTFUL = 0.6, 0.8  # Expected F1.
 _LARGE_SHARE, _LARGE = 0.01, 20  # An entity with more of the table, and more records, is checked.
 
 
-def warn_if_guessing(scorer: Scorer, labels: Labels) -> None:
-    kinds = set(labels.are_matches.tolist())
+def warn_if_guessing(scorer: Scorer, labels: Labels, expected_f1: float) -> None:
+    kinds, count = set(labels.are_matches.tolist()), len(labels.pairs)
     if len(kinds) == 1:
         word = "yes" if True in kinds else "no"
         warn(f"every label is {word}, so they bind their own pairs and teach nothing about others")
-    if (cause := scorer.cause_for_doubt()) and (
-        len(kinds) < 2 or len(labels.pairs) < _LEAST_LABELS
-    ):
-        warn(f"the result is a guess, because {cause}; label some pairs from `suggest`")
+    wanted = min(scorer.table.size, _MANY_LABELS if expected_f1 < _POOR else _SOME_LABELS)
+    cause = scorer.cause_for_doubt() if len(kinds) < 2 or count < _LEAST_LABELS else None
+    if expected_f1 < _DOUBTFUL and (len(kinds) < 2 or count < wanted):
+        cause = cause or f"many pairs are near even odds, and it expects an F1 of {expected_f1:.1f}"
+    if cause:
+        more = max(wanted - count, min(wanted, _LEAST_LABELS))
+        warn(f"the result is a guess, because {cause}; label about {more} pairs from `suggest`")
 
 
 def warn_if_swallowed(entities: Entities, scorer: Scorer, threshold: float) -> None:

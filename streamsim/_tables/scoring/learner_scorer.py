@@ -16,7 +16,7 @@ from ..candidates.search import candidates, found_by
 from ..columns.table import Table
 from ..pairs import NO_PAIRS, distinct_pairs
 from .labels import Labels
-from .scorer import Scorer
+from .scorer import Doubts, Scorer
 
 _EXPERT = 1000  # Labelled pairs.
 _SURE = 1 - 1e-15
@@ -60,8 +60,8 @@ class LearnerScorer(Scorer):
     def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
         return pair_scores(self.model, self._rows, pairs)[:, SIMILARITY]
 
-    def doubts(self, places: Ints) -> Floats:
-        return np.ones(len(places))
+    def doubts(self, pairs: Ints, log_odds: Floats) -> Doubts:
+        return Doubts(log_odds, np.ones((len(pairs), 1)))
 
     def cause_for_doubt(self) -> str | None:
         return None

@@ -33,18 +33,18 @@ def logistic(x: Array, y: Array, offset: Array, counts: Array | float = 1.0) -> 
     return Fit(weights, curvature)
 
 
-def forgiving_logistic(x: Array, y: Array, offset: Array, count: int) -> Fit:
+def forgiving_logistic(x: Array, y: Array, offset: Array, counts: Floats, count: int) -> Fit:
     """The same, where some of the first `count` labels may be slips.
 
     Each of those counts by the chance that it is no slip, as a fit to all the others would see it.
     """
-    fit, trust, slips = logistic(x, y, offset), np.ones(len(y)), _SLIPS
+    fit, trust, slips = logistic(x, y, offset, counts), counts.copy(), _SLIPS
     for _ in range(4):
         z = offset + x @ fit.weights
         p, leverage = expit(z), trust * (x * np.linalg.solve(fit.curvature, x.T).T).sum(axis=1)
         without_it = z - leverage * (y - p) / (1 - leverage * p * (1 - p))
         meant = (1 - 2 * slips) * expit(np.where(y, without_it, -without_it)[:count])
         trust[:count] = meant / (meant + slips)
-        slips = ((1 - trust).sum() / 2 + _SLIPS * _AS_IF_SEEN_IN) / (count + _AS_IF_SEEN_IN)
+        slips = ((1 - trust[:count]).sum() / 2 + _SLIPS * _AS_IF_SEEN_IN) / (count + _AS_IF_SEEN_IN)
         fit = logistic(x, y, offset, trust)
     return fit

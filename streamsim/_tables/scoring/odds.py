@@ -1,66 +1,99 @@
-"""The odds that two records match, from what a table showed with no labels."""
+"""The odds that two records match, with no labels: by the pair alone, and then in its table."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from ..._base.types import Array, Floats
+from ..._base.cores import slices
+from ..._base.types import Array, Floats, Ints
 from ..columns.comparer import Compared
-from ..columns.comparison import EQUAL, MISSING
-from .field_weights import FieldWeights
+from ..columns.comparison import EQUAL
+from .context import Context
+from .network import Ensemble
+from .outline import Outline, level_counts
+from .profile import Profile
+from .relevance import picked_levels
 
-USUAL_LINE = -10, 20  # From a cosine to log-odds, in a table of which nothing is known.
-_COPIES = 4.0  # The least log-odds of a record with its copy.
-_SMALL = 200  # Records.
+HOPELESS = -7.0  # Log-odds by the first network, below which a pair gets no closer look.
+_COPIES, _NOTHING_SHARED = 5.0, -12.0  # The least log-odds of copies, and those of blanks.
+_SAMPLE = 100_000  # Candidates.
+AT_ONCE = 100_000
+
+Compare = Callable[[slice], Compared]  # Some of the candidates.
+
+
+class Scores(NamedTuple):
+    log_odds: Floats
+    hidden: Array  # The network's last layer, or NaN if the pair was not put to it.
+
+
+def bounded(compared: Compared, log_odds: Array) -> Floats:
+    """Copies match, and records that have nothing to compare do not."""
+    are_blank = (compared.levels > EQUAL).all(axis=0) & (compared.cosine == 0)
+    found = np.where(are_blank, _NOTHING_SHARED, log_odds.astype(float))
+    return np.where(compared.is_copy, np.maximum(found, _COPIES), found)
+
+
+def first_profile(outline: Outline, count: int, compare: Compare) -> Profile:
+    """From `count` candidates. Until they are scored, matches are what the other fields pick."""
+    step = 1 + count // _SAMPLE
+    picked = picked_levels(outline, compare(slice(0, None, step)), 1 / step)
+    return Profile(outline, picked, picked, min(outline.sides) / 2)
 
 
 @dataclass
-class Odds:
-    """Log-odds that mix each field's evidence with the whole record's cosine.
+class PairOdds:
+    """Those of a pair by its two records alone."""
 
-    Fields are seldom independent, so their evidence alone would be too sure.
-    """
+    network: Ensemble
+    profile: Profile
 
-    records: int  # In the table that they came from.
-    cosine_share: float
-    intercept: float = -8.0  # From the cosine to log-odds,
-    slope: float = 40.0  # as a line.
-    base: float = 0.0  # The log-odds of a random pair, to which each field's evidence is added.
-    weights: list[FieldWeights] = field(default_factory=list)
-    shift: float = 0.0  # What is taken off it all.
-    is_doubtful: bool = False  # Records were alike by degrees, so the shift may be far off.
-    # Where a record has at most one partner: the centre and the weights of a correction that was
-    # fitted to near misses, and what is added because few records are left without a partner.
-    near_misses: list[Array] = field(default_factory=list)
-    scarcity: float = 0.0
+    def __call__(self, compared: Compared) -> Scores:
+        log_odds, hidden = self.network(self.profile, compared, self.profile.features(compared))
+        return Scores(bounded(compared, log_odds), hidden)
 
-    def evidence(self, compared: Compared) -> Array:
-        """Pairs × fields."""
-        each = zip(self.weights, compared.fields, strict=True)
-        return np.column_stack([weights.evidence(own) for weights, own in each])
 
-    def log_odds(self, compared: Compared) -> Floats:
-        cosine, share = compared.cosine.astype(float), self.cosine_share
-        by_cosine = self.intercept + self.slope * cosine
-        by_fields = self.base + self.evidence(compared).sum(axis=1, dtype=float)
-        found: Floats = share * by_cosine + (1 - share) * by_fields - self.shift
-        # A small table shows too little of itself, so a high cosine counts as it usually does.
-        usual = USUAL_LINE[0] + USUAL_LINE[1] * cosine
-        found += np.maximum(0, usual - found) / (1 + (self.records / _SMALL) ** 2)
-        # Many copies of one record make its values look common, and so hide that they are copies.
-        found = np.where(compared.is_copy, np.maximum(found, _COPIES), found)
-        if self.near_misses:
-            centre, weights = self.near_misses
-            found += self.near_miss_features(compared, found) @ weights - centre @ weights
-        return found + self.scarcity
+class TableOdds:
+    """Those of a pair among its table's candidates, by what the first network believes of those."""
 
-    def near_miss_features(self, compared: Compared, log_odds: Floats) -> Array:
-        return np.column_stack([np.full(len(log_odds), 2), self.features(compared), 0.2 * log_odds])
+    def __init__(self, alone: PairOdds, originals: Ints, count: int, compare: Compare) -> None:
+        """`originals` has each of the table's own records' first copy."""
+        self.alone, self._size, log_odds, hopeful = alone, len(originals), [], []
+        for span in slices(max(1, count), AT_ONCE):
+            log_odds.append(alone(compared := compare(span)).log_odds)
+            hopeful.append(compared.only(log_odds[-1] > HOPELESS))
+        self.first, self.hopeful = np.hstack(log_odds), Compared.joined(hopeful)
+        hopeful.clear()
+        first, (pairs, cosine, levels, *_) = self.first[self.first > HOPELESS], self.hopeful
+        # A large entity has many pairs, which say little more than a few would.
+        degrees = np.bincount(pairs.ravel(), expit(first).repeat(2))
+        weights = expit(first) / np.sqrt(1 + degrees[pairs].sum(axis=1))
+        outline, picked = alone.profile.outline, alone.profile.picked
+        self.profile = Profile(outline, picked, level_counts(levels, weights), expit(first).sum())
+        parts = map(self.hopeful.only, slices(max(1, len(pairs)), AT_ONCE))
+        by_fields = np.hstack([self._by_fields(own) for own in parts])
+        self._context = Context(outline, originals, pairs, first, by_fields, cosine)
 
-    def features(self, compared: Compared) -> Array:
-        """What a fit may correct it by, each scaled by how far it is trusted to."""
-        columns = [5 * compared.cosine, *(0.25 * self.evidence(compared).T)]
-        for own in compared.fields:
-            parts = own.cosine, own.edit, own.level == MISSING, own.level == EQUAL
-            columns += [1.5 * part for part in parts]
-        return np.array(columns, np.float32).T
+    def _by_fields(self, compared: Compared) -> Array:
+        return self.profile.log_odds(self.profile.evidence(compared))
+
+    def features(self, compared: Compared, first: Floats) -> Array:
+        """What the second network sees of pairs that have these `first` log-odds."""
+        scores = first.astype(np.float32), self._by_fields(compared), compared.cosine
+        around = self._context.features(compared.pairs, *scores)
+        return np.hstack([self.profile.features(compared), around])
+
+    def __call__(
+        self, network: Ensemble, compared: Compared, first: Floats | None = None
+    ) -> Scores:
+        """Hopeless pairs keep their `first` log-odds, and so do those from outside the table."""
+        log_odds = self.alone(compared).log_odds if first is None else first.copy()
+        put = (log_odds > HOPELESS) & (compared.pairs < self._size).all(axis=1)
+        own = compared if put.all() else compared.only(put)
+        log_odds[put], found = network(self.profile, own, self.features(own, log_odds[put]))
+        hidden = np.full((len(put), found.shape[1]), np.nan, np.float32)
+        hidden[put] = found
+        return Scores(bounded(compared, log_odds), hidden)

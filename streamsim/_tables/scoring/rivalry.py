@@ -1,39 +1,32 @@
-"""Competition between the pairs that share a record, where each record has at most one partner."""
+"""Competition between the pairs that share a record, if each record has at most one partner."""
 
 import numpy as np
 
 from ..._base.types import Array, Floats, Ints
-from ..columns.table import Table
-from ..pairs import ranks
+from ..pairs import keys_of
 
 _ROUNDS = 10
-_CLEAR_LEAD = 2.5  # Among equals, the first leads the second by twice what that leads the third.
 
 
-def rivalled(pairs: Ints, log_odds: Floats) -> Floats:
-    """Each pair's log-odds once its rivals have had their share, by belief propagation."""
-    (left, right), odds = pairs.T, np.exp(log_odds.clip(-60, 30))
+class Rivals:
+    """Candidates in order, whose claims on `count` records are settled by belief propagation."""
 
-    def share(rows: Ints, claims: Floats) -> Floats:
-        rivals = np.bincount(rows, claims)[rows] - claims
-        left_over: Floats = 1 / (1 + rivals.clip(0))
-        return left_over
+    def __init__(self, pairs: Ints, log_odds: Array, count: int) -> None:
+        odds, free = np.exp(log_odds.clip(-60, 25), dtype=float), np.ones((2, len(pairs)))
+        claimed = np.zeros((2, count))
+        for _ in range(_ROUNDS):
+            for side, rows in enumerate(pairs.T):
+                claims = odds * free[1 - side]
+                claimed[side] = np.bincount(rows, claims, count)
+                free[side] = 1 / (1 + (claimed[side, rows] - claims).clip(0))
+        self._keys, self._costs = (
+            np.append(keys_of(pairs), 2**62),
+            np.append(-np.log(free).sum(0), 0),
+        )
+        self._of_records = np.log1p(claimed.sum(axis=0))
 
-    of_left = of_right = np.ones(len(pairs))
-    for _ in range(_ROUNDS):
-        of_left = share(left, odds * of_right)
-        of_right = share(right, odds * of_left)
-    found: Floats = np.log(odds * of_left * of_right)
-    return found
-
-
-def has_clear_winners(table: Table, pairs: Ints, cosine: Array) -> bool:
-    """Whether two tables look one to one: a record's best candidate is well ahead of its second."""
-    if not table.is_linked:
-        return False
-    rows = pairs[:, table.smaller_side]
-    order = np.argsort(rows, kind="stable")
-    place = np.where(np.bincount(rows)[rows] >= 3, ranks(rows, cosine), -1)[order]
-    first, second, third = (cosine[order][place == j] for j in range(3))
-    likely = np.argsort(first)[len(first) // 2 :]
-    return bool((first - second)[likely].sum() > _CLEAR_LEAD * (second - third)[likely].sum())
+    def cost(self, pairs: Ints) -> Floats:
+        """What the rivals of any pairs take off their log-odds."""
+        places = self._keys.searchsorted(keys := keys_of(pairs))
+        of_others = self._of_records[pairs].sum(axis=1)
+        return np.where(self._keys[places] == keys, self._costs[places], of_others)

@@ -1,9 +1,16 @@
 """What the commands need of whatever scores a table's pairs."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from ..._base.types import Floats, Ints
+from ..._base.types import Array, Floats, Ints
 from ..columns.table import Table
+
+
+class Doubts(NamedTuple):
+    """What labels might yet change about some pairs."""
+
+    log_odds: Floats
+    spread: Array  # Pairs × factors. The errors of the log-odds are this times standard normals.
 
 
 class PairScores(Protocol):
@@ -26,8 +33,8 @@ class Scorer(PairScores, Protocol):
     def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
         """Figures up to 1 that rise with the log-odds."""
 
-    def doubts(self, places: Ints) -> Floats:
-        """The standard error of the log-odds of the candidates at some places."""
+    def doubts(self, pairs: Ints, log_odds: Floats) -> Doubts:
+        """Of pairs that it has scored so."""
 
     def cause_for_doubt(self) -> str | None:
         """Why its scores would be a guess without labels."""

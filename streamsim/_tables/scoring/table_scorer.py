@@ -1,24 +1,31 @@
-"""The scorer of a whole table, by a `TableModel` that is fitted to it."""
+"""The scorer of a whole table: by the networks, and then by any labels."""
 
-import math
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
+from ..._base.cores import slices
 from ..._base.types import Floats, Ints
-from ..candidates.search import Search, candidates
+from ..candidates.search import table_candidates
+from ..columns.comparer import Compared
 from ..columns.study import Study
-from ..pairs import distinct_pairs
-from .context import Context
+from ..pairs import NO_PAIRS, distinct_pairs
+from .correction import Correction
 from .labels import Labels
-from .model import TableModel
-from .scorer import Scorer
+from .network import shipped
+from .odds import AT_ONCE, HOPELESS, PairOdds, Scores, TableOdds, first_profile
+from .outline import Outline
+from .relevance import search_without_noise
+from .scorer import Doubts, Scorer
+from .teaching import taught
+from .text_gains import GAINS
 
 _MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learner's time.
-_DOUBT_IF_UNANIMOUS = 3.0  # Times the usual.
 _MOST_TRAINED_ON = 20_000  # Labels. All of them bind.
 _EQUAL_SAY = 200  # With so many labels from other tables, a learner counts as much as the model.
 _LEAST_RECORDS = 20
+_SAMPLE = 6000  # Candidates.
 
 
 class TableScorer(Scorer):
@@ -29,26 +36,60 @@ class TableScorer(Scorer):
     def __init__(
         self, study: Study, labels: Labels, one_to_one: bool, k: int, learner: Scorer | None = None
     ) -> None:
-        self._study, self._search, self.table = study, Search(study), study.table
-        own = labels.within(self.table)
-        self.pairs = distinct_pairs(candidates(self.table, self._search, k), own.pairs)
-        self._compared = study.compare_candidates(self.pairs)
-        self._context = Context(study, self._compared, one_to_one)
-        latest = labels.only(np.arange(len(labels.pairs))[-_MOST_TRAINED_ON:])
-        self.model = TableModel.fit(study, self._compared, latest, self._context)
-        self._learner, foreign = learner, len(labels.pairs) - len(own.pairs)
+        self.study, self._search, self.table = study, search_without_noise(study), study.table
+        pairs, self._networks = table_candidates(study, self._search, k), shipped()
+
+        def compare(span: slice) -> Compared:
+            return study.compare(pairs[span])
+
+        profile = first_profile(Outline.of(study, one_to_one), len(pairs), compare)
+        originals = study.originals[: self.table.size]
+        self.odds = TableOdds(
+            PairOdds(self._networks.alone, profile), originals, len(pairs), compare
+        )
+        self._learner, foreign = learner, np.count_nonzero(~labels.are_within(self.table))
         self._learner_share = foreign / (foreign + _EQUAL_SAY)
-        self._is_unanimous = len(own.pairs) > 0 and not latest.are_of_both_kinds
-        alone = self._with_text(self.pairs, self.model.log_odds(self._compared, self._context))
-        self.log_odds = self._context.rivalled(self.model.odds, alone, own)
+        self.labels = labels.only(np.arange(len(labels.pairs))[-_MOST_TRAINED_ON:])
+        # Someone may give only the matches that they know, which show nothing of where those end.
+        self.correction = self._fit[0] if self.labels.are_of_both_kinds else None
+        log_odds = self.odds.first.copy()
+        if self.correction:
+            for span in slices(len(pairs), AT_ONCE):
+                log_odds[span] = self.corrected(compare(span), log_odds[span])
+        else:
+            hopeful = np.flatnonzero(log_odds > HOPELESS)
+            for span in slices(len(hopeful), AT_ONCE):
+                own = self.odds.hopeful.only(span)
+                log_odds[hopeful[span]] = self.corrected(own, log_odds[hopeful[span]])
+        copies = NO_PAIRS if self.table.is_linked else study.copies()
+        further = distinct_pairs(copies, labels.within(self.table).pairs, without=pairs)
+        self.pairs = np.vstack([pairs, further])
+        self.log_odds = np.append(self._with_text(pairs, log_odds), self.score(further))
+
+    def _scores(self, compared: Compared, first: Floats | None = None) -> Scores:
+        return self.odds(self._networks.in_context, compared, first)
+
+    def corrected(self, compared: Compared, first: Floats | None = None) -> Floats:
+        """Log-odds, without what gCosLA adds."""
+        scores = self._scores(compared, first)
+        return self.correction(compared, scores) if self.correction else scores.log_odds
+
+    @cached_property
+    def sample(self) -> Compared:
+        """Some of the candidates that may match."""
+        hopeful = self.odds.hopeful
+        return hopeful.only(slice(0, None, 1 + len(hopeful.pairs) // _SAMPLE))
+
+    @cached_property
+    def _fit(self) -> tuple[Correction, Floats]:
+        return taught(self.study, self.labels, self.odds.profile, self.sample, self._scores)
 
     def _with_text(self, pairs: Ints, log_odds: Floats) -> Floats:
-        if not self.model.text:
-            return log_odds
-        near = np.sort(np.argsort(abs(log_odds))[:_MOST_REREAD])
-        near = near[abs(log_odds[near]) < _FAR]
-        log_odds[near] += self.model.by_text(self._study, pairs[near])
+        if self.correction:
+            log_odds = self.correction.with_text(self.study, pairs, log_odds)
         if self._learner and self._learner_share:
+            near = np.sort(np.argsort(abs(log_odds))[:_MOST_REREAD])
+            near = near[abs(log_odds[near]) < _FAR]
             own = self._learner.score(pairs[near]).clip(-_FAR, _FAR)
             log_odds[near] += self._learner_share * (own - log_odds[near])
         return log_odds
@@ -57,35 +98,38 @@ class TableScorer(Scorer):
         return self._search(queries, targets, k)
 
     def score(self, pairs: Ints) -> Floats:
-        compared = self._study.compare(pairs)
-        alone = self._with_text(pairs, self.model.log_odds(compared, self._context))
-        return alone + self._context.most_cost(self.model.odds, compared)
+        parts = (self.corrected(self.study.compare(pairs[s])) for s in slices(len(pairs), AT_ONCE))
+        return self._with_text(pairs, np.hstack([np.empty(0), *parts]))
 
     def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
         return np.asarray(expit(log_odds / 10))
 
-    def doubts(self, places: Ints) -> Floats:
-        """If all the labels so far agree, the boundary may be far from where they were asked."""
-        doubts = self.model.doubts(self._compared.only(places), self._context)
-        return doubts * (_DOUBT_IF_UNANIMOUS if self._is_unanimous else 1)
+    def doubts(self, pairs: Ints, log_odds: Floats) -> Doubts:
+        """Labels that all agree count here, so that questions move on to find the boundary."""
+        (correction, curvature), compared = self._fit, self.study.compare(pairs)
+        scores = self._scores(compared)
+        spread = np.linalg.cholesky(np.linalg.inv(curvature)[:-GAINS, :-GAINS]).astype("f")
+        log_odds = log_odds if self.correction else correction(compared, scores)
+        return Doubts(log_odds, correction.features(compared, scores) @ spread)
 
     def cause_for_doubt(self) -> str | None:
-        causes = {
-            "there are so few records": self.table.size < _LEAST_RECORDS,
-            "the fields say too little to tell so many records apart": (
-                self.model.stats.information < 0.8 * math.log(self.table.size)
-            ),
-            "records are alike by degrees, with no clear groups": self.model.odds.is_doubtful,
-        }
-        return next((cause for cause, holds in causes.items() if holds), None)
+        if self.table.size < _LEAST_RECORDS:
+            return "there are so few records"
+        originals = self.study.originals
+        by_copies = np.log(len(originals) / np.median(np.bincount(originals)[originals]))
+        if min(self.study.stats.information, by_copies + 0.5) < 0.8 * np.log(self.table.size):
+            return "the fields say too little to tell so many records apart"
+        return None
 
     def deciding_fields(self) -> list[str]:
-        some = slice(0, None, 1 + len(self.pairs) // 100_000)
+        some = slice(0, None, 1 + len(self.pairs) // _SAMPLE)
         if not (are_likely := self.log_odds[some] > 0).any():
             return []
+        evidence = self.odds.profile.evidence(self.study.compare(self.pairs[some]))
         leads = {
-            name: own[are_likely].mean() - own[~are_likely].sum() / max(1, (~are_likely).sum())
-            for name, own in self.model.explain(self._compared.only(some)).items()
+            field.name: own[are_likely].mean()
+            - own[~are_likely].sum() / max(1, (~are_likely).sum())
+            for field, own in zip(self.study.fields, evidence, strict=True)
         }
         order = sorted(leads, key=lambda name: -leads[name])
         return [name for name in order if leads[name] > leads[order[0]] / 3]

@@ -1,0 +1,35 @@
+"""The pairwise F1 that a result would have, if its scorer's probabilities are right."""
+
+import numpy as np
+from scipy.special import expit
+
+from ..._base.types import Floats
+from ..entities.joining import Entities
+from ..entities.links import Links
+from ..pairs import are_among, keys_of
+
+
+def _f1(right: float, found: float, missed: float) -> float:
+    """With one pair that is surely right, so that a table with no matches is no failure."""
+    return float(2 * (right + 1) / (found + right + missed + 2))
+
+
+def f1_of_links(found: Links, candidates: Links) -> float:
+    missed = candidates.probability[~are_among(candidates.pairs, found.pairs)]
+    return _f1(found.probability.sum(), len(found.pairs), _beyond_chance(missed).sum())
+
+
+def f1_of_entities(entities: Entities) -> float:
+    """The pairs that were scored between two entities, or within one, stand for all of those."""
+    groups, sizes = np.sort(entities.numbers[entities.pairs]), np.bincount(entities.numbers)
+    _, firsts, which = np.unique(keys_of(groups), return_index=True, return_inverse=True)
+    chances = np.bincount(which, expit(entities.log_odds)) / np.bincount(which)
+    a, b = groups[firsts].T
+    within = (sizes[a] * (sizes[a] - 1) / 2)[a == b]
+    missed = (sizes[a] * sizes[b] * _beyond_chance(chances))[a != b].sum()
+    return _f1(within @ chances[a == b], within.sum(), missed)
+
+
+def _beyond_chance(chances: Floats) -> Floats:
+    """Every record has a nearest, so a host of very long odds says nothing."""
+    return chances * (chances > 0.02)

@@ -1,0 +1,45 @@
+"""Fitting a correction to a table's labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._base.types import Floats
+from ..columns.comparer import Compared
+from ..columns.study import Study
+from .correction import TEXT, Correction, Features
+from .labels import Labels
+from .logistic import forgiving_logistic
+from .odds import Scores
+from .profile import Profile
+from .text_gains import GAINS, TextGains
+
+_SUREST, _SUREST_COUNT_AS = 200, 10  # Pairs, and labels.
+
+
+def taught(
+    study: Study,
+    labels: Labels,
+    profile: Profile,
+    sample: Compared,
+    score: Callable[[Compared], Scores],
+) -> tuple[Correction, Floats]:
+    """The correction, and the curvature of its fit. The `sample` is of the candidates.
+
+    Strangers are added as non-matches, and the surest candidates as matches. Without them, a few
+    labels near even odds could link the whole table, or none of it.
+    """
+    features, text = Features.around(profile, sample, scores := score(sample)), None
+    sure = np.flatnonzero(scores.log_odds > np.median([0, *scores.log_odds[scores.log_odds > 0]]))
+    surest = sample.only(sure[:: 1 + len(sure) // _SUREST])
+    parts = [study.compare(labels.pairs), study.strangers(), surest]
+    sizes, every, count = [len(p.pairs) for p in parts], Compared.joined(parts), len(labels.pairs)
+    scores, gains = score(every), np.zeros((sum(sizes), GAINS))
+    if labels.are_of_both_kinds:
+        text, gains[:count] = TextGains.learned(study, labels)
+    x = np.hstack([features(every, scores), TEXT * gains])
+    y = np.append(labels.are_matches, np.repeat([False, True], sizes[1:]))
+    counts = np.repeat([1, 1, _SUREST_COUNT_AS / (sizes[2] + _SUREST_COUNT_AS)], sizes)
+    weights, curvature = forgiving_logistic(x, y, scores.log_odds, counts, count)
+    reach = 4 * float((x[:count, -GAINS:] @ weights[-GAINS:]).std()) if text else 0.0
+    return Correction(features, weights, text, reach), curvature

@@ -1,0 +1,104 @@
+"""The scorer that was trained across tables, on tables that it has not seen."""
+
+import random
+import subprocess
+import sys
+import warnings
+from unittest import mock
+
+import pandas as pd
+import pytest
+from helpers import PEOPLE, ROOT, people
+
+from streamsim import dedupe, link, suggest
+from streamsim._tables.scoring import network
+
+FIXTURES = ROOT / "tests/fixtures"
+FRAME = pd.DataFrame(people(600))
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def f1(found):
+    return PEOPLE["pairwise_f1"](found.id, found.entity)
+
+
+def answered(review, entity_of):
+    return review.assign(label=review.left_id.map(entity_of) == review.right_id.map(entity_of))
+
+
+@pytest.mark.filterwarnings("ignore:the result is a guess")
+def test_troublesome_pairs_are_mostly_right():
+    """In each file, the two records of such a pair share a number in `hard`."""
+    shares = {}
+    for file in (FIXTURES / "traps").iterdir():
+        found = dedupe(read(file), ignore=["truth", "hard"], full=True)
+        counts = found[found.hard != ""].groupby("hard").nunique()
+        shares[file.stem] = (counts.entity == counts.truth).mean()
+    assert len(shares) == 12
+    assert sum(share >= 0.8 for share in shares.values()) >= 10, shares
+
+
+def test_the_people_of_a_household_stay_apart():
+    assert dedupe(read(FIXTURES / "tables/households.csv")).entity.nunique() == 800
+
+
+def test_columns_of_noise_change_nothing():
+    chance = random.Random(0)
+    noisy = FRAME.assign(
+        a=[f"{chance.getrandbits(40):x}" for _ in FRAME.id],
+        b=pd.to_datetime([chance.randrange(10**9) for _ in FRAME.id], unit="s"),
+        c=chance.choices(["new", "open", "closed"], k=len(FRAME)),
+    )
+    assert dedupe(noisy).equals(dedupe(FRAME))
+
+
+def test_hundreds_of_copies_change_nothing():
+    row = dict.fromkeys(FRAME, "Test") | {"born": "2001-02-03", "phone": "0113496001"}
+    copies = pd.DataFrame([row | {"id": f"test {n}"} for n in range(500)])
+    few, many = (dedupe(pd.concat([FRAME, own], ignore_index=True)) for own in (copies[:2], copies))
+    assert many.entity[: len(few)].equals(few.entity)
+    assert many.entity[len(FRAME) :].nunique() == 1
+
+
+@pytest.mark.filterwarnings("ignore:every label is", "ignore:the result is a guess")
+def test_a_run_of_one_answer_moves_the_questions_on():
+    """Here all that share a surname are one, which is far more than the scorer would join."""
+    frame = pd.DataFrame(people(900))[["id", "name", "surname", "born"]]
+    frame = frame[frame.surname.map(frame.surname.value_counts()) > 3].query("surname != ''")
+    entity_of, labels = frame.set_index("id").surname, None
+    for _ in range(4):
+        labels = pd.concat([labels, answered(suggest(frame, n=10, labels=labels), entity_of)])
+    counts = [dedupe(frame, labels=own).entity.nunique() for own in (None, labels)]
+    assert abs(counts[1] - entity_of.nunique()) < (counts[0] - entity_of.nunique()) / 3
+
+
+def test_it_says_when_it_is_unsure_and_how_many_labels_to_give():
+    vague = FRAME[["id", "name", "town"]].rename(columns={"name": "first name"})
+    halves = [vague[vague.id.str.endswith(ending)] for ending in ("-0", "-1")]
+    for task, tables in (dedupe, [vague]), (link, halves):
+        with pytest.warns(UserWarning, match=r"is a guess, because .* label about \d+ pairs"):
+            task(*tables)
+    with warnings.catch_warnings(action="error"):
+        assert f1(dedupe(FRAME)) > 0.95
+
+
+def test_the_weights_are_small_arrays():
+    assert network.WEIGHTS.stat().st_size < 1_000_000
+    assert {own.dtype.name for own in network.shipped().alone.members[0].layers} == {"float32"}
+
+
+def test_a_short_training_gives_weights_that_match(tmp_path):
+    (folder := tmp_path / "tables/crowd").mkdir(parents=True)
+    other = pd.DataFrame(PEOPLE["people"](300, seed=1))
+    other.to_csv(folder / "table.csv", index=False)
+    other[["id"]].assign(entity=other.id.map(PEOPLE["who"])).to_csv(
+        folder / "truth.csv", index=False
+    )
+    weights = tmp_path / "weights.npz"
+    flags = "--made-up", "6", "--steps", "250", "--weights", weights
+    subprocess.run([sys.executable, "-m", "training", tmp_path, *flags], cwd=ROOT, check=True)
+    with mock.patch.object(network, "WEIGHTS", weights):
+        assert f1(dedupe(FRAME)) > 0.9
