@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest lint broker chaos cdc fuzz benchmark
+.PHONY: demo test test-oldest lint broker chaos cdc fuzz train benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/streamsim demo
@@ -39,6 +39,10 @@ cdc: $(VENV)/.installed-dev
 SECONDS ?= 600
 fuzz: $(VENV)/.installed-dev
 	$(BIN)/python tests/support/fuzz.py $(SECONDS)
+
+# make train DATA=folder. It rewrites the scorer's weights, and leaves those of the folds in folds/.
+train: $(VENV)/.installed-dev
+	$(BIN)/python -m training "$(DATA)" --folds folds
 
 # make benchmark DATA=folder [ONLY="peers knn"]. The peers get an environment of their own.
 benchmark: .venv-benchmarks/.installed
