@@ -11,6 +11,7 @@ from . import common
 
 NEED_DATA = [
     "matching",
+    "table_peers",
     "resolving",
     "records",
     "curves",

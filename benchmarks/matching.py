@@ -1,22 +1,27 @@
-"""`dedupe` and `link` on whole tables, with no labels and with some, beside Splink and dedupe."""
+"""`dedupe` and `link` on whole tables, with no labels and with some."""
 
 import multiprocessing
 import random
 import sys
 import tempfile
+import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
+from streamsim import dedupe, link, suggest
 from streamsim.connectors._cli import main
 
-from . import common, table_peers
+from . import common
 from .common import COMMAND, cpu_measured, table
-from .table_sets import LINKED, SINGLE, TableSet, read
+from .table_sets import TableSet, names, unseen
 
-ROUNDS, SEEDS = (50, 150, 200), range(3)
+ROUNDS = 10, 10, 10, 10, 10, 50, 50, 50
+SHOWN = 0, 20, 50, 200  # Labels.
 
 
 def command(*arguments):
@@ -24,56 +29,65 @@ def command(*arguments):
     assert result.exit_code == 0, result.output
 
 
-def matched(data, folder, *flags):
-    task = ("link", "--one-to-one") if data.is_linked else ("dedupe",)
-    command(*task, *data.files, "-o", folder / "out.csv", *flags)
-    return read(folder / "out.csv")
+def matched(frames, labels=None):
+    """The result, and whether it came with a warning that it is a guess."""
+    with warnings.catch_warnings(record=True, action="always") as said:
+        task = partial(link, one_to_one=True) if len(frames) == 2 else dedupe
+        result = task(*frames, labels=labels)
+    return result, any("is a guess" in str(own.message) for own in said)
 
 
-def review_round(data, state, count, seed, chance, wrong=0.0):
-    """`suggest`, labels of which a share is `wrong`, and `replay`. Return the file of labels."""
-    review = state.with_name(f"review of {count}.csv")
-    command("suggest", *data.files, "-n", count, "--seed", seed, "-o", review, "--state", state)
-    pairs = read(review)
-    same = pairs.left_id.map(data.truth) == pairs.right_id.map(data.truth)
-    same ^= chance.permutation(len(same)) < round(wrong * len(same))
-    pairs.assign(label=np.where(same, "yes", "no")).to_csv(review, index=False)
-    command("replay", review, "--learner", "matcher", "--snapshot-every", 0, "--state", state)
-    return review
+def answered(data, rounds, wrong=0.0):
+    """All the labels so far, after each round of `suggest`. A share of them is `wrong`."""
+    frames, labels, chance = data.frames(), None, np.random.default_rng(0)
+    for count in rounds:
+        with warnings.catch_warnings(action="ignore"):
+            pairs = suggest(*frames, n=count, labels=labels)[["left_id", "right_id"]]
+        same = pairs.left_id.map(data.truth) == pairs.right_id.map(data.truth)
+        same ^= chance.permutation(len(same)) < round(wrong * len(same))
+        yield (labels := pd.concat([labels, pairs.assign(label=same)]))
 
 
-def reviewed(name, seed, rounds=ROUNDS, wrong=0.0):
-    """F1 after each round."""
-    data, chance, figures = TableSet(name), np.random.default_rng(seed), []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for count in rounds:
-            review_round(data, folder / "state", count, seed, chance, wrong)
-            figures.append(data.f1(matched(data, folder, "--state", folder / "state")))
-        return figures or [data.f1(matched(data, folder))]
+def misplaced(data, found):
+    """A record is rightly placed in the entity that has most of its true entity, if that entity
+    is mostly of its true one."""
+    true = found.id.map(data.truth)
+    shared = found.groupby([true, found.entity]).id.transform("size")
+    sizes = (found.groupby(own).id.transform("size") for own in (true, found.entity))
+    return 2 * shared <= np.maximum(*sizes)
 
 
 def own_figures(name):
-    """With no labels, after each round, and after 200 labels of which 5% are wrong."""
-    (start,) = reviewed(name, 0, rounds=())
-    rounds = np.mean([reviewed(name, seed) for seed in SEEDS], axis=0).tolist()
-    noisy = [reviewed(name, seed, ROUNDS[:2], 0.05)[-1] for seed in SEEDS if start < 0.9]
-    return start, *rounds, float(np.mean(noisy)) if noisy else ""
+    """F1 with each number of labels and with 5% of 200 wrong, any warning, and the confidences."""
+    data = TableSet(name)
+    with unseen(name):
+        first, is_unsure = matched(frames := data.frames())
+        rounds = [own for own in answered(data, ROUNDS) if len(own) in SHOWN]
+        *_, slipped = answered(data, (40, 160), 0.05)
+        results = [first, *(matched(frames, labels)[0] for labels in [*rounds, slipped])]
+    placed = None if data.is_linked else first.assign(is_right=~misplaced(data, first), set=name)
+    return list(map(data.f1, results)), is_unsure, placed
 
 
-def accuracy_rows():
-    names, rows = SINGLE + LINKED, []
-    with multiprocessing.get_context("fork").Pool() as pool:
-        figures = pool.map(own_figures, names, chunksize=1)
-    for name, own in zip(names, figures, strict=True):
-        data = TableSet(name)
-        library = table_peers.dedupe_f1(data) if name in table_peers.DEDUPE else ""
-        rows.append([name, *own, table_peers.splink_f1(data), library])
-        yield rows[-1]
-    yield (
-        "Mean",
-        *(float(np.mean(c)) if "" not in c else "" for c in list(zip(*rows, strict=True))[1:]),
+def accuracy():
+    with multiprocessing.get_context("fork").Pool(
+        initializer=threadpool_limits, initargs=[1]
+    ) as pool:
+        figures, are_unsure, placed = zip(*pool.map(own_figures, names(), chunksize=1), strict=True)
+    rows = [
+        [n, *own, "yes" * is_unsure]
+        for n, own, is_unsure in zip(names(), figures, are_unsure, strict=True)
+    ]
+    header = ["Set", "No labels", *map(str, SHOWN[1:]), "200, 5% wrong", "Warned"]
+    table("Pairwise F1", header, [*rows, ["Mean", *np.mean(figures, axis=0).tolist(), ""]])
+    placed = pd.concat(placed, ignore_index=True)
+    placed["weight"] = 1 / placed.groupby("set").id.transform("size")
+    bands = placed.groupby(pd.cut(placed.confidence, [-1, 0.5, 0.7, 0.9, 0.98, 1]), observed=True)
+    rows = (
+        [band, *(float(np.average(own[c], weights=own.weight)) for c in ("confidence", "is_right"))]
+        for band, own in bands
     )
+    table("Confidence, with each table counting alike", ["Band", "Mean", "Rightly placed"], rows)
 
 
 def tenfold(data, path):
@@ -89,9 +103,6 @@ def tenfold(data, path):
             copy[column] = copy[column].str.translate(swaps)
         copies.append(copy)
     pd.concat(copies).sample(frac=1, random_state=0).to_csv(path, index=False)
-    return pd.concat(
-        data.truth.add(f"/{n}").set_axis(data.truth.index + f"/{n}") for n in range(10)
-    )
 
 
 def speed_rows(folder):
@@ -100,37 +111,16 @@ def speed_rows(folder):
 
     def row(name, *arguments):
         seconds, cpu, peak = cpu_measured(*arguments, out)
-        return name, data.f1(read(out)), f"{seconds:.1f}", f"{cpu:.1f}", f"{peak:,.0f}"
+        return name, f"{seconds:.1f}", f"{cpu:.1f}", f"{peak:,.0f}"
 
     yield row("Splink", sys.executable, "-m", "benchmarks.table_peers", common.DATA, data.name)
     yield row("`dedupe`", COMMAND, "dedupe", *data.files, "-o")
-    data.truth = tenfold(data, large)
+    tenfold(data, large)
     yield row("`dedupe`, on ten times as many", COMMAND, "dedupe", large, "-o")
 
 
-def confidence_row(name, folder):
-    """A record is wrongly placed unless it is in the entity that has most of its true entity, and
-    that entity is mostly of its true one."""
-    found = matched(data := TableSet(name), folder, "--full")
-    true = found.id.map(data.truth)
-    homes, owners = (
-        a.groupby(b).transform(lambda own: own.mode()[0])
-        for a, b in [(found.entity, true), (true, found.entity)]
-    )
-    is_wrong = (found.entity != homes) | (true != owners)
-    doubted = found.confidence.astype(float).sort_values(kind="stable").index[: len(found) // 10]
-    return name, f"{is_wrong.mean():.1%}", f"{is_wrong[doubted].sum() / is_wrong.sum():.0%}"
-
-
 def run():
-    labels = ["No labels", "50", "200", "400", "200, 5% wrong"]
-    table("Pairwise F1", ["Set", *labels, "Splink", "dedupe, 200"], accuracy_rows())
+    accuracy()
     with tempfile.TemporaryDirectory() as scratch:
-        header = ["Tool", "Pairwise F1", "Seconds", "CPU seconds", "Peak MB"]
+        header = ["Tool", "Seconds", "CPU seconds", "Peak MB"]
         table("history-50k, with no labels", header, speed_rows(Path(scratch)))
-        header = ["Set", "Wrongly placed", "Of those, in the least confident tenth"]
-        table(
-            "Confidence",
-            header,
-            (confidence_row(n, Path(scratch)) for n in ("history-10k", "cora")),
-        )

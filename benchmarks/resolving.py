@@ -15,16 +15,22 @@ from tests.support.broker import Broker
 
 from . import daemon
 from .common import COMMAND, measured, table
-from .matching import ROUNDS, command, matched, review_round, tenfold
-from .table_sets import SINGLE, TableSet, read
+from .matching import answered, command, matched, tenfold
+from .table_sets import TableSet, read, unseen
+
+SINGLE = ["people", "history-10k", "cora", "patents", "cds", "rldata10000", "refs-respiratory"]
 
 
 def quality_row(name):
     """The labels are those that `suggest` asks for on the whole table. They follow the records."""
     data = TableSet(name)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, chance = Path(scratch), np.random.default_rng(0)
-        batch, changes, entities = folder / "batch", folder / "out.jsonl", folder / "entities.csv"
+    with tempfile.TemporaryDirectory() as scratch, unseen(name):
+        folder = Path(scratch)
+        review, changes, entities = (
+            folder / "review.csv",
+            folder / "out.jsonl",
+            folder / "entities.csv",
+        )
 
         def resolved(*files):
             command(
@@ -33,14 +39,10 @@ def quality_row(name):
             messages = len(changes.read_text().splitlines()) / len(data.truth)
             return data.f1(read(entities)), f"{messages:.2f}"
 
-        unlabelled = data.f1(matched(data, folder)), *resolved(*data.files)
-        reviews = [review_round(data, batch, count, 0, chance) for count in ROUNDS[:2]]
-        return (
-            name,
-            *unlabelled,
-            data.f1(matched(data, folder, "--state", batch)),
-            *resolved(*reviews),
-        )
+        unlabelled = data.f1(matched(data.frames())[0]), *resolved(*data.files)
+        *_, labels = answered(data, (50, 150))
+        labels.to_csv(review, index=False)
+        return name, *unlabelled, data.f1(matched(data.frames(), labels)[0]), *resolved(review)
 
 
 def rate_rows(folder):

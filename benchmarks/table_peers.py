@@ -65,10 +65,62 @@ HISTORY = (
     [("first_name", "surname"), ("dob",), ("postcode_fake",), ("surname", "birth_place")],
     [("first_name", "birth_place"), ("first_name", "occupation"), ("surname", "occupation")],
 )
+SURVEY = "PARENT SEX ANASC NASCREG CIT ACOM4C STUDIO Q QUAL SETT IREG"
+REFERENCES = (
+    [
+        words("title"),
+        words("author"),
+        words("journal"),
+        words("pages"),
+        exact("year"),
+        exact("volume"),
+    ],
+    [("title",), ("author",), ("pages", "volume")],
+    ["rare"],
+)
 CODES = custom("codes", "len(list_intersect(codes_l, codes_r)) > 0")
 # For each set: comparisons, the blocks that it trains and predicts on, and more to predict on.
 # `rare` is the three rarest words of a record's first field, and `codes` its words with digits.
 SPLINK = {
+    **dict.fromkeys(
+        ["refs-cytology", "refs-digital-work", "refs-respiratory", "refs-stroke"], REFERENCES
+    ),
+    "abebooks": ([words("title"), words("author")], [("title",), ("author",)], ["rare"]),
+    "autofj-parliament-members": (
+        [name("title"), words("title")],
+        [("rarest",), ("substr(title, 1, 6)",)],
+        ["rare"],
+    ),
+    "italy-shiw": (
+        list(map(exact, SURVEY.split())),
+        [("ANASC", "SEX", "NASCREG"), ("IREG", "ACOM4C", "PARENT", "STUDIO", "SETT", "QUAL")],
+        [("ANASC", "IREG")],
+    ),
+    "ons-census-cis": (
+        [
+            name("pername1"),
+            name("pername2"),
+            name("enumcap"),
+            typos("enumpc"),
+            *map(exact, ["sex", "dob_day", "dob_mon", "dob_year"]),
+        ],
+        [("pername1", "pername2"), ("dob_day", "dob_mon", "dob_year")],
+        [("enumpc",), ("enumcap",)],
+    ),
+    "rldata10000": (
+        [
+            name("fname_c1"),
+            name("lname_c1"),
+            *map(exact, ["fname_c2", "lname_c2", "by", "bm", "bd"]),
+        ],
+        [("fname_c1", "lname_c1"), ('"by"', "bm", "bd")],
+        [
+            ("fname_c1", '"by"'),
+            ("lname_c1", '"by"'),
+            ("fname_c1", "bm", "bd"),
+            ("lname_c1", "bm", "bd"),
+        ],
+    ),
     "people": (
         [*PEOPLE, exact("city"), compare.EmailComparison("email")],
         [("first_name", "surname"), ("dob",), ("email",)],
@@ -211,7 +263,6 @@ def splink_f1(data):
 DEDUPE = {
     "people": (["first_name", "surname", "dob", "city", "email"], []),
     "cora": (["author", "title", "venue", "pages", "year"], ["title"]),
-    "patents": (["name", "lat"], ["name", "coauthor", "classes"]),
 }
 
 
@@ -237,6 +288,13 @@ def dedupe_f1(data, labels=200):
     model.train()
     found = [(own, n) for n, (ids, _) in enumerate(model.partition(records, 0.5)) for own in ids]
     return data.f1(pd.DataFrame(found, columns=["id", "entity"]))
+
+
+def run():
+    rows = ([own, splink_f1(TableSet(own))] for own in sorted(SPLINK))
+    common.table("Splink's pairwise F1, with no labels", ["Set", "F1"], rows)
+    rows = ([own, dedupe_f1(TableSet(own))] for own in DEDUPE)
+    common.table("The dedupe library's, with 200 labels", ["Set", "F1"], rows)
 
 
 logging.getLogger("splink").setLevel(logging.ERROR)

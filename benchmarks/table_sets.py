@@ -1,11 +1,29 @@
 """Whole tables with their answers, and pairwise F1."""
 
+from pathlib import Path
+from unittest import mock
+
 import pandas as pd
+
+from streamsim._tables.scoring import network
+from training.known import folds_of
 
 from . import common
 
-SINGLE = ["people", "history-10k", "cora", "patents", "cds"]
-LINKED = ["abt-buy", "payments", "amazon-google", "walmart-amazon", "dblp-acm", "restaurants"]
+FOLDS = Path("folds")  # Where `make train` leaves them.
+
+
+def names():
+    """Every set but history-50k, which holds history-10k."""
+    return sorted({own.name for own in (common.DATA / "tables").iterdir()} - {"history-50k"})
+
+
+def unseen(name):
+    """A context in which tables are scored by weights that saw none of this set's family."""
+    weights = FOLDS / f"{folds_of([*names(), name])[name]}.npz"
+    if not weights.exists():
+        raise SystemExit(f"there is no {weights}: run `make train` first")
+    return mock.patch.object(network, "WEIGHTS", weights)
 
 
 def read(path):
