@@ -12,6 +12,7 @@ from . import common
 NEED_DATA = [
     "matching",
     "table_peers",
+    "sources",
     "resolving",
     "records",
     "curves",

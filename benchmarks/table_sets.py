@@ -35,6 +35,10 @@ def pairs_within(*keys):
     return int((sizes * (sizes - 1)).sum()) // 2
 
 
+def pairwise_f1(true, found):
+    return 2 * pairs_within(true, found) / (pairs_within(true) + pairs_within(found))
+
+
 class TableSet:
     def __init__(self, name):
         self.name, folder = name, common.DATA / "tables" / name
@@ -48,8 +52,7 @@ class TableSet:
     def f1(self, result):
         """Of a frame with `id` and `entity`, or with `left_id` and `right_id`."""
         if not self.is_linked:
-            true, found = result.id.map(self.truth), result.entity
-            return 2 * pairs_within(true, found) / (pairs_within(true) + pairs_within(found))
+            return pairwise_f1(result.id.map(self.truth), result.entity)
         left, right = (frame.id.map(self.truth).value_counts() for frame in self.frames())
         correct = (result.left_id.map(self.truth) == result.right_id.map(self.truth)).sum()
         return float(2 * correct / (len(result) + (left * right).sum()))

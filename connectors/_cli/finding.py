@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from .._base.errors import InputError
+from .._base.escaping import printable
 from .._records.options import Reading
 from . import options as shared
 from .options import FOLDER, take
@@ -17,7 +18,6 @@ _OF_A_TABLE = ("id", "features", "ignore", "text", "max_record_bytes")
 
 table_options = shared.together(
     click.option("--state", type=FOLDER, metavar="DIR", help="What was learned. Default: nothing."),
-    click.option("-o", "--output", type=FOLDER, help="A .csv, .jsonl, .xlsx or .parquet to write."),
     click.option(
         "--rename",
         multiple=True,
@@ -35,6 +35,9 @@ table_options = shared.together(
         f for f in fields(Reading) if f.name in _OF_A_TABLE or f.metadata["of_file"]
     ),
 )
+output_option = click.option(
+    "-o", "--output", type=FOLDER, help="A .csv, .jsonl, .xlsx or .parquet to write."
+)
 own_ids = shared.together(
     click.option("--left-id", help="The left table's id column."),
     click.option("--right-id", help="The right table's id column."),
@@ -48,21 +51,44 @@ def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None
     from .._views.summary import counts_line
 
     own = TableOptions(**take(options, fields(TableOptions)))
-    reading, output = take(options, fields(Reading)), options.pop("output")
+    reading, output = take(options, fields(Reading)), options.pop("output", None)
     command = TableCommand(files, options.pop("state"), output, reading, own, options.pop("labels"))
     summary = getattr(command, task)(**options)
+    if task == "explain":
+        evidence = [own._asdict() for own in summary.evidence]
+        lines = map(printable, repr(summary).splitlines())
+        return click.echo(
+            json.dumps(vars(summary) | {"evidence": evidence}) if as_json else "\n".join(lines)
+        )
     click.echo(json.dumps(summary) if as_json else counts_line(summary), err=not output)
 
 
 @click.command()
-@click.argument("table")
+@click.argument("tables", nargs=-1, required=True)
 @shared.threshold_option
 @full_option
 @click.option("--links", type=FOLDER, help="Write the scored pairs within entities here.")
+@click.option("--consolidated", type=FOLDER, help="Write one row for each entity here.")
+@click.option(
+    "--previous", metavar="FILE", help="An earlier result, whose entities keep their ids."
+)
+@shared.rule_options
+@output_option
 @table_options
-def dedupe(table: str, **options: Any) -> None:
-    """Give each record of a table an entity, which its duplicates share."""
-    _run("dedupe", [table], **options)
+def dedupe(tables: Sequence[str], **options: Any) -> None:
+    """Give each record of one or more tables an entity, which its duplicates share."""
+    _run("dedupe", tables, **options)
+
+
+@click.command()
+@click.argument("tables", nargs=-1, required=True)
+@click.argument("ids", nargs=2, metavar="ID ID")
+@shared.threshold_option
+@shared.rule_options
+@table_options
+def explain(tables: Sequence[str], **options: Any) -> None:
+    """Say why dedupe puts two records together, or does not. An id may be SOURCE:ID."""
+    _run("explain", tables, **options)
 
 
 @click.command()
@@ -72,6 +98,7 @@ def dedupe(table: str, **options: Any) -> None:
 @click.option("--one-to-one", is_flag=True, help="Give each record at most one partner.")
 @full_option
 @own_ids
+@output_option
 @table_options
 def link(**options: Any) -> None:
     """Find the records of two tables that match."""
@@ -81,14 +108,14 @@ def link(**options: Any) -> None:
 
 
 @click.command()
-@click.argument("table", required=False)
-@click.argument("right", required=False)
+@click.argument("tables", nargs=-1)
 @click.option("-n", "count", type=click.IntRange(1), default=100, help="Pairs.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs.")
 @own_ids
+@output_option
 @table_options
-def suggest(table: str | None, right: str | None, **options: Any) -> None:
-    """List the pairs most worth labelling: in one table, in two, or in a state of resolve."""
-    if not (table or options["state"]):
+def suggest(tables: Sequence[str], **options: Any) -> None:
+    """List the pairs most worth labelling: in a table, between two, among more, or in a state."""
+    if not (tables or options["state"]):
         raise click.UsageError("name a table, or the --state of resolve")
-    _run("suggest", list(filter(None, [table, right])), **options)
+    _run("suggest", tables, **options)

@@ -166,6 +166,19 @@ kind_option = click.option(
     callback=_kinds,
     help="Say what a column holds.",
 )
+rule_options = together(
+    click.option("--unique", multiple=True, metavar="SOURCE", help="It has no duplicates."),
+    click.option(
+        "--match-on",
+        multiple=True,
+        metavar="COLUMN[,COLUMN]",
+        callback=lambda _, __, given: [[name.strip() for name in own.split(",")] for own in given],
+        help="Records that are equal in these always match.",
+    ),
+    click.option(
+        "--must-agree", multiple=True, metavar="COLUMN", help="Records that differ in it never do."
+    ),
+)
 labels_option = click.option(
     "--labels", multiple=True, metavar="FILE", help="A table of left_id, right_id and label."
 )

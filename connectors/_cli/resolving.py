@@ -33,6 +33,7 @@ _OF_RECORDS = ("id", "ignore", "positive", "negative", "max_record_bytes")
 @shared.labels_option
 @shared.missing_option
 @shared.kind_option
+@shared.rule_options
 @shared.kafka_options(required=False)
 @shared.subscription_options(required=False)
 @click.option("--output-topic", help="Publish each change here, keyed by the record's id.")
@@ -44,6 +45,8 @@ def resolve(
     as_json: bool, threshold: float | None, missing: tuple[str, ...], **options: Any
 ) -> None:
     """Give each record of a stream an entity, under an id that lasts."""
+    from streamsim._tables.entities.rules import Rules
+
     from .._commands.resolve import ResolveCommand
     from .._views.summary import counts_line
 
@@ -56,6 +59,7 @@ def resolve(
     ignore = list(Reading(**reading).ignore)
     given: dict[str, Any] = {"threshold": threshold, "missing": list(missing), "ignore": ignore}
     given["kinds"] = options.pop("kinds")
+    given["rules"] = Rules.of(*(options.pop(own.name) for own in fields(Rules))) or None
     own = {name: value for name, value in given.items() if value not in (None, [], {})}
     summary = ResolveCommand(kafka=kafka, reading=reading, options=own, **options).run()
     click.echo(

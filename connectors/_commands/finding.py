@@ -1,4 +1,4 @@
-"""`streamsim dedupe`, `link` and `suggest`."""
+"""`streamsim dedupe`, `link`, `suggest` and `explain`."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,13 +10,16 @@ from typing import Any
 import msgspec
 
 from streamsim._tables.columns.cells import columns_of
+from streamsim._tables.entities.rules import Rules
+from streamsim._tables.review.explaining import Explanation
 from streamsim._tables.scoring.labels import Labels
 
 from .._base.errors import InputError
 from .._base.progress import progress
 from .._files.sheets import Sheet, read_sheet
 from .._matching.inputs import Inputs, TableOptions
-from .._matching.tasks import STEPS, Matching, as_arrays
+from .._matching.results import as_arrays
+from .._matching.tasks import STEPS, Matching
 from .._records.options import Reading
 from .._running.session import Session
 from .._state.folder import read_session
@@ -26,9 +29,17 @@ from .._views.table_output import check_formats, write_tables
 log = logging.getLogger("streamsim")
 
 
+def _names(files: Sequence[str]) -> list[str]:
+    """A source is called by its file's name, up to the first dot."""
+    names = [Path(file).name.partition(".")[0] for file in files]
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"two sources are called {name}; give their files different names")
+    return names
+
+
 @dataclass
 class TableCommand:
-    """The options that the three commands share, and the commands. Each returns its summary."""
+    """The options that the commands share, and the commands. Most return a summary."""
 
     files: Sequence[str]
     state: Path | None
@@ -39,12 +50,16 @@ class TableCommand:
 
     @contextmanager
     def _matching(
-        self, state: Path | None, links: Path | None = None, is_review: bool = False
+        self,
+        state: Path | None,
+        more: Sequence[Path | None] = (),
+        are_sources: bool = False,
+        is_review: bool = False,
     ) -> Iterator[Matching]:
-        check_formats([self.output, links])
+        check_formats([self.output, *more])
         saved = read_session(state) if state else None
         check_outputs(
-            [self.output, links],
+            [self.output, *more],
             [*self.files, *self.labels],
             saved.files if saved else None,
             is_review,
@@ -64,7 +79,14 @@ class TableCommand:
         ]
         with progress(STEPS, " steps") as on_done:
             sheets = [read_sheet(file, reading) for file in self.files]
-            inputs = Inputs(sheets, self.options, reading, named, known)
+            inputs = Inputs(
+                sheets,
+                self.options,
+                reading,
+                named,
+                known,
+                _names(self.files) if are_sources else (),
+            )
             labels = self._with_files(inputs, Labels())
             yield Matching(inputs, session, list(self.options.missing), on_done, labels)
 
@@ -73,15 +95,29 @@ class TableCommand:
             labels = labels.and_then(inputs.labels(read_sheet(file, Reading())))
         return labels
 
-    def dedupe(self, threshold: float, full: bool, links: Path | None) -> dict[str, Any]:
-        with self._matching(self.state, links) as matching:
-            (columns, summary), within = matching.dedupe(threshold, full)
+    def dedupe(
+        self,
+        threshold: float,
+        full: bool,
+        links: Path | None,
+        consolidated: Path | None,
+        previous: str | None,
+        **rules: Any,
+    ) -> dict[str, Any]:
+        earlier = read_sheet(previous, Reading()) if previous else None
+        with self._matching(self.state, [links, consolidated], len(self.files) > 1) as matching:
+            found = matching.dedupe(threshold, Rules.of(**rules), earlier)
+        tables = {self.output: found.columns(full)}
         if not full:
-            del columns["confidence"]
-        write_tables(
-            {self.output: as_arrays(columns)} | ({links: as_arrays(within())} if links else {})
-        )
-        return summary
+            del tables[self.output]["confidence"]
+        more = (links, found.links), (consolidated, found.consolidated)
+        tables |= {path: make() for path, make in more if path}
+        write_tables({path: as_arrays(columns) for path, columns in tables.items()})
+        return found.summary
+
+    def explain(self, ids: Sequence[str], threshold: float, **rules: Any) -> Explanation:
+        with self._matching(self.state, are_sources=len(self.files) > 1) as matching:
+            return matching.explain(ids, threshold, Rules.of(**rules))
 
     def link(
         self, threshold: float, top: int | None, one_to_one: bool, full: bool
@@ -95,7 +131,7 @@ class TableCommand:
         if (state := self.state) and not self.files:
             return self._suggest_for_resolver(state, count, seed)
         with self._matching(
-            state if state and state.exists() else None, is_review=True
+            state if state and state.exists() else None, (), len(self.files) > 2, is_review=True
         ) as matching:
             columns, summary = matching.suggest(count, seed)
         write_tables({self.output: as_arrays(columns)}, for_review=True)

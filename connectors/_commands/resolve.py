@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamsim._base.checks import listed
 from streamsim._resolving.resolution import Options, Resolution
 from streamsim._resolving.store import Store
 
@@ -24,6 +25,7 @@ from .._files.source import FileSource
 from .._kafka.metrics_server import resolver_figures
 from .._kafka.sinks import Outputs
 from .._kafka.subscription import Subscription
+from .._matching.columns import find_column
 from .._records.changes import ChangeDecoder
 from .._records.options import Reading
 from .._running.loop import drive
@@ -112,6 +114,7 @@ class ResolveCommand:
             notes.sources.ids = self.ids or notes.sources.ids
             if len(resolution.index) and was_apart != (notes.sources.ids == "separate"):
                 raise InputError(f"--ids {self.ids} would rename the records; use a new state")
+            self._check_sources(notes, paths)
             reading = replace(Reading(**self.reading), id=notes.id)
             decoder = ChangeDecoder.of_cells(reading)
             source: Source
@@ -148,11 +151,26 @@ class ResolveCommand:
             self._check_the_end(run, stop.is_set() and has_an_end)
             return self._concluded(store)
 
+    def _check_sources(self, notes: Notes, paths: Sequence[Path]) -> None:
+        """Those that are said to be unique."""
+        known = [path.name.partition(".")[0] for path in [*paths, *map(Path, notes.files)]]
+        for name in self.options["rules"].unique if "rules" in self.options else ():
+            if notes.sources.ids != "separate":
+                raise InputError("--unique needs --ids separate, which keeps the sources apart")
+            if name not in known and not self.kafka:
+                raise InputError(f"there is no source {name}; the sources are {listed(known)}")
+
     def _check_the_end(self, run: Resolving, was_cut_short: bool) -> None:
         if was_cut_short and (self.entities or (self.output and not self.state)):
             raise InterruptedError(
                 "it was stopped before the end of its input, so no result is written"
             )
+        for name in self.options["rules"].columns if "rules" in self.options else ():
+            if (
+                run.router.names
+                and find_column(name.partition(".")[0], map(str, run.router.names)) is None
+            ):
+                log.warning("a rule names %s, which no record has had", name)
         for pattern in self.options.get("ignore", ()) if run.router.names else ():
             root = pattern.partition(".")[0].casefold()
             if not any(
@@ -168,6 +186,6 @@ class ResolveCommand:
         saved = store.progress()
         for name, value in self.options.items():
             if name != "ignore" and value != (before := getattr(saved.options, name)):
-                flag = name.removesuffix("s")
-                raise InputError(f"{self.state} was started with --{flag} {before}, not {value}")
+                flag = {"kinds": "--kind", "rules": "these"}.get(name, f"--{name}")
+                raise InputError(f"{self.state} was started with {flag} {before}, not {value}")
         return store.resolution(), msgspec.convert(saved.notes, Notes)

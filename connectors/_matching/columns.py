@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from streamsim._base.checks import listed
-from streamsim._base.errors import warn
 from streamsim._inputs.names import bare
 from streamsim._inputs.written import is_missing
 from streamsim._tables.columns.cells import Column, Columns
@@ -66,18 +65,3 @@ def is_among(name: str, patterns: Sequence[str]) -> bool:
 
 def spellings(names: Iterable[str]) -> dict[str, str]:
     return {_key(name): name for name in sorted(names)}
-
-
-def say_if_few_are_shared(
-    sheets: Sequence[Sheet], left: Sequence[str], right: Sequence[str]
-) -> None:
-    only = [
-        [name for name in own if name not in other] for own, other in [(left, right), (right, left)]
-    ]
-    shared = len(left) - len(only[0])
-    if all(only) and shared <= max(map(len, only)):
-        each = (f"only {s.name} has {listed(names)}" for s, names in zip(sheets, only, strict=True))
-        warn(
-            f"the tables share few columns: {'; '.join(each)}. Those are compared as one text, "
-            "and would match better if renamed alike"
-        )

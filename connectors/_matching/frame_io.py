@@ -10,7 +10,7 @@ from streamsim._base import checks
 from streamsim._tables.columns.cells import Column, columns_of
 
 from .._files.sheets import Sheet
-from .tasks import Columns, Taken, as_arrays
+from .results import Columns, Taken, as_arrays
 
 
 def _is_records(table: Any) -> bool:
@@ -49,6 +49,7 @@ def sheet_of(name: str, table: Any, id: Any = None) -> Sheet:
 
 def like(table: Any, columns: Columns, keeps_index: bool = False) -> Any:
     """A table of the same library. A column that came from such a table keeps its type."""
+    table = next(iter(table.values())) if isinstance(table, Mapping) else table
     if _is_records(table):
         lists = {name: values.tolist() for name, values in as_arrays(columns).items()}
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
@@ -68,14 +69,16 @@ def like(table: Any, columns: Columns, keeps_index: bool = False) -> Any:
 
 
 def _original(column: Any) -> Any:
-    return column.source.sheet.originals.get(column.column) if isinstance(column, Taken) else None
+    return column.sheet.originals.get(column.column) if isinstance(column, Taken) else None
 
 
 def _typed(values: Any) -> Any:
-    """Row numbers are whole numbers even when there are none. A MultiIndex becomes text."""
+    """Row numbers are whole numbers even when there are none. Values of mixed types become text."""
     if not len(values):
         return np.empty(0, np.int64)
-    return [str(value) if isinstance(value, tuple) else value for value in values]
+    types = set(map(type, values)) - {type(None)}
+    is_mixed = tuple in types or (len(types) > 1 and types != {int, float})
+    return [str(value) if is_mixed and value is not None else value for value in values]
 
 
 def _like_pandas(table: Any, columns: Columns, keeps_index: bool) -> Any:

@@ -1,4 +1,4 @@
-"""`dedupe`, `link` and `suggest` for data frames, and for lists of dicts."""
+"""`dedupe` and its kin, for data frames, and for lists of dicts."""
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +9,15 @@ from streamsim._base import checks
 from streamsim._engine.engine import Engine
 from streamsim._feeding.trainer import PairTrainer
 from streamsim._learners.base import Learner, trainer_of
+from streamsim._tables.entities.rules import Rules, names_in
+from streamsim._tables.review.explaining import Explanation
 from streamsim._tables.scoring.labels import Labels
 
 from .._base.progress import progress
+from .._files.sheets import Sheet
 from .._records.options import Reading
 from .._running.session import Session
+from .consolidating import consolidated
 from .frame_io import like, sheet_of
 from .inputs import Inputs, TableOptions
 from .tasks import STEPS, Matching
@@ -33,6 +37,10 @@ def dedupe(
     missing: Names = (),
     rename: Mapping[str, str] | None = None,
     kinds: Mapping[str, str] | None = None,
+    unique: Names = (),
+    match_on: Names | Sequence[Sequence[str]] = (),
+    must_agree: Names = (),
+    previous: Any = None,
 ) -> Any:
     """Give each record of a table an entity, which its duplicates share.
 
@@ -42,7 +50,8 @@ def dedupe(
     Parameters
     ----------
     table
-        A pandas, Polars or Arrow frame, or a list of dicts.
+        A pandas, Polars or Arrow frame, or a list of dicts. A dict of those is several sources, by
+        name, and the result then starts with `source`.
     id
         The column of ids. By default the one called `id`, or else pandas' index, or else the
         rows' numbers from 0.
@@ -63,6 +72,14 @@ def dedupe(
         New names for columns. Two columns that are given one name are joined.
     kinds
         What columns hold, where the guess is wrong, as in `{"who": "person"}`.
+    unique
+        Sources that have no duplicates. An entity has at most one record of each.
+    match_on
+        Records that are equal in all these columns always match. A list of lists is several rules.
+    must_agree
+        Records that differ in one of these columns never share an entity.
+    previous
+        An earlier result. Entities keep the ids that they have there.
 
     Examples
     --------
@@ -73,10 +90,74 @@ def dedupe(
 
     """
     checks.number("threshold", threshold, 0, 1)
-    options = TableOptions(id, None, rename or {}, _listed(missing), None, kinds or {})
-    with _matching({"the table": table}, options, ignore, labels, model) as matching:
-        columns = matching.dedupe(threshold, full)[0].columns
-    return like(table, columns, keeps_index=True)
+    options = TableOptions(id, None, rename or {}, names_in(missing), None, kinds or {})
+    rules = Rules.of(unique, match_on, must_agree)
+    earlier = None if previous is None else sheet_of("the previous result", previous)
+    with _matching([table], options, ignore, labels, model) as matching:
+        columns = matching.dedupe(threshold, rules, earlier).columns(full)
+    return like(table, columns, keeps_index=not isinstance(table, Mapping))
+
+
+def explain(
+    table: Any,
+    a: Any,
+    b: Any,
+    *,
+    id: str | None = None,
+    labels: Any = None,
+    model: Any = None,
+    threshold: float = 0.5,
+    ignore: Names = (),
+    missing: Names = (),
+    rename: Mapping[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
+    unique: Names = (),
+    match_on: Names | Sequence[Sequence[str]] = (),
+    must_agree: Names = (),
+) -> Explanation:
+    """Say why `dedupe`, with the same arguments, puts two records in one entity, or does not.
+
+    `a` and `b` are their ids. Among several sources, write one as `"crm:17"`. The answer prints as
+    a table, and has `together`, `probability`, `evidence` and `reasons`.
+
+    Examples
+    --------
+    >>> from streamsim import explain
+    >>> shops = [{"name": "Harlow Bakery", "vat": 118}, {"name": "Harlow Bakery", "vat": 407}]
+    >>> explain(shops, 0, 1, must_agree="vat").reasons
+    ['0 and 1 differ in vat, which must agree.']
+
+    """
+    checks.number("threshold", threshold, 0, 1)
+    options = TableOptions(id, None, rename or {}, names_in(missing), None, kinds or {})
+    with _matching([table], options, ignore, labels, model) as matching:
+        return matching.explain([a, b], threshold, Rules.of(unique, match_on, must_agree))
+
+
+def consolidate(result: Any, prefer: Names | None = None, newest: str | None = None) -> Any:
+    """Make one row for each entity, from a result of `dedupe` with `full=True`.
+
+    Each column has the entity's commonest value, and of those the fullest. Missing values lose.
+
+    Parameters
+    ----------
+    prefer
+        Sources, best first. A value from the best that has one comes before all else.
+    newest
+        A column of dates or numbers. The latest record's value comes before the commonest.
+
+    Examples
+    --------
+    >>> from streamsim import consolidate, dedupe
+    >>> shops = [{"name": "Harlow Bakery"}, {"name": "Harlow Bakery Ltd", "town": "Hull"}]
+    >>> consolidate(dedupe(shops, full=True))
+    [{'entity': 1, 'entity_size': 2, 'name': 'Harlow Bakery Ltd', 'town': 'Hull'}]
+
+    """
+    columns = consolidated(sheet_of("the result", result), names_in(prefer or ()), newest)
+    if len(columns) == 2:
+        raise ValueError("the result has none of the records' columns; give dedupe full=True")
+    return like(result, columns)
 
 
 def link(
@@ -125,10 +206,14 @@ def link(
     checks.number("threshold", threshold, 0, 1)
     checks.whole("top", 1 if top is None else top, 1, 1000)
     options = TableOptions(
-        _first(left_id, id), _first(right_id, id), rename or {}, _listed(missing), None, kinds or {}
+        _first(left_id, id),
+        _first(right_id, id),
+        rename or {},
+        names_in(missing),
+        None,
+        kinds or {},
     )
-    tables = {"the left table": left, "the right table": right}
-    with _matching(tables, options, ignore, labels, model) as matching:
+    with _matching([left, right], options, ignore, labels, model) as matching:
         return like(left, matching.link(threshold, top, one_to_one, full).columns)
 
 
@@ -148,7 +233,7 @@ def suggest(
     rename: Mapping[str, str] | None = None,
     kinds: Mapping[str, str] | None = None,
 ) -> Any:
-    """List the `n` pairs most worth labelling, within one table or between two.
+    """List the `n` pairs most worth labelling, within one table, between two, or among sources.
 
     It returns a table with both ids, each field as `left_…` and `right_…`, and an empty `label`.
     Fill that in, and give it to `dedupe`, `link` or `suggest` as `labels`. No labelled pair is
@@ -168,10 +253,14 @@ def suggest(
     """
     checks.whole("n", n, 1)
     options = TableOptions(
-        _first(left_id, id), _first(right_id, id), rename or {}, _listed(missing), None, kinds or {}
+        _first(left_id, id),
+        _first(right_id, id),
+        rename or {},
+        names_in(missing),
+        None,
+        kinds or {},
     )
-    both = {"the left table": table, "the right table": right}
-    tables = {"the table": table} if right is None else both
+    tables = [table] if right is None else [table, right]
     with _matching(tables, options, ignore, labels, model) as matching:
         return like(table, matching.suggest(n, seed).columns)
 
@@ -180,15 +269,22 @@ def _first(own: Any, shared: Any) -> Any:
     return shared if own is None else own
 
 
-def _listed(values: Names) -> list[str]:
-    return [values] if isinstance(values, str | int | float) else list(values)
+def _sheets(given: list[Any], options: TableOptions) -> tuple[list[Sheet], list[str]]:
+    """With their names, if they are sources."""
+    if len(given) == 2:
+        left = sheet_of("the left table", given[0], options.left_id)
+        return [left, sheet_of("the right table", given[1], options.right_id)], []
+    if not (isinstance(sources := given[0], Mapping) and sources):
+        return [sheet_of("the table", given[0], options.left_id)], []
+    sheets = [sheet_of(str(name), own, options.left_id) for name, own in sources.items()]
+    return sheets, [own.name for own in sheets]
 
 
 @contextmanager
 def _matching(
-    tables: dict[str, Any], options: TableOptions, ignore: Names, labels: Any, learner: Any
+    given: list[Any], options: TableOptions, ignore: Names, labels: Any, learner: Any
 ) -> Iterator[Matching]:
-    session, ignored = None, list(map(str, _listed(ignore)))
+    session, ignored = None, names_in(ignore)
     if learner is not None:
         is_ours = isinstance(getattr(learner, "learner", learner), Learner)
         if not is_ours or not isinstance(trainer := trainer_of(learner), PairTrainer):
@@ -200,9 +296,8 @@ def _matching(
             engine.learned_pairs = trainer.labelled or engine.learned_pairs
             session = Session.for_using(Session(engine), {"ignore": ignored})
     with progress(STEPS, " steps") as on_done:
-        ids = options.left_id, options.right_id
-        sheets = [sheet_of(*own, id) for own, id in zip(tables.items(), ids, strict=False)]
+        sheets, names = _sheets(given, options)
         known = session.engine.model.field_names() if session else ()
-        inputs = Inputs(sheets, options, Reading(ignore=tuple(ignored)), ignored, known)
+        inputs = Inputs(sheets, options, Reading(ignore=tuple(ignored)), ignored, known, names)
         further = Labels() if labels is None else inputs.labels(sheet_of("the labels", labels))
         yield Matching(inputs, session, list(map(str, options.missing)), on_done, further)

@@ -1,17 +1,20 @@
 """From sheets to the table that is matched, and to its labels."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from streamsim._base.checks import brief, identifier
+from streamsim._base.checks import brief, identifier, listed
 from streamsim._base.types import Array
+from streamsim._inputs.names import bare
 from streamsim._inputs.written import is_missing
 from streamsim._tables.columns.cells import flattened, stacked, text_of
 from streamsim._tables.columns.kinds import checked_kinds
 from streamsim._tables.columns.table import Table
+from streamsim._tables.entities.rules import Rules, Ruling
 from streamsim._tables.review.locating import RowsById
 from streamsim._tables.scoring.labels import Labels
 
@@ -22,7 +25,6 @@ from .._records.options import Reading
 from .columns import (
     find_column,
     is_among,
-    say_if_few_are_shared,
     spellings,
     unified,
     unknown_column,
@@ -61,12 +63,12 @@ class Source:
         """`known` is the spelling of each column's name so far."""
         if not sheet.numbers:
             raise InputError(f"{sheet.name} is empty: it holds no usable records")
-        self.sheet, truth = sheet, options.truth and _column(options.truth, sheet)
+        self.sheet, truth = sheet, options.truth and column_in(options.truth, sheet)
         self.truth = sheet.cells(truth) if truth else None
         self.id_column = find_column("id" if id is None else id, sheet.columns)
         if id is not None and self.id_column is None:  # It may be named as it is to be renamed.
             olds = [old for old, new in options.rename.items() if new == id]
-            self.id_column = _column(
+            self.id_column = column_in(
                 next((o for o in olds if find_column(o, sheet.columns)), id), sheet
             )
         self.ids = sheet.numbers if self.id_column is None else sheet.cells(self.id_column)
@@ -88,14 +90,19 @@ class Source:
             seen.add(name)
 
 
-def _column(name: Any, sheet: Sheet) -> str:
+def column_in(name: Any, sheet: Sheet) -> str:
     if (found := find_column(name, sheet.columns)) is None:
         raise unknown_column(name, [sheet])
     return found
 
 
+def optional_cells(name: str, sheet: Sheet) -> list[Any]:
+    found = find_column(name, sheet.columns)
+    return sheet.cells(found) if found else [None] * len(sheet.numbers)
+
+
 class Inputs:
-    """One table, or two that are to be linked. Their records are numbered on from 0."""
+    """One table, two that are to be linked, or several sources. Records are numbered on from 0."""
 
     def __init__(
         self,
@@ -104,19 +111,23 @@ class Inputs:
         reading: Reading,
         named: Sequence[str] = (),
         learned: Iterable[str] = (),
+        names: Sequence[str] = (),
     ) -> None:
-        """The `named` columns must be there. Those that were `learned` give their spellings."""
-        every = [name for sheet in sheets for name in (*sheet.columns, *options.rename.values())]
+        """The `named` columns must be there. Those that were `learned` give their spellings.
+
+        Sheets that have `names` are sources, and are matched within as well as between.
+        """
+        self.names = list(names)
+        every = [*(name for sheet in sheets for name in sheet.columns), *options.rename.values()]
         for name in *options.rename, *options.kinds, *named:
             if every and "*" not in str(name) and find_column(name, every) is None:
                 raise unknown_column(name, sheets)
-        known, ids = spellings(learned), (options.left_id, options.right_id)
+        known = spellings(learned)
+        ids = [options.left_id] * len(names) or [options.left_id, options.right_id]
         self.sources = [
             Source(sheet, reading.id if own is None else own, options, reading, known)
             for sheet, own in zip(sheets, ids, strict=False)
         ]
-        if len(sheets) == 2:
-            say_if_few_are_shared(sheets, *(list(source.chosen) for source in self.sources))
         counts = [len(source.ids) for source in self.sources]
         try:
             columns = stacked([flattened(source.chosen) for source in self.sources], counts)
@@ -127,25 +138,60 @@ class Inputs:
             objects(map(id_text, source.ids) for source in self.sources),
             np.arange(len(counts)).repeat(counts),
             columns,
-            is_linked=len(sheets) == 2,
+            is_linked=len(sheets) == 2 and not names,
+            kept_apart=[
+                new
+                for new in options.rename.values()
+                if sum(bare(n) == bare(new) for n in every) == 1
+            ],
             kinds={name: kind for own, kind in kinds for name in columns if is_among(name, [own])},
             decimals=[sheet.decimal for sheet in sheets],
         )
 
+    @cached_property
+    def _rows(self) -> RowsById:
+        return RowsById(self.table)
+
+    def source_named(self, name: Any) -> int:
+        if (own := find_column(name, self.names)) is None:
+            known = f"the sources are {listed(self.names)}" if self.names else "there is one table"
+            raise InputError(f"there is no source {brief(name)}; {known}")
+        return self.names.index(own)
+
+    def row_of(self, name: Any, source: Any = None, side: int | None = None) -> int:
+        """Of two tables, an id with no source is in that of its `side`, if both have it."""
+        if self.names and not is_missing(source):
+            return self._rows.only(id_text(name), self.source_named(source))
+        has_rivals = len(self.sources) == 2 and len(self._rows.possible(id_text(name), 0)) > 1
+        return self._rows.only(id_text(name), side if self.table.is_linked or has_rivals else None)
+
+    def name_of(self, row: int) -> str:
+        """Its id, after any source's name and a colon."""
+        return ":".join([*self.names[self.table.sources[row] :][:1], self.table.ids[row]])
+
     def labels(self, sheet: Sheet) -> Labels:
         """From a table that a reviewer has filled in. A blank label is passed over."""
-        meaning, rows, pairs, answers = cells.Labels(Reading()), RowsById(self.table), [], []
-        columns = [sheet.cells(_column(name, sheet)) for name in _OF_LABELS if sheet.numbers]
+        meaning, pairs, answers = cells.Labels(Reading()), [], []
+        columns = [sheet.cells(column_in(name, sheet)) for name in _OF_LABELS if sheet.numbers]
+        sources = [optional_cells(f"{side}_source", sheet) for side in ("left", "right")]
         for row, (*ids, word) in enumerate(zip(*columns, strict=True)):
             try:
                 if (answer := meaning(text_of(word))) is not None:
-                    pairs.append(
-                        sorted(rows.only(id_text(own), side) for side, own in enumerate(ids))
-                    )
+                    pairs.append(sorted(self.row_of(ids[n], sources[n][row], n) for n in (0, 1)))
                     answers.append(answer)
             except ValueError as error:
                 raise InputError(f"{sheet.where(row)}: {str(error).partition('; --')[0]}") from None
         return Labels.of(pairs, answers)
+
+    def ruling(self, rules: Rules, missing: Sequence[str]) -> Ruling:
+        for name in rules.columns:
+            if find_column(name, self.table.columns) is None:
+                known = listed(self.table.columns, 40)
+                raise InputError(f"a rule names {name}, but the columns with values are {known}")
+        unique = [self.names[self.source_named(name)] for name in rules.unique]
+        table, rules = self.table, replace(rules, unique=unique)
+        sources = np.array(self.names or [""])[table.sources]
+        return rules.applied(table, rules.readers(table), missing, sources, table.left)
 
     def truth(self) -> Array | None:
         """A number for each record's true entity, or -1 where that is not known."""

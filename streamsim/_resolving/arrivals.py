@@ -38,15 +38,20 @@ class Arrivals:
         scores = agreement(self._score(np.array(pairs, np.int64).reshape(-1, 2)))
         return dict(zip(pairs, scores.tolist(), strict=True))
 
-    def place(self, place: int, groups: Membership, are_parted: Callable[[int, int], bool]) -> None:
-        """Join the entity that agrees best. Merge others with it only if their members agree."""
+    def place(self, place: int, groups: Membership, may_join: Callable[..., bool]) -> None:
+        """Join the entity that agrees best. Merge others with it only if their members agree.
+
+        `may_join` says whether labels and rules let some entities be one, with this record.
+        """
         candidates, scores = self._candidates.get(place, []), defaultdict[int, list[float]](list)
         links = defaultdict[int, list[tuple[int, float]]](list)
         for other, probability, own in candidates:
             scores[groups.entity[other]].append(own)
             if probability > self._threshold:
                 links[groups.entity[other]].append((other, probability))
-        agreeing = [entity for entity in links if self._agree(scores[entity])]
+        agreeing = [
+            entity for entity in links if self._agree(scores[entity]) and may_join([entity], place)
+        ]
         if not agreeing:
             groups.move(place, groups.new_entity(), 1 - candidates[0][1] if candidates else 1.0)
             return
@@ -54,7 +59,7 @@ class Arrivals:
         best, probability = links[home][0]
         for entity in agreeing[1:] if best == candidates[0][0] else ():
             across = [self._across[best, other] for other, _ in links[entity]]
-            if self._agree(across) and not are_parted(home, entity):
+            if self._agree(across) and may_join([home, entity], place):
                 home = groups.merge([home, entity], links[entity][0][1])
         groups.move(place, home, probability)
 

@@ -17,6 +17,7 @@ from .._tables.scoring.labels import Labels
 from .._tables.scoring.scorer import PairScores
 from .label_book import LabelBook
 from .record_index import RecordIndex
+from .rule_book import RuleBook
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Regrouper:
     index: RecordIndex
     membership: Membership
     book: LabelBook
+    rules: RuleBook
     score: Callable[[Ints], Floats]
     threshold: float
 
@@ -53,6 +55,8 @@ class Regrouper:
         inner = sorted({place for entity in entities for place in members[entity]} - {changed})
         inner += [] if changed is None else [changed]
         pairs = self.index.candidate_pairs(inner)
+        if self.rules:  # Records that came with this one may have no entity yet.
+            pairs = pairs[[p in entity_at or p == changed for p in pairs[:, 1].tolist()]]
         log_odds = self.score(pairs)
         # A record's own candidates may have gone, so each is also paired with its entity's next.
         ring = [pair for entity in sorted(entities) for pair in pairwise(sorted(members[entity]))]
@@ -75,7 +79,8 @@ class Regrouper:
         near = _Neighbourhood(table, pairs[once], log_odds[once], places, self.score)
         whole = [(rows[own[0]], rows[place]) for own in outer for place in own[1:]]
         together = np.array(whole, np.int64).reshape(-1, 2)
-        found = Entities(near, self._binding(table, rows), self.threshold, together)
+        ruling = self.rules.ruling(list(rows))
+        found = Entities(near, self._binding(table, rows), self.threshold, ruling, together)
 
         groups: dict[int, list[int]] = {}
         for place, number in zip(rows, found.numbers.tolist(), strict=True):

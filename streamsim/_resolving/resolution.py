@@ -1,7 +1,8 @@
 """The state of a resolver, and what each record, removal and label does to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,14 @@ from scipy.special import expit, logit
 
 from .._base.types import Floats, Ints
 from .._tables.entities.membership import Membership
+from .._tables.entities.rules import Rules
 from .._tables.scoring.model import TableModel
 from .arrivals import Arrivals
 from .fields import Fields, Id, packed
 from .label_book import Label, LabelBook, Pair, pair_of
 from .record_index import RecordIndex, Stored, keys_of
 from .regrouping import Regrouper
+from .rule_book import RuleBook
 from .stored_scorer import StoredScorer
 from .upkeep import Schedule, fitted
 
@@ -36,6 +39,7 @@ class Options:
     ignore: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     kinds: dict[str, str] = field(default_factory=dict)
+    rules: Rules = field(default_factory=Rules)
 
 
 class Resolution:
@@ -46,6 +50,7 @@ class Resolution:
     ) -> None:
         self.options, self.index, self.membership = options, index, membership
         self.schedule, self.book = schedule, LabelBook(index.places)
+        self.rules = RuleBook(options.rules, options.missing, index, membership)
         self.scorer: StoredScorer | None = None
         self.unsaved = set[int]()  # Places.
         self.has_erased = False  # A record, since the last commit.
@@ -67,19 +72,20 @@ class Resolution:
             "waiting_labels": waiting,
         }
 
-    def refit(self) -> None:
-        parts = self.index, self.membership, self.book
-        self.score_by(
-            fitted(*parts, self.schedule.changes, self.options.missing, self.options.kinds)
-        )
+    def refit(self) -> set[int]:
+        parts, options = (self.index, self.membership, self.book), self.options
+        model = fitted(*parts, self.schedule.changes, options.missing, options.kinds, options.rules)
+        return self.score_by(model)
 
-    def score_by(self, model: TableModel | None) -> None:
-        """The place just after those in use is that of a query."""
+    def score_by(self, model: TableModel | None) -> set[int]:
+        """Return the records that its rules now read otherwise."""
 
         def fields_at(place: int) -> Fields:
+            """The place just after those in use is that of a query."""
             return self.index.fields(place) if place < self.index.size else self._query
 
         self.scorer = StoredScorer(model, fields_at, self.index.records) if model else None
+        return self.rules.read_by(model.readers if model else None)
 
     def _score(self, pairs: Ints) -> Floats:
         if self.scorer and len(self.scorer.comparer) > 10_000 + 1.5 * len(self.index):
@@ -88,7 +94,8 @@ class Resolution:
 
     def _regroup(self, entities: set[int], changed: int | None = None) -> None:
         parts = self.index, self.membership, self.book
-        Regrouper(*parts, self._score, self.options.threshold).regroup(entities, changed)
+        regrouper = Regrouper(*parts, self.rules, self._score, self.options.threshold)
+        regrouper.regroup(self.rules.closure(entities, changed), changed)
 
     def add(self, records: Sequence[tuple[Id, Fields]]) -> Iterator[Change]:
         """Records that are new are scored together, with the result of taking them singly."""
@@ -123,12 +130,28 @@ class Resolution:
         pairs = np.column_stack([np.repeat(places, sizes), np.concatenate(near)])
         log_odds = self._score(pairs)
         arrivals = Arrivals(pairs, log_odds, self._score, self.options.threshold)
+        self.rules.read(places)
         for place in places[:-1]:
-            arrivals.place(place, self.membership, self._are_parted)
+            self._place(place, arrivals)
             yield from self._changes()
-        arrivals.place(places[-1], self.membership, self._are_parted)
+        self._place(places[-1], arrivals)
         self.schedule.changes += len(places)
         yield from self._finished()
+
+    def _place(self, place: int, arrivals: Arrivals) -> None:
+        """By its scores, unless a rule matches it with other records."""
+        if not (partners := self.rules.partners(place)):
+            return arrivals.place(place, self.membership, self._may_join)
+        homes = {
+            next((e for e in sorted(own) if self._may_join([e], place)), 0) for own in partners
+        }
+        if 0 in homes or not self._may_join(homes, place):
+            return self._regroup(set(), place)
+        self.membership.move(place, self.membership.merge(homes, 1.0), 1.0)
+
+    def _may_join(self, entities: Collection[int], place: int | None = None) -> bool:
+        are_parted = len(entities) > 1 and any(starmap(self._are_parted, combinations(entities, 2)))
+        return not are_parted and self.rules.allow(entities, place)
 
     def _are_parted(self, one: int, other: int) -> bool:
         """Whether a label keeps two entities apart."""
@@ -148,14 +171,18 @@ class Resolution:
         near = self.index.search(keys)
         self.index.put(place, Stored(name, text, near.tobytes()), keys)
         self.book.came_or_went(key)
+        is_ruled_anew = bool(self.rules.read([place]))
         pairs = np.column_stack([np.full(len(near), place), near])
         log_odds, labelled = self._score(pairs), self.book.pairs_of(key)
         linked = {groups.entity[other] for other in near[log_odds > logit(self.options.threshold)]}
         own = set() if old is None else {groups.entity[old]}
         size = 0 if old is None else len(groups.members[groups.entity[old]])
-        if size == 0 or (size >= _LARGE and not (own <= linked or labelled)):
+        if self.rules and (is_ruled_anew if size else labelled):
+            self.schedule.labels += 0 if size else len(labelled)
+            self._regroup(own | self._entities_of(labelled), place)
+        elif size == 0 or (size >= _LARGE and not (own <= linked or labelled)):
             arrivals = Arrivals(pairs, log_odds, self._score, self.options.threshold)
-            arrivals.place(place, groups, self._are_parted)
+            self._place(place, arrivals)
             self.schedule.labels += len(labelled)
             for pair in self.book.in_order(set(labelled) - self.book.waiting):
                 self._enforce(pair)
@@ -171,6 +198,7 @@ class Resolution:
 
     def _take_out(self, place: int, frees: bool) -> int:
         self.index.take_out(place, frees)
+        self.rules.forget(place)
         if self.scorer:
             self.scorer.forget(place)
         self.unsaved.add(place)
@@ -185,7 +213,8 @@ class Resolution:
         self.has_erased = True
         self.book.came_or_went(key)
         size = len(self.membership.members.get(entity, ()))
-        if size > 1 and (size < _LARGE or self.book.pairs_of(key)):
+        is_freed = size > 0 and bool(self.rules) and len(self.rules.closure({entity})) > 1
+        if is_freed or (size > 1 and (size < _LARGE or self.book.pairs_of(key))):
             self._regroup({entity})
         self.schedule.changes += 1
         return [gone, *self._finished()]
@@ -203,7 +232,7 @@ class Resolution:
     def _enforce(self, pair: Pair) -> None:
         if label := self.book.labels.get(pair):  # A later one may have overruled it.
             entities = self._entities_of([pair])
-            if label.is_match and len(entities) == 2 and not self._are_parted(*entities):
+            if label.is_match and len(entities) == 2 and self._may_join(entities):
                 self.membership.merge(entities, 1.0)
             elif (len(entities) == 1) != label.is_match:
                 self._regroup(entities)
@@ -232,7 +261,8 @@ class Resolution:
         index, groups = self.index, self.membership
         if self.schedule.is_time_to_study():
             self.schedule.note_study(len(index))
-            self.refit()
+            if reread := self.refit():
+                self._regroup({groups.entity[place] for place in reread})
         for span in self.schedule.second_looks(index.size, len(index), is_label):
             entities = {groups.entity[place] for place in span if place in groups.entity}
             self._regroup({e for e in entities if min(groups.members[e]) >= span.start})

@@ -9,6 +9,7 @@ from .._base.locking import OwnLock, locked
 from .._base.pickling import Pickled
 from .._base.types import State
 from .._tables.columns.kinds import checked_kinds
+from .._tables.entities.rules import Rules, names_in
 from .fields import Id, checked_id, fields_of
 from .resolution import Change, Options, Resolution
 from .store import Store
@@ -36,6 +37,8 @@ class Resolver(Pickled):
         Further values that mean "not known".
     kinds
         What fields hold, where the guess is wrong, as in `{"who": "person"}`.
+    unique, match_on, must_agree
+        Rules, as for `dedupe`. A record's source is the start of its id, as in `"crm:17"`.
 
     Examples
     --------
@@ -61,14 +64,14 @@ class Resolver(Pickled):
         ignore: Sequence[str] = (),
         missing: Sequence[str] = (),
         kinds: Mapping[str, str] | None = None,
+        unique: Sequence[str] = (),
+        match_on: Sequence[str] | Sequence[Sequence[str]] = (),
+        must_agree: Sequence[str] = (),
     ) -> None:
         checks.number("threshold", threshold, 0, 1)
-        ignore, missing = (
-            [own] if isinstance(own, str) else list(map(str, own)) for own in (ignore, missing)
-        )
-        self._resolution = Resolution.empty(
-            Options(float(threshold), ignore, missing, checked_kinds(kinds or {}))
-        )
+        rules, kinds = Rules.of(unique, match_on, must_agree), checked_kinds(kinds or {})
+        options = Options(float(threshold), names_in(ignore), names_in(missing), kinds, rules)
+        self._resolution = Resolution.empty(options)
         self._untold: Changes = []  # Those of a call that was interrupted.
 
     def __len__(self) -> int:

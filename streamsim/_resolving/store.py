@@ -177,6 +177,8 @@ class Store:
             resolution.score_by(self._model)
             if not self._model:
                 resolution.refit()
+        else:
+            resolution.score_by(None)
         return resolution
 
     def commit(self, resolution: Resolution, notes: dict[str, Any], entries: Entries) -> None:

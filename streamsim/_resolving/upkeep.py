@@ -1,7 +1,7 @@
 """When a resolver studies its records again, and which of them it studies."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._tables.columns.cells import columns_of
 from .._tables.columns.study import Study
 from .._tables.columns.table import Table
 from .._tables.entities.membership import Membership
+from .._tables.entities.rules import Rules
 from .._tables.scoring.labels import Labels
 from .._tables.scoring.model import TableModel
 from .._tables.scoring.table_scorer import TableScorer
@@ -88,6 +89,7 @@ def fitted(
     seed: int,
     missing: Sequence[str],
     kinds: Mapping[str, str],
+    rules: Rules,
 ) -> TableModel | None:
     """What the stored records and their latest labels show, if they have anything to compare."""
     if not (sample := _sample(index, groups, seed)):
@@ -102,4 +104,5 @@ def fitted(
     }
     if not (study := Study(table, missing)).fields:
         return None
-    return TableModel.of(TableScorer(study, labels, False, CANDIDATES), len(index))
+    model = TableModel.of(TableScorer(study, labels, False, CANDIDATES), len(index))
+    return replace(model, readers=rules.readers(table))

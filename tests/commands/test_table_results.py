@@ -102,8 +102,9 @@ def test_columns_under_other_names(halves):
     foreign = right.rename(columns={"name": "vorname", "surname": "nachname", "street": "strasse"})
     renames = {"vorname": "name", "nachname": "surname", "strasse": "street"}
     assert link(left, foreign, rename=renames).iloc[:, :2].equals(expected)
-    with pytest.warns(UserWarning, match="only the right table has vorname, nachname"):
-        found = link(left, foreign)
+    assert len(link(left, foreign).merge(expected)) > 0.95 * len(expected)
+    with pytest.warns(UserWarning, match="only the right table has a, b, c"):
+        found = link(left, foreign, rename=dict(zip(renames, "abc", strict=True)))
     assert len(found.merge(expected)) > 0.9 * len(expected)
     joined = right.assign(name=(right.name + " " + right.surname).str.strip()).drop(
         columns="surname"

@@ -14,7 +14,6 @@ from ..._inputs.tokens import Tokens, united
 from ..._kernels.text import alignment
 from .comparison import EQUAL, MISSING, Comparison
 from .grouping import OTHERS
-from .placeholders import without_placeholders
 from .table import Table
 from .text_field import Cells, TextField, TextStats
 from .token_vectors import Lookup, TokenVectors
@@ -108,12 +107,8 @@ class Comparer:
 
     def add(self, table: Table) -> None:
         """Columns that it has never seen count among any other columns."""
-        stats, texts = self.stats, []
-        new = sorted(table.columns.keys() - stats.known_columns())
-        for own in stats.texts:
-            sources = table.texts(own.columns + new * (own.name == OTHERS))
-            sources = [without_placeholders(cells, stats.missing)[0] for cells in sources]
-            texts.append(own.cells(sources))
+        stats, new = self.stats, sorted(table.columns.keys() - self.stats.known_columns())
+        texts = [own.read(table, stats.missing, new * (own.name == OTHERS)) for own in stats.texts]
         vectors = [table.vectors(own.columns, len(own.gain)) for own in stats.vectors]
         self._add(Prepared.of(table.size, texts, vectors))
 

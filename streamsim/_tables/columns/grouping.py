@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._inputs.names import ID_NAME, is_row_number, natural_key
 from .cells import LEAST_WIDTH, MOST_SINGLE, number_of
+from .lining_up import lined_up
 from .table import Table
 
 OTHERS = "the other columns"
@@ -21,10 +22,11 @@ class Grouping(NamedTuple):
     texts: dict[str, list[str]]  # The columns that make up each field of text,
     vectors: dict[str, tuple[list[str], int]]  # and each vector, with its width.
     left_out: dict[str, str]  # With the reason.
+    kinds: dict[str, str]  # Of the fields whose kind is given, or is known from lining them up.
 
 
 def grouped(table: Table) -> Grouping:
-    found, entries = Grouping({}, {}, {}), defaultdict[str, list[str]](list)
+    found, entries = Grouping({}, {}, {}, dict(table.kinds)), defaultdict[str, list[str]](list)
     numeric, single = list[str](), list[str]()
 
     def has_fractions(name: str) -> bool:
@@ -54,6 +56,10 @@ def grouped(table: Table) -> Grouping:
     if are_measurements or len(numeric) > MOST_SINGLE:
         found.vectors["the numbers"] = numeric, len(numeric)
     single = sorted(single + (numeric if len(numeric) <= MOST_SINGLE else []))
+    for own in lined_up(table, single):
+        given = (table.kinds[name] for name in own.columns if name in table.kinds)
+        found.texts[own.name], found.kinds[own.name] = own.columns, next(given, own.kind)
+        single = [name for name in single if name not in own.columns]
     others = _too_seldom_filled(table, single)
     found.texts.update({name: [name] for name in single if name not in others})
     found.texts.update({OTHERS: sorted(others)} if others else {})

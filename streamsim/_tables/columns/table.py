@@ -1,8 +1,10 @@
 """The records to be matched."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,7 @@ class Table:
     is_linked: bool = False  # Its pairs are those of a record from each of two sources.
     extra: int = 0
     kinds: Mapping[str, str] = field(default_factory=dict)  # Those that were given, by column.
+    kept_apart: Collection[str] = ()  # Columns that are not to be lined up with others.
     decimals: Sequence[str] = ()  # Each source's decimal mark, where it is known.
 
     @classmethod
@@ -58,6 +61,11 @@ class Table:
         """Whether rows of its own could be a pair of the result."""
         return np.asarray((self.sources[one] != self.sources[other]) | (not self.is_linked))
 
+    def record(self, row: int) -> dict[str, Any]:
+        """The cells that one record has."""
+        places = ((name, own, bisect_left(own.rows, row)) for name, own in self.columns.items())
+        return {n: own.cells[at] for n, own, at in places if row in own.rows[at : at + 1]}
+
     def texts(self, names: Sequence[str]) -> list[list[str]]:
         """Some columns as one, source by source. Extra records count with the last source."""
         cells = [""] * (self.size + self.extra)
@@ -65,7 +73,7 @@ class Table:
             for row, cell in zip(*column, strict=True):
                 text = cell if type(cell) is str else text_of(cell)
                 cells[row] = f"{cells[row]} {text}" if cells[row] else text
-        starts = [0, *(np.flatnonzero(np.diff(self.sources)) + 1).tolist(), len(cells)]
+        starts = [*self.sources.searchsorted(range(self.sources[-1] + 1)).tolist(), len(cells)]
         return [cells[start:stop] for start, stop in pairwise(starts)]
 
     def vectors(self, names: Sequence[str], width: int) -> Floats:

@@ -13,8 +13,10 @@ from ..._inputs.spelling import letters_of
 from ..._inputs.tokens import Tokens, tokens_in
 from ..._window.nodes import distinct
 from .comparison import EQUAL, Comparison, Frequencies, digest, missing_levels
-from .kinds import KINDS
+from .kinds import KINDS, kind_of
 from .kinds.text import Settings, Text, latin
+from .placeholders import without_placeholders
+from .table import Table
 from .token_vectors import Lookup, TokenVectors, rarity_among
 from .words import Words
 
@@ -74,6 +76,21 @@ class TextColumn:
     kind: str
     settings: Settings
     fillers: list[int]
+
+    @staticmethod
+    def guessed(
+        table: Table, name: str, columns: list[str], kind: str | None, sources: list[list[str]]
+    ) -> "TextColumn":
+        """From each source's cells, unless its `kind` is known."""
+        kind, decimals = kind or kind_of(name, sources), table.decimals or "." * len(sources)
+        return TextColumn(
+            name, columns, kind, KINDS[kind].settings_for(sources, list(decimals)), []
+        )
+
+    def read(self, table: Table, missing: Collection[str], more: Sequence[str] = ()) -> Cells:
+        """Those of any table with such columns. `more` columns are read as part of it."""
+        sources = table.texts([*self.columns, *more])
+        return self.cells([without_placeholders(cells, missing)[0] for cells in sources])
 
     def cells(self, sources: Sequence[Sequence[str]]) -> Cells:
         return Cells(sources, KINDS[self.kind](self.settings), self.fillers)

@@ -12,6 +12,7 @@ from ..pairs import NO_PAIRS, are_among, distinct_pairs
 from ..scoring.labels import Labels
 from ..scoring.scorer import PairScores
 from .links import Links
+from .rules import MIXED, Ruling, marks_of_groups
 
 # Surer links are followed first, and groups are compared again after each step.
 _SURE, _STEPS = 0.98, (0.9, 0.7)
@@ -38,16 +39,21 @@ class Entities:
     """
 
     def __init__(
-        self, scorer: PairScores, labels: Labels, threshold: float, together: Ints = NO_PAIRS
+        self,
+        scorer: PairScores,
+        labels: Labels,
+        threshold: float,
+        ruling: Ruling | None = None,
+        together: Ints = NO_PAIRS,
     ) -> None:
         """Each pair `together` is a group's first record, and another that starts in that group."""
         self._scorer, self._threshold = scorer, threshold
-        self._random = np.random.default_rng(0)
-        binding = labels.within(scorer.table)
-        unlabelled = ~are_among(scorer.pairs, binding.pairs)
-        self.pairs = np.vstack([binding.pairs, scorer.pairs[unlabelled]])
-        bound = np.where(binding.are_matches, np.inf, -np.inf)
-        self.log_odds = np.append(bound, scorer.log_odds[unlabelled])
+        self._random, self.ruling = (
+            np.random.default_rng(0),
+            ruling or Ruling.none(scorer.table.size),
+        )
+        self.pairs, self.log_odds = scorer.pairs, self._ruled(scorer.pairs, scorer.log_odds)
+        self._settle(binding := labels.within(scorer.table))
         self._bind(binding, together)
         for least in (*(step for step in _STEPS if step > threshold), threshold):
             self._follow(least)
@@ -59,28 +65,43 @@ class Entities:
                 break
         self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
 
+    def _ruled(self, pairs: Ints, log_odds: Floats) -> Floats:
+        return np.where(self.ruling.forbids(pairs), -np.inf, log_odds)
+
+    def _settle(self, decided: Labels) -> None:
+        """Give some pairs infinite log-odds."""
+        others = ~are_among(self.pairs, decided.pairs)
+        self.pairs = np.vstack([decided.pairs, self.pairs[others]])
+        self.log_odds = np.append(
+            np.where(decided.are_matches, np.inf, -np.inf), self.log_odds[others]
+        )
+
     def _bind(self, binding: Labels, together: Ints) -> None:
         """Follow the surest links, and then each "yes", which so brings its records' copies along.
 
-        Where that would overrule a "no", the "yes" comes first instead.
+        Where that would overrule a "no", the "yes" comes first instead. With rules every one does,
+        and then come the records that rules match.
         """
         yes, no = binding.pairs[binding.are_matches], binding.pairs[~binding.are_matches]
-        come_first = np.zeros(len(yes), bool)
+        come_first = np.full(len(yes), any(own.size for own in self.ruling))
         while True:
             self._group = np.arange(self._scorer.table.size)  # One member names each group.
             self._group[together[:, 1]] = together[:, 0]
             self._join(yes[come_first], cut=-np.inf)
+            if len(matched := self.ruling.matches(self._group, no)):
+                self._settle(Labels(matched, np.ones(len(matched), bool)))
+                self._join(matched, cut=-np.inf)
             self._follow(max(_SURE, self._threshold))
             self._join(yes, cut=-np.inf)
             ours, theirs = self._group[no].T
-            if not (ours == theirs).any():
+            if come_first.all() or not (ours == theirs).any():
                 return
             come_first |= np.isin(self._group[yes[:, 0]], ours[ours == theirs])
 
     def _add(self, pairs: Ints) -> None:
         new = distinct_pairs(pairs, without=self.pairs)
         self.pairs = np.vstack([self.pairs, new])
-        self.log_odds = np.append(self.log_odds, self._scorer.score(new))
+        self.log_odds = np.append(self.log_odds, self._ruled(new, self._scorer.score(new)))
 
     def _follow(self, least: float) -> None:
         """Join groups along the links that are above a probability."""
@@ -104,7 +125,9 @@ class Entities:
         scores = agreement(log_odds)
         both = np.append(scores, scores), (np.append(a, b), np.append(b, a))
         graph = sparse.csr_matrix(both, (count, count))
-        join(self._group, links, graph.indptr, graph.indices, graph.data, cut)
+        marks = self.ruling.marks if cut > -np.inf else Ruling.none(count).marks
+        marks = marks_of_groups(marks, self._group, count)
+        join(self._group, links, graph.indptr, graph.indices, graph.data, cut, marks, MIXED)
 
     def _are_inside(self) -> Array:
         found: Array = self._group[self.pairs[:, 0]] == self._group[self.pairs[:, 1]]

@@ -20,6 +20,10 @@ from .digests import digests, share_most_cells
 _SAME_RECORD = 75  # The least likeness, out of 100, of a labelled record to the row with its id.
 
 
+class UnknownId(ValueError):
+    pass
+
+
 def _is_across(table: Table, row: int, side: int) -> bool:
     return table.is_linked and bool(table.sources[row] != side)
 
@@ -37,13 +41,15 @@ class RowsById:
         rows, ids = self._rows.get(as_saved(name), []), self._table.ids
         return sorted(rows, key=lambda row: (_is_across(self._table, row, side), ids[row] != name))
 
-    def only(self, name: str, side: int) -> int:
-        """The row that an id means, where there is nothing else to go by."""
-        rows = [row for row in self.possible(name, side) if not _is_across(self._table, row, side)]
+    def only(self, name: str, source: int | None) -> int:
+        """The row that an id means in one source or in any, with nothing else to go by."""
+        rows = [row for row in self.possible(name, 0) if source in (None, self._table.sources[row])]
+        if len(set(self._table.sources[rows].tolist())) > 1:
+            raise ValueError(f"several sources have the id {brief(name)}, so name its source")
         if name.isdecimal() and name[15:].strip("0"):  # No spreadsheet has cut this one short.
             rows = [row for row in rows if self._table.ids[row].lstrip("0") == name.lstrip("0")]
         if not rows:
-            raise ValueError(f"no record has the id {brief(name)}")
+            raise UnknownId(f"no record has the id {brief(name)}")
         if len(rows) > 1 and self._table.ids[rows[0]] != name:
             raise ValueError(f"id {brief(name)} could be any of {self._table.ids[rows].tolist()}")
         return rows[0]

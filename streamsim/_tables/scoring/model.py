@@ -1,6 +1,6 @@
 """The model of a table: fitted to it or to a sample of it, it scores any pairs of such records."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import expit
 from ..._base import archive
 from ..._base.types import Floats
 from ..columns.comparer import Compared, TableStats
+from ..columns.text_field import TextColumn
 from .correction import Correction, Features
 from .logistic import logistic
 from .odds import PairOdds, bounded
@@ -30,6 +31,7 @@ class TableModel:
     odds: PairOdds
     correction: Correction
     shift: float  # What is taken off it all.
+    readers: list[TextColumn] = field(default_factory=list)  # Of the columns that rules name.
 
     @classmethod
     def of(cls, scorer: TableScorer, records: int = 0) -> Self:

@@ -42,3 +42,7 @@ class Scorer(PairScores, Protocol):
     def deciding_fields(self) -> list[str]:
         """The fields that best part the likely matches from the other candidates."""
         return []
+
+    def weights_of_fields(self, pair: Ints) -> dict[tuple[str, ...], float | None]:
+        """For each field's columns, what one pair's log-odds would lose in that field's variant."""
+        return {}

@@ -1,6 +1,7 @@
 """The scorer of a whole table: by the networks, and then by any labels."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -133,3 +134,17 @@ class TableScorer(Scorer):
         }
         order = sorted(leads, key=lambda name: -leads[name])
         return [name for name in order if leads[name] > leads[order[0]] / 3]
+
+    def weights_of_fields(self, pair: Ints) -> dict[tuple[str, ...], float | None]:
+        study = self.study
+        fields: list[Any] = [*study.stats.texts, *study.stats.vectors]
+        variants = study.variants(pair)  # They are scored in the pair's own context,
+        compared = study.compare(variants)._replace(pairs=pair.repeat(len(variants), 0))
+        first = self.odds.alone(compared).log_odds  # and get a closer look if it does.
+        log_odds = self.corrected(
+            compared, first.clip(HOPELESS + 1e-6) if first[0] > HOPELESS else first
+        )
+        if self.correction:
+            log_odds = self.correction.with_text(study, variants, log_odds)
+        losses = (log_odds[0] - log_odds[1:]).tolist()
+        return {tuple(own.columns): loss for own, loss in zip(fields, losses, strict=True)}
