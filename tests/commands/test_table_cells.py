@@ -105,7 +105,9 @@ def test_a_stored_fit_of_another_version_is_made_again(tmp_path, monkeypatch):
 
 
 def test_a_column_that_is_named_like_an_id_is_compared(tmp_path):
-    numbers = {own: n * 7919 for n, own in enumerate({row["id"].partition("-")[0] for row in ROWS})}
+    numbers = {
+        own: n * 7919 for n, own in enumerate(sorted({r["id"].partition("-")[0] for r in ROWS}))
+    }
     frame, account = (
         pd.DataFrame(ROWS)[["town"]],
         [numbers[r["id"].partition("-")[0]] for r in ROWS],
@@ -141,7 +143,7 @@ def test_dates_are_noticed_after_many_empty_cells(tmp_path):
 def test_timestamps_keep_their_time_and_zone():
     random = np.random.default_rng(0)
     at = pd.to_datetime(1_577_836_800 + random.integers(86_400 * 20, size=100), unit="s", utc=True)
-    events = pd.DataFrame({"shop": random.choice(NAMES, 100), "at": at})
+    events = pd.DataFrame({"door": random.choice(["in", "out", "side"], 100), "at": at})
     assert dedupe(events).entity.nunique() > 95
     found = link(events, events.assign(at=at.tz_convert("Asia/Tokyo")), one_to_one=True)
     assert (found.left_id == found.right_id).sum() == 100

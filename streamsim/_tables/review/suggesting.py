@@ -17,6 +17,7 @@ _MOST_PLANNED = 200  # Questions that are each chosen in the light of those befo
 _FAIRLY_SURE = 0.7  # The threshold for groups that are taken as settled,
 _WITHIN_A_GROUP = 0.3  # and what a question within one is then worth.
 _STAKE, _LUCK = 0.3, 0.3  # Powers of a pair's count of matches, and of a random number.
+_SURE, _LABELS_TO_BE_SURE_BY = 7.0, 20  # Log-odds, and labels.
 _LESSON = 0.003  # The share of all matches that the most telling answer is taken to put right.
 
 
@@ -54,7 +55,10 @@ def suggested(
         teaches *= stakes * _LESSON / (stakes * teaches).max(initial=1e-30)
         return np.asarray(luck * (teaches + settles * np.minimum(chance, 1 - chance) + 1e-30))
 
-    chosen = list[int]()
+    # Labels teach only once they are of both kinds, so a few questions make sure of that.
+    lacking = {True, False} - set(labels.are_matches.tolist())
+    is_time = len(places) and count > 2 and count + len(labels.pairs) >= _LABELS_TO_BE_SURE_BY
+    chosen = [int(abs(doubts.log_odds - _SURE * (2 * y - 1)).argmin()) for y in lacking if is_time]
     for _ in range(min(count, _MOST_PLANNED, len(places))):
         chosen.append(best := int(worth().argmax()))
         _take_as_answered(doubts, best)

@@ -25,7 +25,7 @@ from .text_gains import GAINS
 _MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learner's time.
 _MOST_TRAINED_ON = 20_000  # Labels. All of them bind.
 _EQUAL_SAY = 200  # With so many labels from other tables, a learner counts as much as the model.
-_LEAST_RECORDS = 20
+_LEAST_RECORDS, _LEAST_LETTERS = 20, 14
 _SAMPLE = 6000  # Candidates.
 
 
@@ -118,7 +118,9 @@ class TableScorer(Scorer):
             return "there are so few records"
         originals = self.study.originals
         by_copies = np.log(len(originals) / np.median(np.bincount(originals)[originals]))
-        if min(self.study.stats.information, by_copies + 0.5) < 0.8 * np.log(self.table.size):
+        stats = self.study.stats
+        are_short = sum(own.letters for own in stats.texts) < _LEAST_LETTERS and not stats.vectors
+        if are_short or min(stats.information, by_copies + 0.5) < 0.8 * np.log(self.table.size):
             return "the fields say too little to tell so many records apart"
         return None
 
