@@ -71,5 +71,5 @@ $(OLDEST)/.installed: pyproject.toml
 
 .venv-benchmarks/.installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-benchmarks
-	.venv-benchmarks/bin/python -m pip install --quiet --editable ".[parquet]" -r benchmarks/requirements.txt
+	.venv-benchmarks/bin/python -m pip install --quiet --editable ".[parquet,web]" -r benchmarks/requirements.txt
 	touch $@

@@ -14,6 +14,7 @@ NEED_DATA = [
     "table_peers",
     "sources",
     "resolving",
+    "review",
     "records",
     "curves",
     "finding",

@@ -40,6 +40,7 @@ __all__ = [
     "RSWindow",
     "Resolver",
     "TextGCosLA",
+    "audit",
     "consolidate",
     "dedupe",
     "explain",

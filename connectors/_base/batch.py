@@ -34,6 +34,7 @@ class Source(Protocol):
 
     def checkpointed(self, shard: Hashable) -> None:
         """Told when a shard's positions are safe in a checkpoint."""
+        return None
 
 
 class Sink(Protocol):

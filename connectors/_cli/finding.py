@@ -43,6 +43,12 @@ own_ids = shared.together(
     click.option("--right-id", help="The right table's id column."),
 )
 full_option = click.option("--full", is_flag=True, help="Write the records' own columns too.")
+one_to_one_option = click.option(
+    "--one-to-one", is_flag=True, help="Give each record at most one partner."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs."
+)
 
 
 def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None:
@@ -53,14 +59,17 @@ def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None
     own = TableOptions(**take(options, fields(TableOptions)))
     reading, output = take(options, fields(Reading)), options.pop("output", None)
     command = TableCommand(files, options.pop("state"), output, reading, own, options.pop("labels"))
-    summary = getattr(command, task)(**options)
+    if task == "review":
+        from .._commands.review import review
+
+        summary: Any = review(command, **options)
+    else:
+        summary = getattr(command, task)(**options)
     if task == "explain":
-        evidence = [own._asdict() for own in summary.evidence]
         lines = map(printable, repr(summary).splitlines())
-        return click.echo(
-            json.dumps(vars(summary) | {"evidence": evidence}) if as_json else "\n".join(lines)
-        )
-    click.echo(json.dumps(summary) if as_json else counts_line(summary), err=not output)
+        return click.echo(json.dumps(summary.as_dict()) if as_json else "\n".join(lines))
+    has_printed_a_table = not output and task != "review"
+    click.echo(json.dumps(summary) if as_json else counts_line(summary), err=has_printed_a_table)
 
 
 @click.command()
@@ -73,6 +82,7 @@ def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None
     "--previous", metavar="FILE", help="An earlier result, whose entities keep their ids."
 )
 @shared.rule_options
+@shared.audit_option
 @output_option
 @table_options
 def dedupe(tables: Sequence[str], **options: Any) -> None:
@@ -95,7 +105,8 @@ def explain(tables: Sequence[str], **options: Any) -> None:
 @click.argument("files", nargs=2, metavar="LEFT RIGHT")
 @shared.threshold_option
 @click.option("--top", type=click.IntRange(1, 1000), help="List the best few for each left record.")
-@click.option("--one-to-one", is_flag=True, help="Give each record at most one partner.")
+@one_to_one_option
+@shared.audit_option
 @full_option
 @own_ids
 @output_option
@@ -110,7 +121,8 @@ def link(**options: Any) -> None:
 @click.command()
 @click.argument("tables", nargs=-1)
 @click.option("-n", "count", type=click.IntRange(1), default=100, help="Pairs.")
-@click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs.")
+@click.option("--random", is_flag=True, help="List a random sample, to be given as --audit.")
+@seed_option
 @own_ids
 @output_option
 @table_options
@@ -119,3 +131,20 @@ def suggest(tables: Sequence[str], **options: Any) -> None:
     if not (tables or options["state"]):
         raise click.UsageError("name a table, or the --state of resolve")
     _run("suggest", tables, **options)
+
+
+@click.command()
+@click.argument("tables", nargs=-1, required=True)
+@shared.http_option("Where to serve the page.", default="8765")
+@click.option("--audit", type=FOLDER, help="Keep the audit here. Default: beside the labels.")
+@shared.threshold_option
+@one_to_one_option
+@shared.rule_options
+@seed_option
+@own_ids
+@table_options
+def review(tables: Sequence[str], **options: Any) -> None:
+    """Open a page to label pairs, look through the entities, and measure the result."""
+    if not options["labels"]:
+        raise click.UsageError("name the file that is to hold the answers: --labels labels.csv")
+    _run("review", tables, **options)

@@ -10,6 +10,7 @@ import click
 
 from streamsim._base.settings import Setting, flag
 
+from .._base.extras import require
 from .._base.policy import Policy
 from .._records.options import TABLES, Reading
 
@@ -182,6 +183,9 @@ rule_options = together(
 labels_option = click.option(
     "--labels", multiple=True, metavar="FILE", help="A table of left_id, right_id and label."
 )
+audit_option = click.option(
+    "--audit", metavar="FILE", help="Measure the result by this sample from suggest --random."
+)
 missing_option = click.option(
     "--missing", multiple=True, help="A further value that means not known."
 )
@@ -191,6 +195,23 @@ threshold_option = click.option(
     default=0.5,
     help="Call a pair similar above this probability.",
 )
+
+
+def _address(_: click.Context, option: Any, given: str | None) -> tuple[str, int] | None:
+    if given is None:
+        return None
+    host, _colon, port = given.rpartition(":")
+    if not (port.isdecimal() and int(port) < 65536):
+        raise click.BadParameter(f"write it as {option.metavar}")
+    for module in "fastapi", "jinja2", "uvicorn":
+        require(module, "web", "the page")
+    return host or "127.0.0.1", int(port)
+
+
+def http_option(help: str, default: str | None = None) -> Decorator:
+    return click.option(
+        "--http", metavar="[HOST:]PORT", default=default, callback=_address, help=help
+    )
 
 
 def kafka_options(required: bool = True) -> Decorator:

@@ -30,6 +30,8 @@ _OF_RECORDS = ("id", "ignore", "positive", "negative", "max_record_bytes")
     help="Whether equal ids in several files or topics mean one record.",
 )
 @click.option("--threshold", type=click.FloatRange(0, 1), help="For a link. Default: 0.5.")
+@shared.http_option("Answer lookups, and serve the review page.")
+@shared.audit_option
 @shared.labels_option
 @shared.missing_option
 @shared.kind_option

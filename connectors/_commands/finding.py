@@ -1,4 +1,4 @@
-"""`streamsim dedupe`, `link`, `suggest` and `explain`."""
+"""`streamsim dedupe`, `link`, `suggest` and `explain`, and the reading of their tables."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +17,7 @@ from streamsim._tables.scoring.labels import Labels
 from .._base.errors import InputError
 from .._base.progress import progress
 from .._files.sheets import Sheet, read_sheet
+from .._matching.audit import Audit
 from .._matching.inputs import Inputs, TableOptions
 from .._matching.results import as_arrays
 from .._matching.tasks import STEPS, Matching
@@ -37,6 +38,10 @@ def _names(files: Sequence[str]) -> list[str]:
     return names
 
 
+def _audit(file: str | None, inputs: Inputs) -> Audit | None:
+    return Audit(read_sheet(file, Reading()), inputs.row_of) if file else None
+
+
 @dataclass
 class TableCommand:
     """The options that the commands share, and the commands. Most return a summary."""
@@ -48,14 +53,14 @@ class TableCommand:
     options: TableOptions
     labels: Sequence[str] = ()
 
-    @contextmanager
-    def _matching(
+    def read(
         self,
         state: Path | None,
         more: Sequence[Path | None] = (),
         are_sources: bool = False,
         is_review: bool = False,
-    ) -> Iterator[Matching]:
+    ) -> tuple[Inputs, Session | None]:
+        """The tables, and any state that has learned. `more` are further outputs."""
         check_formats([self.output, *more])
         saved = read_session(state) if state else None
         check_outputs(
@@ -77,20 +82,17 @@ class TableCommand:
         named = [
             n for own in options for text in self.reading.get(own, ()) for n in text.split(",")
         ]
+        sheets = [read_sheet(file, reading) for file in self.files]
+        names = _names(self.files) if are_sources else ()
+        return Inputs(sheets, self.options, reading, named, known, names), session
+
+    @contextmanager
+    def _matching(self, inputs: Inputs, session: Session | None) -> Iterator[Matching]:
         with progress(STEPS, " steps") as on_done:
-            sheets = [read_sheet(file, reading) for file in self.files]
-            inputs = Inputs(
-                sheets,
-                self.options,
-                reading,
-                named,
-                known,
-                _names(self.files) if are_sources else (),
-            )
-            labels = self._with_files(inputs, Labels())
+            labels = self.with_files(inputs, Labels())
             yield Matching(inputs, session, list(self.options.missing), on_done, labels)
 
-    def _with_files(self, inputs: Inputs, labels: Labels) -> Labels:
+    def with_files(self, inputs: Inputs, labels: Labels) -> Labels:
         for file in self.labels:
             labels = labels.and_then(inputs.labels(read_sheet(file, Reading())))
         return labels
@@ -102,11 +104,14 @@ class TableCommand:
         links: Path | None,
         consolidated: Path | None,
         previous: str | None,
+        audit: str | None,
         **rules: Any,
     ) -> dict[str, Any]:
         earlier = read_sheet(previous, Reading()) if previous else None
-        with self._matching(self.state, [links, consolidated], len(self.files) > 1) as matching:
-            found = matching.dedupe(threshold, Rules.of(**rules), earlier)
+        inputs, session = self.read(self.state, [links, consolidated], len(self.files) > 1)
+        sample = _audit(audit, inputs)
+        with self._matching(inputs, session) as matching:
+            found = matching.dedupe(threshold, Rules.of(**rules), earlier, sample)
         tables = {self.output: found.columns(full)}
         if not full:
             del tables[self.output]["confidence"]
@@ -116,29 +121,33 @@ class TableCommand:
         return found.summary
 
     def explain(self, ids: Sequence[str], threshold: float, **rules: Any) -> Explanation:
-        with self._matching(self.state, are_sources=len(self.files) > 1) as matching:
+        with self._matching(*self.read(self.state, are_sources=len(self.files) > 1)) as matching:
             return matching.explain(ids, threshold, Rules.of(**rules))
 
     def link(
-        self, threshold: float, top: int | None, one_to_one: bool, full: bool
+        self, threshold: float, top: int | None, one_to_one: bool, full: bool, audit: str | None
     ) -> dict[str, Any]:
-        with self._matching(self.state) as matching:
-            columns, summary = matching.link(threshold, top, one_to_one, full)
+        inputs, session = self.read(self.state)
+        sample = _audit(audit, inputs)
+        with self._matching(inputs, session) as matching:
+            columns, summary = matching.link(threshold, top, one_to_one, full, sample)
         write_tables({self.output: as_arrays(columns)})
         return summary
 
-    def suggest(self, count: int, seed: int) -> dict[str, Any]:
+    def suggest(self, count: int, seed: int, random: bool) -> dict[str, Any]:
         if (state := self.state) and not self.files:
-            return self._suggest_for_resolver(state, count, seed)
-        with self._matching(
-            state if state and state.exists() else None, (), len(self.files) > 2, is_review=True
-        ) as matching:
-            columns, summary = matching.suggest(count, seed)
+            return self._suggest_for_resolver(state, count, seed, random)
+        state = state if state and state.exists() else None
+        with self._matching(*self.read(state, (), len(self.files) > 2, True)) as matching:
+            columns, summary = matching.suggest(count, seed, random)
         write_tables({self.output: as_arrays(columns)}, for_review=True)
-        log.info("Mark each label yes or no, then give it as --labels %s", self.output or "FILE")
+        flag = "--audit" if random else "--labels"
+        log.info("Mark each label yes or no, then give it as %s %s", flag, self.output or "FILE")
         return summary
 
-    def _suggest_for_resolver(self, state: Path, count: int, seed: int) -> dict[str, Any]:
+    def _suggest_for_resolver(
+        self, state: Path, count: int, seed: int, random: bool
+    ) -> dict[str, Any]:
         """Its records are taken as a table, with its labels."""
         from .._running.resolving import Notes
         from .._state.resolver_store import store_to_read
@@ -159,9 +168,9 @@ class TableCommand:
             labels = [(pair, label) for pair, label in labels if rows.keys() >= set(pair)]
             pairs = [sorted(rows[name] for name in pair) for pair, _ in labels]
             known = Labels.of(pairs, [label.is_match for _, label in labels])
-            matching = Matching(inputs, None, missing, on_done, self._with_files(inputs, known))
-            columns, summary = matching.suggest(count, seed)
+            matching = Matching(inputs, None, missing, on_done, self.with_files(inputs, known))
+            columns, summary = matching.suggest(count, seed, random)
         write_tables({self.output: as_arrays(columns)}, for_review=True)
-        hint = "Mark each label yes or no, then: streamsim resolve %s --state %s"
-        log.info(hint, self.output or "FILE", state)
+        hint = "Mark each label yes or no, then: streamsim resolve %s%s --state %s"
+        log.info(hint, "--audit " * random, self.output or "FILE", state)
         return summary

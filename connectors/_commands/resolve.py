@@ -21,14 +21,18 @@ from .._base.policy import Policy
 from .._base.progress import progress, total_bytes
 from .._base.signals import stop_signals
 from .._files.paths import expand
+from .._files.sheets import read_sheet
 from .._files.source import FileSource
+from .._kafka.health import Health
 from .._kafka.metrics_server import resolver_figures
 from .._kafka.sinks import Outputs
 from .._kafka.subscription import Subscription
+from .._matching.audit import audited
 from .._matching.columns import find_column
+from .._matching.results import as_sheet
 from .._records.changes import ChangeDecoder
 from .._records.options import Reading
-from .._running.loop import drive
+from .._running.loop import Idle, drive
 from .._running.resolving import Listener, Notes, Resolving
 from .._state.change_file import change_file
 from .._state.folder import belongs_to_a_state, has_store
@@ -57,13 +61,16 @@ class ResolveCommand:
     ids: str | None = None
     republish: bool = False
     backup: Path | None = None
+    audit: str | None = None
+    http: tuple[str, int] | None = None
 
-    def run(self) -> dict[str, int]:
+    def run(self) -> dict[str, Any]:
         """Return the summary."""
         self._check_outputs()  # Before a state folder is made.
         if self.republish and not (self.output or (self.kafka and self.kafka.outputs.output)):
             raise InputError("--republish needs -o or --output-topic")
-        if self.files or self.kafka or (self.state and self.output and has_store(self.state)):
+        has_work = self.output or self.http or "kinds" in self.options
+        if self.files or self.kafka or (self.state and has_work and has_store(self.state)):
             return self._resolve()
         if not self.state:
             raise InputError("name files, or give --bootstrap and --topic, or a --state to read")
@@ -89,23 +96,29 @@ class ResolveCommand:
         check_formats([self.entities])
         check_outputs(files, self.files)
 
-    def _concluded(self, store: Store) -> dict[str, int]:
+    def _concluded(self, store: Store) -> dict[str, Any]:
         if self.backup:
             store.back_up(self.backup)
-        if self.entities:
-            rows = np.array([(name, entity) for name, _, entity in store.records()], object)
-            write_tables(
-                {self.entities: dict(zip(("id", "entity"), rows.reshape(-1, 2).T, strict=True))}
-            )
         saved = store.progress()
         summary = saved.summary | {"rejected": saved.notes.get("rejected", 0)}
+        if self.entities or self.audit:
+            rows = np.array([(name, entity) for name, _, entity in store.records()], object)
+            result: Any = dict(zip(("id", "entity"), rows.reshape(-1, 2).T, strict=True))
+            write_tables({self.entities: result} if self.entities else {})
+        if self.audit:
+            sample = read_sheet(self.audit, Reading())
+            summary["audit"] = audited(as_sheet("the entities", result, len(rows)), sample)
         if waiting := summary["waiting_labels"]:
             log.warning("%d of the labels name a record that is not here, and wait for it", waiting)
         return summary
 
-    def _resolve(self) -> dict[str, int]:
+    def _resolve(self) -> dict[str, Any]:
         paths = expand(self.files) if self.files else []
         with stop_signals() as stop, ExitStack() as stack:
+            if self.http:
+                from .._web import server, service
+
+                listener = stack.enter_context(server.listening(*self.http))
             store = stack.enter_context(store_to_write(self.state))
             resolution, notes = self._resumed(store)
             self._spare_recordings(notes)
@@ -133,7 +146,7 @@ class ResolveCommand:
                 )
             if self.state:
                 sinks.append(RejectedLog(self.state, notes.marks, Policy.rejected_bytes))
-            is_daemon = bool(kafka or self.follow)
+            is_daemon = bool(kafka or self.follow or self.http)
             if self.output:
                 changes = change_file(self.output, notes, bool(self.state), is_daemon)
                 listeners.append(stack.enter_context(changes))
@@ -141,14 +154,25 @@ class ResolveCommand:
             run = Resolving(*parts, is_daemon=is_daemon)
             if self.options.get("ignore", old := resolution.options.ignore) != old:
                 run.ignore(self.options["ignore"])
+            if (
+                not (kinds := self.options.get("kinds", {})).items()
+                <= resolution.options.kinds.items()
+            ):
+                run.ask([kinds])
             if self.republish:
                 run.republish()
             if kafka:
                 stack.enter_context(kafka.monitoring(lambda: resolver_figures(run.summary)))
+            if self.http:
+                routes = service.routes_of(run, kafka.health if kafka else Health(None), self.state)
+                stack.enter_context(server.serving(listener, routes))
             drive(source, {None: run}, stop)
+            has_an_end = kafka.stop_at_end if kafka else not self.follow
+            was_cut_short = stop.is_set() and has_an_end
+            if self.http and not kafka:
+                drive(Idle(), {None: run}, stop)
             run.checkpoint()  # It notes that all has been told.
-            has_an_end = not self.follow and (not kafka or kafka.stop_at_end)
-            self._check_the_end(run, stop.is_set() and has_an_end)
+            self._check_the_end(run, was_cut_short)
             return self._concluded(store)
 
     def _check_sources(self, notes: Notes, paths: Sequence[Path]) -> None:
@@ -185,7 +209,9 @@ class ResolveCommand:
             return Resolution.empty(Options(**self.options), first_entity), Notes()
         saved = store.progress()
         for name, value in self.options.items():
-            if name != "ignore" and value != (before := getattr(saved.options, name)):
-                flag = {"kinds": "--kind", "rules": "these"}.get(name, f"--{name}")
+            if name not in ("ignore", "kinds") and value != (
+                before := getattr(saved.options, name)
+            ):
+                flag = "these" if name == "rules" else f"--{name}"
                 raise InputError(f"{self.state} was started with {flag} {before}, not {value}")
         return store.resolution(), msgspec.convert(saved.notes, Notes)

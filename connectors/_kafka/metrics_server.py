@@ -94,21 +94,24 @@ class _QuietHandler(WSGIRequestHandler):
         pass
 
 
-@contextmanager
-def monitoring(host: str, port: int, health: Health, figures: Figures) -> Iterator[None]:
+def registry_of(health: Health, figures: Figures) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(_Collector(health, figures))
     ProcessCollector(registry=registry)
-    metrics = make_wsgi_app(registry)
+    return registry
+
+
+@contextmanager
+def monitoring(host: str, port: int, health: Health, figures: Figures) -> Iterator[None]:
+    metrics = make_wsgi_app(registry_of(health, figures))
 
     def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         if not environ["PATH_INFO"].startswith("/health"):
             page: Iterable[bytes] = metrics(environ, start_response)
             return page
-        trouble = health.trouble
-        status = "503 Service Unavailable" if trouble else "200 OK"
-        start_response(status, [("Content-Type", "text/plain; charset=utf-8")])
-        return [f"unhealthy: {trouble}\n".encode() if trouble else b"ok\n"]
+        text, status = health.report()
+        start_response(f"{status} {status.phrase}", [("Content-Type", "text/plain; charset=utf-8")])
+        return [text.encode()]
 
     class Server(ThreadingWSGIServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -17,6 +17,7 @@ from .._base.progress import progress
 from .._files.sheets import Sheet
 from .._records.options import Reading
 from .._running.session import Session
+from .audit import audited
 from .consolidating import consolidated
 from .frame_io import like, sheet_of
 from .inputs import Inputs, TableOptions
@@ -228,6 +229,7 @@ def suggest(
     labels: Any = None,
     model: Any = None,
     seed: int = 0,
+    random: bool = False,
     ignore: Names = (),
     missing: Names = (),
     rename: Mapping[str, str] | None = None,
@@ -237,7 +239,8 @@ def suggest(
 
     It returns a table with both ids, each field as `left_…` and `right_…`, and an empty `label`.
     Fill that in, and give it to `dedupe`, `link` or `suggest` as `labels`. No labelled pair is
-    asked about again, and another `seed` gives other pairs. The other arguments are as for `link`.
+    asked about again, and another `seed` gives other pairs. With `random`, the pairs are a sample
+    for `audit`. The other arguments are as for `link`.
 
     Examples
     --------
@@ -262,7 +265,27 @@ def suggest(
     )
     tables = [table] if right is None else [table, right]
     with _matching(tables, options, ignore, labels, model) as matching:
-        return like(table, matching.suggest(n, seed).columns)
+        return like(table, matching.suggest(n, seed, random).columns)
+
+
+def audit(result: Any, sample: Any) -> dict[str, dict[str, float]]:
+    """Measure a result of `dedupe` or `link`, by a labelled sample from `suggest(random=True)`.
+
+    It returns the pairwise `precision` and `recall`. Each has an `estimate`, and the `low` and
+    `high` ends of a 95% interval. Don't give the same sample as `labels`.
+
+    Examples
+    --------
+    >>> from streamsim import audit, dedupe, suggest
+    >>> shops = [{"name": n} for n in ("Harlow Bakery", "Pell & Sons", "HARLOW BAKERY Ltd.")]
+    >>> sample = suggest(shops, random=True)
+    >>> for row in sample:
+    ...     row["label"] = row["left_name"][0] == row["right_name"][0]
+    >>> audit(dedupe(shops), sample)["recall"]
+    {'estimate': 1.0, 'low': 1.0, 'high': 1.0}
+
+    """
+    return audited(sheet_of("the result", result), sheet_of("the sample", sample))
 
 
 def _first(own: Any, shared: Any) -> Any:

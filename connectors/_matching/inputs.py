@@ -1,6 +1,6 @@
 """From sheets to the table that is matched, and to its labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -30,7 +30,8 @@ from .columns import (
     unknown_column,
 )
 
-_OF_LABELS = "left_id", "right_id", "label"
+SIDES = "left", "right"
+OF_LABELS = "left_id", "right_id", "label"
 
 
 @dataclass
@@ -101,6 +102,24 @@ def optional_cells(name: str, sheet: Sheet) -> list[Any]:
     return sheet.cells(found) if found else [None] * len(sheet.numbers)
 
 
+def labelled_rows(
+    sheet: Sheet, find: Callable[[Any, Any, int], Any]
+) -> Iterator[tuple[int, list[Any], bool]]:
+    """Each row that has a label, with its two records in order, and its answer.
+
+    `find` gives the record that has an id, perhaps a source, and a side.
+    """
+    meaning = cells.Labels(Reading())
+    columns = [sheet.cells(column_in(name, sheet)) for name in OF_LABELS if sheet.numbers]
+    sources = [optional_cells(f"{side}_source", sheet) for side in SIDES]
+    for row, (*ids, word) in enumerate(zip(*columns, strict=True)):
+        try:
+            if (answer := meaning(text_of(word))) is not None:
+                yield row, sorted(find(ids[n], sources[n][row], n) for n in (0, 1)), answer
+        except ValueError as error:
+            raise InputError(f"{sheet.where(row)}: {str(error).partition('; --')[0]}") from None
+
+
 class Inputs:
     """One table, two that are to be linked, or several sources. Records are numbered on from 0."""
 
@@ -166,22 +185,14 @@ class Inputs:
         return self._rows.only(id_text(name), side if self.table.is_linked or has_rivals else None)
 
     def name_of(self, row: int) -> str:
-        """Its id, after any source's name and a colon."""
-        return ":".join([*self.names[self.table.sources[row] :][:1], self.table.ids[row]])
+        """Its id, after any source's name or its table's side, and a colon."""
+        sources = SIDES if self.table.is_linked else self.names
+        return ":".join([*sources[self.table.sources[row] :][:1], self.table.ids[row]])
 
     def labels(self, sheet: Sheet) -> Labels:
-        """From a table that a reviewer has filled in. A blank label is passed over."""
-        meaning, pairs, answers = cells.Labels(Reading()), [], []
-        columns = [sheet.cells(column_in(name, sheet)) for name in _OF_LABELS if sheet.numbers]
-        sources = [optional_cells(f"{side}_source", sheet) for side in ("left", "right")]
-        for row, (*ids, word) in enumerate(zip(*columns, strict=True)):
-            try:
-                if (answer := meaning(text_of(word))) is not None:
-                    pairs.append(sorted(self.row_of(ids[n], sources[n][row], n) for n in (0, 1)))
-                    answers.append(answer)
-            except ValueError as error:
-                raise InputError(f"{sheet.where(row)}: {str(error).partition('; --')[0]}") from None
-        return Labels.of(pairs, answers)
+        """From a table that a reviewer has filled in."""
+        rows = list(labelled_rows(sheet, self.row_of))
+        return Labels.of([pair for _, pair, _ in rows], [answer for _, _, answer in rows])
 
     def ruling(self, rules: Rules, missing: Sequence[str]) -> Ruling:
         for name in rules.columns:

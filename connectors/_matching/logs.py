@@ -9,7 +9,7 @@ from streamsim._base.errors import warn
 from streamsim._tables.columns.cells import text_of
 from streamsim._tables.columns.grouping import OTHERS
 from streamsim._tables.columns.study import Study
-from streamsim._tables.entities.joining import Entities
+from streamsim._tables.entities.clustering import Clustering
 from streamsim._tables.entities.rules import MIXED, Rules, marks_of_groups
 
 from .._base.errors import InputError
@@ -47,7 +47,7 @@ def describe_columns(study: Study, inputs: Inputs) -> None:
         )
 
 
-def describe_rules(rules: Rules, entities: Entities, inputs: Inputs) -> None:
+def describe_rules(rules: Rules, entities: Clustering, inputs: Inputs) -> None:
     """Values that match a crowd, and how often each rule gave way to one that outranks it."""
     (marks, keys), numbers = entities.ruling, entities.numbers
     mixed = (marks_of_groups(marks, numbers, len(numbers)) == MIXED).sum(axis=0).tolist()

@@ -8,9 +8,8 @@ from streamsim._base.types import Array, Ints
 from streamsim._tables.columns.cells import Column, stacked, text_of
 
 from .._files.sheets import Sheet
-from .inputs import Inputs, Source, objects
+from .inputs import SIDES, Inputs, Source, objects
 
-SIDES = "left", "right"
 _MOST_SHOWN = 50  # Columns in a review.
 
 

@@ -12,11 +12,13 @@ from streamsim._feeding.trainer import PairTrainer
 from streamsim._tables.candidates.search import CANDIDATES
 from streamsim._tables.columns.study import Study
 from streamsim._tables.entities import links
+from streamsim._tables.entities.clustering import Clustering, Linkage
 from streamsim._tables.entities.constraints import consistent
 from streamsim._tables.entities.joining import Entities
 from streamsim._tables.entities.rules import Rules
-from streamsim._tables.pairs import are_among, ranks
+from streamsim._tables.pairs import NO_PAIRS, are_among, ranks
 from streamsim._tables.review import warnings
+from streamsim._tables.review.auditing import sampled
 from streamsim._tables.review.expecting import f1_of_entities, f1_of_links
 from streamsim._tables.review.explaining import Explainer, Explanation
 from streamsim._tables.review.suggesting import suggested
@@ -28,13 +30,13 @@ from streamsim._tables.scoring.table_scorer import TableScorer
 from .._base.errors import InputError
 from .._files.sheets import Sheet
 from .._running.session import Session
+from .audit import WEIGHT, Audit
 from .consolidating import consolidated
-from .inputs import Inputs, id_text
+from .inputs import SIDES, Inputs, id_text
 from .learned import learned_about
 from .logs import describe_columns, describe_rules
 from .previous import Previous
 from .results import (
-    SIDES,
     Columns,
     Result,
     as_sheet,
@@ -74,14 +76,26 @@ class Matching:
     ) -> None:
         self._inputs, self._table, self._missing = inputs, inputs.table, missing
         self._learned, self._on_done = session and learned_about(inputs, session), on_done
-        self._labels = (self._learned.labels if self._learned else Labels()).and_then(further)
+        self._studied: TableScorer | None = None
+        self.label(further)
         on_done(1)
 
+    def label(self, further: Labels) -> None:
+        """Have these in place of any earlier further labels."""
+        self._labels = (self._learned.labels if self._learned else Labels()).and_then(further)
+        self._scored: tuple[Scorer, Labels] | None = None
+
     def _scorer(self, one_to_one: bool = False, k: int = CANDIDATES) -> tuple[Scorer, Labels]:
-        """What scores the pairs, and the labels that bind them."""
-        table, labels = self._table, consistent(self._labels, self._table, one_to_one)
+        """What scores the pairs, and the labels that bind them. The first call's arguments hold."""
+        if not self._scored:
+            labels = consistent(self._labels, self._table, one_to_one)
+            again = self._studied and self._studied.with_labels(labels)
+            self._scored = again or self._first_scorer(labels, one_to_one, k), labels
+        return self._scored
+
+    def _first_scorer(self, labels: Labels, one_to_one: bool, k: int) -> Scorer:
+        table, learner = self._table, None
         scorer: Scorer | None = None
-        learner = None
         if learned := self._learned:
             trainer, kept = cast(PairTrainer, learned.engine.trainer), learned.kept
             if knows_more(trainer, table, kept):
@@ -92,28 +106,37 @@ class Matching:
         if deciding := scorer.deciding_fields():
             log.info("the fields that decide, most first: %s", listed(deciding))
         self._on_done(1)
-        return scorer, labels
+        return scorer
 
     def _table_scorer(
         self, labels: Labels, one_to_one: bool, k: int, learner: Scorer | None
     ) -> Scorer:
         study = Study(self._table, self._missing)
         self._on_done(1)
-        scorer = TableScorer(study, labels, one_to_one, k, learner) if study.fields else None
+        self._studied = TableScorer(study, labels, one_to_one, k, learner) if study.fields else None
         describe_columns(study, self._inputs)
-        return cast(Scorer, scorer)
+        return cast(Scorer, self._studied)
+
+    def clustered(self, threshold: float, rules: Rules, one_to_one: bool = False) -> Explainer:
+        """The entities, or the links of two tables, with all that decided them."""
+        ruling = self._inputs.ruling(rules, self._missing) if rules else None
+        scorer, labels = self._scorer(one_to_one)
+        binding = labels.within(self._table)
+        if self._table.is_linked:
+            scored, found = self._links(threshold, None, one_to_one)
+            result: Clustering = Linkage(self._table.size, scored, binding, found)
+        else:
+            result = Entities(scorer, labels, threshold, ruling)
+        return Explainer(scorer, result, binding, rules, threshold, self._inputs.name_of)
 
     def entities(self, threshold: float, rules: Rules) -> Explainer:
-        """The entities, with all that decided them."""
-        ruling = self._inputs.ruling(rules, self._missing)
-        scorer, labels = self._scorer()
-        entities = Entities(scorer, labels, threshold, ruling)
+        """Those of one table or of several sources, with warnings."""
+        entities = (found := self.clustered(threshold, rules)).entities
         describe_rules(rules, entities, self._inputs)
-        warnings.warn_if_guessing(scorer, labels, f1_of_entities(entities))
+        warnings.warn_if_guessing(*self._scorer(), f1_of_entities(entities))
         if not rules.match_on:  # Otherwise an entity needs no support from its scores.
-            warnings.warn_if_swallowed(entities, scorer, threshold)
-        binding = labels.within(self._table)
-        return Explainer(scorer, entities, binding, rules, threshold, self._inputs.name_of)
+            warnings.warn_if_swallowed(entities, found.scorer, threshold)
+        return found
 
     def explain(self, ids: Sequence[Any], threshold: float, rules: Rules) -> Explanation:
         """Each id may come after its source's name and a colon."""
@@ -131,7 +154,9 @@ class Matching:
             raise InputError("both ids are of one record")
         return self.entities(threshold, rules)(*rows)
 
-    def dedupe(self, threshold: float, rules: Rules, previous: Sheet | None) -> Deduplicated:
+    def dedupe(
+        self, threshold: float, rules: Rules, previous: Sheet | None, audit: Audit | None = None
+    ) -> Deduplicated:
         inputs, rows = self._inputs, self._table.left
         earlier = previous and Previous(previous, inputs)
         found = self.entities(threshold, rules)
@@ -142,6 +167,8 @@ class Matching:
         if (truth := inputs.truth()) is not None:
             own, truth = numbers[truth >= 0], truth[truth >= 0]
             summary |= figures(*map(pairs_within, (own * len(numbers) + truth, own, truth)))
+        if audit:
+            summary["audit"] = audit.of(found.entities.holds(audit.pairs), found.labels)
 
         def columns(full: bool) -> Columns:
             ids = ids_of(inputs, rows)
@@ -164,20 +191,33 @@ class Matching:
 
         return Deduplicated(summary, columns, one_each, within)
 
-    def link(self, threshold: float, top: int | None, one_to_one: bool, full: bool) -> Result:
+    def _links(
+        self, threshold: float, top: int | None, one_to_one: bool
+    ) -> tuple[links.Links, links.Links]:
+        """The pairs that were scored, and those that are links."""
+        scorer, labels = self._scorer(one_to_one, max(top or 0, CANDIDATES))
+        scored = links.Links(scorer.pairs, scorer.log_odds)
+        if not (top or one_to_one):
+            scored = links.with_all_partners(scorer, threshold)
+        scored = links.with_labels(scored, labels.within(self._table))
+        if top:
+            is_top = ranks(scored.pairs[:, 0], scored.log_odds) < top
+            return scored, scored.only(is_top | (scored.log_odds == np.inf))
+        found = links.above(scored, threshold)
+        return scored, links.one_each(found) if one_to_one else found
+
+    def link(
+        self,
+        threshold: float,
+        top: int | None,
+        one_to_one: bool,
+        full: bool,
+        audit: Audit | None = None,
+    ) -> Result:
         if top and one_to_one:
             raise InputError("top lists several partners for each record, and one-to-one only one")
-        inputs, (scorer, labels) = self._inputs, self._scorer(one_to_one, max(top or 0, CANDIDATES))
-        found = links.Links(scorer.pairs, scorer.log_odds)
-        if not (top or one_to_one):
-            found = links.with_all_partners(scorer, threshold)
-        found = scored = links.with_labels(found, labels.within(self._table))
-        if top:
-            is_top = ranks(found.pairs[:, 0], found.log_odds) < top
-            found = found.only(is_top | (found.log_odds == np.inf))
-        else:
-            found = links.above(found, threshold)
-        found = links.one_each(found) if one_to_one else found
+        inputs, (scored, found) = self._inputs, self._links(threshold, top, one_to_one)
+        scorer, labels = self._scorer()
         warnings.warn_if_guessing(scorer, labels, 1.0 if top else f1_of_links(found, scored))
         found = found.only(np.argsort(found.pairs[:, 0], kind="stable"))
         columns = self._link_columns(scorer, found)
@@ -189,6 +229,8 @@ class Matching:
             sides = truth[self._table.left], truth[self._table.right]
             left, right = (np.bincount(own[own >= 0], minlength=len(truth)) for own in sides)
             summary |= figures(int((ours == theirs).sum()), len(ours), int(left @ right))
+        if audit:
+            summary["audit"] = audit.of(are_among(audit.pairs, found.pairs), labels)
         return Result(columns, summary)
 
     def _link_columns(self, scorer: Scorer, found: links.Links) -> Columns:
@@ -198,18 +240,26 @@ class Matching:
             "probability": probability,
         }
 
-    def suggest(self, count: int, seed: int) -> Result:
-        inputs, (scorer, labels) = self._inputs, self._scorer()
+    def questions(self, count: int, seed: int, passed_over: Ints = NO_PAIRS) -> Ints:
+        """The pairs most worth labelling, best first."""
 
         def are_new(pairs: Ints) -> Array:
-            are_known = are_among(pairs, self._labels.pairs)
+            are_known = are_among(pairs, np.vstack([self._labels.pairs, passed_over]))
             if learned := self._learned:
                 both = self._table.ids[pairs], learned.rows.texts[pairs]
                 are_known |= learned.engine.learned_pairs.among(*both)
             return ~are_known
 
         random = np.random.default_rng([seed, len(self._labels.pairs)])
-        pairs = suggested(scorer, labels, are_new, count, random)
+        return suggested(*self._scorer(), are_new, count, random)
+
+    def suggest(self, count: int, seed: int, at_random: bool = False) -> Result:
+        inputs, random, more = self._inputs, np.random.default_rng(seed), Columns()
+        if at_random:
+            pairs, weights = sampled(self.clustered(0.5, Rules()).entities, count, random)
+            more[WEIGHT] = weights.round(2)
+        else:
+            pairs = random.permutation(self.questions(count, seed))
         columns = pair_ids(inputs, pairs)
         columns |= {n: own for n, own in review_cells(inputs, pairs).items() if n not in columns}
         columns["label"] = answers = np.empty(len(pairs), object)
@@ -217,4 +267,4 @@ class Matching:
             ours, theirs = truth[pairs.T]
             is_known = (ours >= 0) & (theirs >= 0)
             answers[is_known] = np.where(ours == theirs, "yes", "no")[is_known].tolist()
-        return Result(columns, inputs.counts() | {"pairs": len(pairs)})
+        return Result(columns | more, inputs.counts() | {"pairs": len(pairs)})

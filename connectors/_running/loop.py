@@ -1,14 +1,24 @@
 """The loop that drives every source: files, a topic or a consumer group."""
 
 import threading
+import time
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 
 from streamsim._engine.outcome import Outcome
 
-from .._base.batch import MOST_RECORDS, Batch, Source
+from .._base.batch import MOST_RECORDS, Batch, Room, Source
 from .._base.errors import InputError
 from .runs import Run, Unsaved
+
+
+class Idle(Source):
+    """No input, for a run that is only to take requests."""
+
+    def batches(self, room: Room) -> Iterator[Batch]:
+        while True:
+            time.sleep(0.02)
+            yield Batch()
 
 
 def apply_batches(

@@ -1,6 +1,9 @@
 """The run that drives a resolver."""
 
-from collections.abc import Sequence
+import glob
+import queue
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -16,8 +19,10 @@ from .._base.batch import Batch, Sink
 from .._files.bookmark import Bookmark
 from .._records.changes import ChangeDecoder
 from .reports import Logger
-from .routing import Put, Removal, Router, Sources, Step
+from .routing import Put, Removal, Router, Sources, Step, Verdict
 from .runs import ENOUGH_TO_JUDGE, Run
+
+Request = Verdict | Mapping[str, str]  # A label, or the kinds of some fields.
 
 _UNTOLD = "untold "  # How the entry starts of a change that came in a run with no output.
 
@@ -62,9 +67,14 @@ class Resolving(Run):
         is_daemon: bool,
     ) -> None:
         super().__init__(self._resolve, [*sinks, Logger()])
-        self._resolution, self._store, self._notes = resolution, store, notes
+        self.resolution, self._store, self._notes = resolution, store, notes
         self._listeners, self._is_daemon, self._entries = listeners, is_daemon, store.entries()
         self.router = Router(decoder, resolution, notes.sources, self._entries)
+        resolution.membership.on_retired = lambda old, new: self._entries.put(f"retired {old}", new)
+        self._asked, self._done = (
+            queue.SimpleQueue[tuple[Sequence[Request], Future[None]]](),
+            list[Future[None]](),
+        )
         self._arriving: list[tuple[Id, Fields]] = []
         if listeners:
             names = [name for name in self._entries if name.startswith(_UNTOLD)]
@@ -75,10 +85,35 @@ class Resolving(Run):
         self._count()
 
     def _count(self) -> None:
-        self.summary = self._resolution.summary() | {"rejected": self._notes.rejected}
+        self.summary = self.resolution.summary() | {"rejected": self._notes.rejected}
+
+    @property
+    def left_out(self) -> list[str]:
+        """Patterns of the names in a message that are no field of its record."""
+        return [*self.resolution.options.ignore, "__*", glob.escape(self._notes.id or "id")]
+
+    def successor(self, entity: int) -> int:
+        """The id that has taken the place of one that was merged away, or else that one."""
+        while later := self._entries.get(f"retired {entity}"):
+            entity = later
+        return entity
+
+    def ask(self, requests: Sequence[Request]) -> Future[None]:
+        """From any thread. They are taken before the next batch, and are done once committed."""
+        self._asked.put((requests, done := Future[None]()))
+        return done
+
+    def _take_requests(self) -> None:
+        while not self._asked.empty():
+            requests, done = self._asked.get()
+            if done.set_running_or_notify_cancel():
+                for request in requests:
+                    self._take(request)
+                self._done.append(done)
+                self._is_saved = False
 
     def republish(self) -> None:
-        groups, records = self._resolution.membership, self._resolution.index.records
+        groups, records = self.resolution.membership, self.resolution.index.records
         self._notes.untold += [
             Change(own.id, groups.entity[p]) for p, own in sorted(records.items())
         ]
@@ -86,7 +121,7 @@ class Resolving(Run):
 
     def ignore(self, patterns: list[str]) -> None:
         """Leave other fields out from now on, and take them out of the stored records."""
-        resolution = self._resolution
+        resolution = self.resolution
         resolution.options.ignore, resolution.has_erased, self._is_saved = patterns, True, False
         stored = [
             (own.id, resolution.index.fields(p))
@@ -96,9 +131,9 @@ class Resolving(Run):
             [(name, without(own, patterns)) for name, own in stored]
         )
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: Step | Request) -> None:
         """New records are held back, to be scored together."""
-        resolution, changes = self._resolution, self._notes.untold
+        resolution, changes = self.resolution, self._notes.untold
         if isinstance(step, Put):
             self._arriving.append(step)
             return
@@ -106,12 +141,15 @@ class Resolving(Run):
         self._arriving.clear()
         if isinstance(step, Removal):
             changes += resolution.remove(step.id)
+        elif isinstance(step, Mapping):
+            changes += resolution.correct_kinds(step)
         elif step and step.is_match is None:
             changes += resolution.withdraw(step.left_id, step.right_id)
         elif step:
             changes += resolution.label(step.left_id, step.right_id, bool(step.is_match))
 
     def _resolve(self, batch: Batch) -> tuple[Batch, Outcome]:
+        self._take_requests()
         outcome, raws = Outcome(), batch.raws
         for index, record in enumerate(singly(batch.parts)):
             if isinstance(record, str):
@@ -160,8 +198,10 @@ class Resolving(Run):
             for change in self._notes.untold:
                 self._entries.put(f"{_UNTOLD}{change.id}", list(change))
             self._notes.untold = []
-        self._store.commit(self._resolution, vars(self._notes), self._entries)
+        self._store.commit(self.resolution, vars(self._notes), self._entries)
         self._count()
+        while self._done:
+            self._done.pop().set_result(None)
         self._is_saved = not self._notes.untold  # Or the next run would tell them again.
         for listener in self._listeners:
             listener.tell(self._notes.untold)

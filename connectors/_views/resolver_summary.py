@@ -16,7 +16,9 @@ def resolver_details(folder: Path) -> dict[str, Any]:
         progress = store.progress()
     notes = msgspec.convert(progress.notes, Notes)
     counts = progress.summary | {"rejected": notes.rejected}
-    return counts | {"settings": vars(progress.options) | {"id": notes.id}} | positions(notes)
+    settings = msgspec.to_builtins(progress.options)
+    settings |= settings.pop("rules") | {"id": notes.id}
+    return counts | {"settings": settings} | positions(notes)
 
 
 def resolver_lines(found: dict[str, Any]) -> Iterator[str]:

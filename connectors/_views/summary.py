@@ -41,10 +41,14 @@ def _compared(summary: dict[str, Any], figure: str) -> str:
 
 def counts_line(summary: dict[str, Any]) -> str:
     """That of a table's or a resolver's summary."""
-    return ", ".join(
-        f"{name} {n:.3f}" if isinstance(n, float) else f"{n:,} {name.replace('_', ' ')}"
-        for name, n in summary.items()
-    )
+
+    def words(name: str, n: Any) -> str:
+        if name == "audit":
+            interval = "audited {} {estimate:.2f} ({low:.2f} to {high:.2f})"
+            return ", ".join(interval.format(figure, **own) for figure, own in n.items())
+        return f"{name} {n:.3f}" if isinstance(n, float) else f"{n:,} {name.replace('_', ' ')}"
+
+    return ", ".join(words(name, n) for name, n in summary.items())
 
 
 def positions(reader: Any) -> dict[str, Any]:

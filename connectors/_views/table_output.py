@@ -116,15 +116,21 @@ def check_formats(paths: Sequence[Path | None]) -> None:
             require(*_NEEDS[suffix], f"writing {path}")
 
 
+def table_bytes(columns: Columns, suffix: str, for_review: bool = False) -> bytes:
+    """In the format that a file's ending names."""
+    if writer := _WRITERS.get(suffix.lower()):
+        return writer(columns)
+    return _csv(columns, for_a_spreadsheet if for_review else for_a_program)
+
+
 def write_tables(
     tables: Mapping[Path | None, Mapping[str, Array]], for_review: bool = False
 ) -> None:
     """None is standard output, as CSV. No file is touched until all can be made."""
-    made, escape = {}, for_a_spreadsheet if for_review else for_a_program
+    made = {}
     for path, arrays in tables.items():
         columns = {name: values.tolist() for name, values in arrays.items()}
-        writer = _WRITERS.get(path.suffix.lower()) if path else None
-        made[path] = writer(columns) if writer else _csv(columns, escape)
+        made[path] = table_bytes(columns, path.suffix if path else ".csv", for_review)
     for path, data in made.items():
         if path:
             write_atomically(path, data)

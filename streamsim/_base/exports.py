@@ -29,6 +29,7 @@ _MODULES = {
     "Resolver": "_resolving.resolver",
     "Snapshot": "_window.snapshot",
     "TextGCosLA": "_learners.text",
+    "audit": "connectors._matching.frames",
     "consolidate": "connectors._matching.frames",
     "dedupe": "connectors._matching.frames",
     "explain": "connectors._matching.frames",

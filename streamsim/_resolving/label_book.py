@@ -1,9 +1,10 @@
 """The labels that a resolver was given."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple, TypeAlias
 
 from .._base.checks import brief
+from .._tables.scoring.labels import Labels
 
 Pair: TypeAlias = tuple[str, str]  # Two ids, in order.
 
@@ -61,3 +62,8 @@ class LabelBook:
 
     def in_order(self, pairs: Iterable[Pair]) -> list[Pair]:
         return sorted(pairs, key=self.labels.__getitem__)
+
+    def as_rows(self, pairs: list[Pair], row_of: Callable[[str], int]) -> Labels:
+        """The labels of some pairs, for a table of their records."""
+        rows = [sorted(map(row_of, pair)) for pair in pairs]
+        return Labels.of(rows, [self.labels[pair].is_match for pair in pairs])

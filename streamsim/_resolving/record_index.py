@@ -54,6 +54,10 @@ class Stored(NamedTuple):
     fields: str  # As JSON.
     candidates: bytes = b""  # Their places, when it came. Others may have taken those since.
 
+    def as_text(self) -> str:
+        """Its id and its values, in lower case."""
+        return " ".join(map(str, [self.id, *json.loads(self.fields).values()])).casefold()
+
 
 class RecordIndex:
     """Each record has a place, which is the lowest number that was free when it came."""

@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import logit
 
+from .._base.locking import Lock
 from .._base.types import Floats, Ints
 from .._tables.columns.table import Table
 from .._tables.entities.constraints import consistent
 from .._tables.entities.joining import Entities
 from .._tables.entities.membership import Membership
-from .._tables.pairs import NO_PAIRS, are_among, distinct_pairs, keys_of
+from .._tables.pairs import are_among, distinct_pairs, keys_of
 from .._tables.scoring.labels import Labels
 from .._tables.scoring.scorer import PairScores
 from .label_book import LabelBook
@@ -30,9 +31,6 @@ class _Neighbourhood(PairScores):
     places: Ints
     score_places: Callable[[Ints], Floats]
 
-    def search(self, queries: Ints, targets: Ints, k: int) -> Ints:
-        return NO_PAIRS
-
     def score(self, pairs: Ints) -> Floats:
         return self.score_places(self.places[pairs])
 
@@ -45,6 +43,7 @@ class Regrouper:
     rules: RuleBook
     score: Callable[[Ints], Floats]
     threshold: float
+    lock: Lock  # It is held for the changes, and not for the work that leads to them.
 
     def regroup(self, entities: set[int], changed: int | None = None) -> None:
         """These entities may split. Others may gain records or merge, but stay whole.
@@ -86,14 +85,15 @@ class Regrouper:
         for place, number in zip(rows, found.numbers.tolist(), strict=True):
             groups.setdefault(number, []).append(place)
         sureness = dict(zip(rows, found.confidence().tolist(), strict=True))
-        self.membership.regroup(groups.values(), sureness)
+        with self.lock:
+            self.membership.regroup(groups.values(), sureness)
 
     def _binding(self, table: Table, rows: dict[int, int]) -> Labels:
         """The labels among a table's records. Those that later ones contradict go for good."""
         named = self.book.among(set(table.ids.tolist()))
-        pairs = [sorted(rows[self.index.places[name]] for name in pair) for pair in named]
-        given = Labels.of(pairs, [self.book.labels[pair].is_match for pair in named])
+        given = self.book.as_rows(named, lambda name: rows[self.index.places[name]])
         kept = consistent(given, table, one_to_one=False)
-        for place in np.flatnonzero(~are_among(given.pairs, kept.pairs)):
-            self.book.drop(named[place])
+        with self.lock:
+            for place in np.flatnonzero(~are_among(given.pairs, kept.pairs)):
+                self.book.drop(named[place])
         return kept

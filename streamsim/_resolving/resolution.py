@@ -1,14 +1,16 @@
 """The state of a resolver, and what each record, removal and label does to it."""
 
-from collections.abc import Collection, Iterator, Sequence
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, starmap
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from .._base.types import Floats, Ints
+from .._inputs.names import bare
 from .._tables.entities.membership import Membership
 from .._tables.entities.rules import Rules
 from .._tables.scoring.model import TableModel
@@ -43,7 +45,11 @@ class Options:
 
 
 class Resolution:
-    """Each operation returns its changes. Those depend only on the operations so far, in order."""
+    """Each operation returns its changes. Those depend only on the operations so far, in order.
+
+    One thread makes them. Others may read while they hold the `lock`, which studies don't hold.
+    They will find that the newest records have no entity yet.
+    """
 
     def __init__(
         self, options: Options, index: RecordIndex, membership: Membership, schedule: Schedule
@@ -54,7 +60,7 @@ class Resolution:
         self.scorer: StoredScorer | None = None
         self.unsaved = set[int]()  # Places.
         self.has_erased = False  # A record, since the last commit.
-        self._query: Fields = {}
+        self.lock = threading.RLock()
 
     @classmethod
     def empty(cls, options: Options, first_entity: int = 1) -> "Resolution":
@@ -79,13 +85,17 @@ class Resolution:
 
     def score_by(self, model: TableModel | None) -> set[int]:
         """Return the records that its rules now read otherwise."""
+        self.scorer = StoredScorer(model, self.index.fields, self.index.records) if model else None
+        with self.lock:
+            return self.rules.read_by(model.readers if model else None)
 
-        def fields_at(place: int) -> Fields:
-            """The place just after those in use is that of a query."""
-            return self.index.fields(place) if place < self.index.size else self._query
-
-        self.scorer = StoredScorer(model, fields_at, self.index.records) if model else None
-        return self.rules.read_by(model.readers if model else None)
+    def correct_kinds(self, kinds: Mapping[str, str]) -> list[Change]:
+        """Say what some fields hold, and study the records again."""
+        kept = {
+            n: kind for n, kind in self.options.kinds.items() if bare(n) not in map(bare, kinds)
+        }
+        self.options.kinds, self.schedule.next_changes = kept | dict(kinds), self.schedule.changes
+        return self._finished()
 
     def _score(self, pairs: Ints) -> Floats:
         if self.scorer and len(self.scorer.comparer) > 10_000 + 1.5 * len(self.index):
@@ -93,8 +103,8 @@ class Resolution:
         return self.scorer.score(pairs) if self.scorer else np.full(len(pairs), -99.0)
 
     def _regroup(self, entities: set[int], changed: int | None = None) -> None:
-        parts = self.index, self.membership, self.book
-        regrouper = Regrouper(*parts, self.rules, self._score, self.options.threshold)
+        parts = self.index, self.membership, self.book, self.rules
+        regrouper = Regrouper(*parts, self._score, self.options.threshold, self.lock)
         regrouper.regroup(self.rules.closure(entities, changed), changed)
 
     def add(self, records: Sequence[tuple[Id, Fields]]) -> Iterator[Change]:
@@ -107,7 +117,9 @@ class Resolution:
             if self.scorer and not self.scorer.knows(fields):
                 self.schedule.hasten(len(run) + 1, len(self.index) + len(run) + 1)
             if is_known:
-                yield from self._replace(name, fields)
+                with self.lock:
+                    is_changed = self._replace(name, fields)
+                yield from self._finished() if is_changed else ()
                 continue
             run[key] = name, fields
             if len(run) >= min(self.schedule.room(), _AT_ONCE):
@@ -122,19 +134,21 @@ class Resolution:
         for (name, fields), keys in zip(
             run.values(), keys_of([f for _, f in run.values()]), strict=True
         ):
-            near.append(self.index.search(keys))
-            places.append(self.index.free_place())
-            self.index.put(places[-1], Stored(name, packed(fields), near[-1].tobytes()), keys)
+            with self.lock:
+                near.append(self.index.search(keys))
+                places.append(self.index.free_place())
+                self.index.put(places[-1], Stored(name, packed(fields), near[-1].tobytes()), keys)
         run.clear()
         sizes = list(map(len, near))
         pairs = np.column_stack([np.repeat(places, sizes), np.concatenate(near)])
         log_odds = self._score(pairs)
         arrivals = Arrivals(pairs, log_odds, self._score, self.options.threshold)
-        self.rules.read(places)
-        for place in places[:-1]:
-            self._place(place, arrivals)
+        with self.lock:
+            self.rules.read(places)
+        for place in places:
             yield from self._changes()
-        self._place(places[-1], arrivals)
+            with self.lock:
+                self._place(place, arrivals)
         self.schedule.changes += len(places)
         yield from self._finished()
 
@@ -161,11 +175,11 @@ class Resolution:
         partners = (name for pair in pairs if not self.book.labels[pair].is_match for name in pair)
         return any(self.index.places.get(name) in large for name in partners)
 
-    def _replace(self, name: Id, fields: Fields) -> list[Change]:
-        """Store a record that is here already, or that labels have waited for."""
+    def _replace(self, name: Id, fields: Fields) -> bool:
+        """Store a record that is here already, or that labels have waited for, if it is new."""
         old, text, groups = self.index.places.get(key := str(name)), packed(fields), self.membership
         if old is not None and self.index.records[old].fields == text:
-            return []
+            return False
         place = self.index.free_place() if old is None else self._take_out(old, frees=False)
         (keys,) = keys_of([fields])
         near = self.index.search(keys)
@@ -189,7 +203,7 @@ class Resolution:
         elif size < _LARGE and linked != (own if size > 1 else set()):
             self._regroup(own, place)
         self.schedule.changes += 1
-        return self._finished()
+        return True
 
     def _entities_of(self, pairs: list[Pair]) -> set[int]:
         names = (name for pair in pairs for name in pair)
@@ -208,10 +222,11 @@ class Resolution:
         if (place := self.index.places.get(key := str(name))) is None:
             return []
         gone, entity = Change(self.index.records[place].id, None), self.membership.entity[place]
-        self._take_out(place, frees=True)
-        self.membership.take_out(place)
+        with self.lock:
+            self._take_out(place, frees=True)
+            self.membership.take_out(place)
+            self.book.came_or_went(key)
         self.has_erased = True
-        self.book.came_or_went(key)
         size = len(self.membership.members.get(entity, ()))
         is_freed = size > 0 and bool(self.rules) and len(self.rules.closure({entity})) > 1
         if is_freed or (size > 1 and (size < _LARGE or self.book.pairs_of(key))):
@@ -222,10 +237,11 @@ class Resolution:
     def label(self, left: Id, right: Id, is_match: bool) -> list[Change]:
         pair = pair_of(left, right)
         self.schedule.label_number += 1
-        self.book.put(pair, Label(self.schedule.label_number, is_match))
-        if pair in self.book.waiting:
-            return []
-        self._enforce(pair)
+        with self.lock:
+            self.book.put(pair, Label(self.schedule.label_number, is_match))
+            if pair in self.book.waiting:
+                return []
+            self._enforce(pair)
         self.schedule.labels += 1
         return self._finished(is_label=True)
 
@@ -240,21 +256,10 @@ class Resolution:
     def withdraw(self, left: Id, right: Id) -> list[Change]:
         """Take back any label of a pair."""
         if (pair := pair_of(left, right)) in self.book.labels:
-            self.book.drop(pair)
+            with self.lock:
+                self.book.drop(pair)
             self._regroup(self._entities_of([pair]))
         return self._changes()
-
-    def match(self, fields: Fields, k: int) -> list[tuple[int, float]]:
-        """Each entity's probability is that of its best member."""
-        (keys,), self._query = keys_of([fields]), fields
-        near, query = self.index.search(keys, more=min(5 * k, 500)), self.index.size
-        log_odds = self._score(np.column_stack([np.full(len(near), query), near]))
-        if self.scorer:
-            self.scorer.forget(query)
-        best: dict[int, float] = {}
-        for i in np.argsort(-log_odds, kind="stable"):
-            best.setdefault(self.membership.entity[near[i]], float(expit(log_odds[i])))
-        return list(best.items())[:k]
 
     def _finished(self, is_label: bool = False) -> list[Change]:
         """An operation's changes, with those of any study or second look that is now due."""

@@ -11,6 +11,7 @@ from .._base.types import State
 from .._tables.columns.kinds import checked_kinds
 from .._tables.entities.rules import Rules, names_in
 from .fields import Id, checked_id, fields_of
+from .lookups import matches
 from .resolution import Change, Options, Resolution
 from .store import Store
 
@@ -139,7 +140,7 @@ class Resolver(Pickled):
     def match(self, record: Any, k: int = 3) -> list[tuple[int, float]]:
         """Up to k of `(entity, probability)` for a record, best first. Nothing is stored."""
         checks.whole("k", k, 1)
-        return self._resolution.match(self._fields(record), k)
+        return matches(self._resolution, self._fields(record), k)
 
     def _fields(self, record: Any) -> State:
         return fields_of(record, self._resolution.options.ignore)

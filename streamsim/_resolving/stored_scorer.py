@@ -47,10 +47,4 @@ class StoredScorer:
 
     def score(self, pairs: Ints) -> Floats:
         """Of pairs of places."""
-        if not len(pairs):
-            return np.empty(0)
-        compared = self.comparer.compare(self._rows_of(pairs))
-        log_odds = self.model.correction.with_text(
-            self.comparer, compared.pairs, self.model.log_odds(compared)
-        )
-        return log_odds.round(4)  # The last bits depend on how many are scored together.
+        return self.model.score(self.comparer, self._rows_of(pairs)) if len(pairs) else np.empty(0)

@@ -12,7 +12,6 @@ from .._tables.columns.study import Study
 from .._tables.columns.table import Table
 from .._tables.entities.membership import Membership
 from .._tables.entities.rules import Rules
-from .._tables.scoring.labels import Labels
 from .._tables.scoring.model import TableModel
 from .._tables.scoring.table_scorer import TableScorer
 from .label_book import LabelBook
@@ -65,7 +64,7 @@ class Schedule:
                 yield range(start, start + size)
 
 
-def _sample(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
+def sample_of(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
     """Whole entities, each as likely as any other. Single records would seldom meet their match."""
     if len(index) <= _SAMPLE:
         return sorted(index.records)
@@ -92,12 +91,11 @@ def fitted(
     rules: Rules,
 ) -> TableModel | None:
     """What the stored records and their latest labels show, if they have anything to compare."""
-    if not (sample := _sample(index, groups, seed)):
+    if not (sample := sample_of(index, groups, seed)):
         return None
     rows = {place: row for row, place in enumerate(sample)}
     named = book.in_order(book.labels.keys() - book.waiting)[-_MOST_LABELS:]
-    labelled = [[rows.setdefault(index.places[name], len(rows)) for name in pair] for pair in named]
-    labels = Labels.of(list(map(sorted, labelled)), [book.labels[pair].is_match for pair in named])
+    labels = book.as_rows(named, lambda name: rows.setdefault(index.places[name], len(rows)))
     table = Table.unnamed(len(rows), columns_of(list(map(index.fields, rows))))
     table.kinds = {
         name: kinds[key] for name in table.columns for key in kinds if bare(key) == bare(name)

@@ -65,9 +65,13 @@ class TableStats:
     words: Lookup  # The weight of each.
     information: float = 0.0  # What the fields of a typical record say.
 
+    @property
+    def columns(self) -> list[list[str]]:
+        """Those of each field."""
+        return [own.columns for own in self.texts] + [own.columns for own in self.vectors]
+
     def known_columns(self) -> set[str]:
-        fields: list[Any] = [*self.texts, *self.vectors]
-        return {*self.left_out, *(name for own in fields for name in own.columns)}
+        return {*self.left_out, *(name for own in self.columns for name in own)}
 
 
 class Prepared(NamedTuple):

@@ -8,9 +8,7 @@ import numpy as np
 
 from ..._base.types import Array, Ints
 from ..pairs import distinct_pairs
-from .cells import columns_of
 from .comparer import Compared, Comparer, Prepared, TableStats
-from .comparison import EQUAL
 from .fillers import fillers
 from .grouping import Grouping, grouped
 from .kinds import KINDS
@@ -100,33 +98,6 @@ class Study(Comparer):
         """Some random pairs that are less alike than most."""
         drawn = self.compare(self._chance[:: 1 + len(self._chance) // 1000])
         return drawn.only(drawn.cosine.argsort(kind="stable")[: len(drawn.pairs) // 2])
-
-    def variants(self, pair: Ints) -> Ints:
-        """A pair, and then a variant of it for each field, whose records are added.
-
-        If the field agrees, the second record has a stranger's value. If not, both have none.
-        """
-        table, (a, b) = self.table, pair[0]
-        peers = np.flatnonzero(table.sources == table.sources[b])
-        peers = np.append(b, peers[:: 1 + len(peers) // 200])
-        levels = self.compare(np.column_stack([np.full(len(peers), a), peers])).levels
-        lefts, rights = [table.record(a)], [table.record(b)]
-        fields: list[Any] = [*self.stats.texts, *self.stats.vectors]
-        for field, own in zip(fields, levels, strict=True):
-            left, right = (
-                {n: c for n, c in r[0].items() if n not in field.columns} for r in (lefts, rights)
-            )
-            if own.min() < EQUAL / 2 <= own[0] <= EQUAL:
-                stranger = table.record(peers[own.argmin()])
-                left, right = (
-                    lefts[0],
-                    right | {n: stranger[n] for n in field.columns if n in stranger},
-                )
-            lefts.append(left)
-            rights.append(right)
-        rows = len(self) + np.arange(2 * len(lefts))
-        self.add(Table(rows, table.sources[pair[0]].repeat(len(lefts)), columns_of(lefts + rights)))
-        return rows.reshape(2, -1).T.copy()
 
     def search_keys(self) -> tuple[Any, list[Any], list[Array]]:
         """Sparse rows of the whole text, those of each field by how much it tells, and vectors."""

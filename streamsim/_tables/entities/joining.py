@@ -4,13 +4,14 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from ..._base.types import Array, Floats, Ints
+from ..._base.types import Floats, Ints
 from ..._kernels.joining import join
 from ..._window.nodes import distinct
 from ..candidates.search import CANDIDATES
-from ..pairs import NO_PAIRS, are_among, distinct_pairs
+from ..pairs import NO_PAIRS, distinct_pairs
 from ..scoring.labels import Labels
 from ..scoring.scorer import PairScores
+from .clustering import Clustering
 from .links import Links
 from .rules import MIXED, Ruling, marks_of_groups
 
@@ -32,7 +33,7 @@ def agreement(log_odds: Floats) -> Floats:
     return np.where(log_odds == -np.inf, _NEVER, scores)
 
 
-class Entities:
+class Entities(Clustering):
     """A table's records in groups. Two groups join only if their members agree on average.
 
     So one wrong link, or one record that resembles two people, does not join them.
@@ -47,34 +48,20 @@ class Entities:
         together: Ints = NO_PAIRS,
     ) -> None:
         """Each pair `together` is a group's first record, and another that starts in that group."""
-        self._scorer, self._threshold = scorer, threshold
-        self._random, self.ruling = (
-            np.random.default_rng(0),
-            ruling or Ruling.none(scorer.table.size),
-        )
-        self.pairs, self.log_odds = scorer.pairs, self._ruled(scorer.pairs, scorer.log_odds)
-        self._settle(binding := labels.within(scorer.table))
+        self._scorer, self._threshold, self._random = scorer, threshold, np.random.default_rng(0)
+        count, binding = scorer.table.size, labels.within(scorer.table)
+        scored = Links(scorer.pairs, scorer.log_odds)
+        super().__init__(np.arange(count), scored, binding, ruling or Ruling.none(count))
         self._bind(binding, together)
         for least in (*(step for step in _STEPS if step > threshold), threshold):
             self._follow(least)
         for _ in range(_MOST_SEARCHES):
-            before = self._group.copy()
+            before = self.numbers.copy()
             self._add(self._beyond_the_crowd())
             self._follow(threshold)
-            if (before != self._group).mean() < _SETTLED:
+            if (before != self.numbers).mean() < _SETTLED:
                 break
-        self.numbers = distinct(self._group.tolist())[0]  # From 0, by first appearance.
-
-    def _ruled(self, pairs: Ints, log_odds: Floats) -> Floats:
-        return np.where(self.ruling.forbids(pairs), -np.inf, log_odds)
-
-    def _settle(self, decided: Labels) -> None:
-        """Give some pairs infinite log-odds."""
-        others = ~are_among(self.pairs, decided.pairs)
-        self.pairs = np.vstack([decided.pairs, self.pairs[others]])
-        self.log_odds = np.append(
-            np.where(decided.are_matches, np.inf, -np.inf), self.log_odds[others]
-        )
+        self.numbers = distinct(self.numbers.tolist())[0]  # From 0, by first appearance.
 
     def _bind(self, binding: Labels, together: Ints) -> None:
         """Follow the surest links, and then each "yes", which so brings its records' copies along.
@@ -85,18 +72,18 @@ class Entities:
         yes, no = binding.pairs[binding.are_matches], binding.pairs[~binding.are_matches]
         come_first = np.full(len(yes), any(own.size for own in self.ruling))
         while True:
-            self._group = np.arange(self._scorer.table.size)  # One member names each group.
-            self._group[together[:, 1]] = together[:, 0]
+            self.numbers = np.arange(self._scorer.table.size)  # For now, a member names each group.
+            self.numbers[together[:, 1]] = together[:, 0]
             self._join(yes[come_first], cut=-np.inf)
-            if len(matched := self.ruling.matches(self._group, no)):
+            if len(matched := self.ruling.matches(self.numbers, no)):
                 self._settle(Labels(matched, np.ones(len(matched), bool)))
                 self._join(matched, cut=-np.inf)
             self._follow(max(_SURE, self._threshold))
             self._join(yes, cut=-np.inf)
-            ours, theirs = self._group[no].T
+            ours, theirs = self.numbers[no].T
             if come_first.all() or not (ours == theirs).any():
                 return
-            come_first |= np.isin(self._group[yes[:, 0]], ours[ours == theirs])
+            come_first |= np.isin(self.numbers[yes[:, 0]], ours[ours == theirs])
 
     def _add(self, pairs: Ints) -> None:
         new = distinct_pairs(pairs, without=self.pairs)
@@ -105,10 +92,10 @@ class Entities:
 
     def _follow(self, least: float) -> None:
         """Join groups along the links that are above a probability."""
-        linked = distinct_pairs(self._group[self.pairs[self.log_odds > logit(least)]])
+        linked = distinct_pairs(self.numbers[self.pairs[self.log_odds > logit(least)]])
         if not len(linked):
             return
-        sizes = np.bincount(self._group)
+        sizes = np.bincount(self.numbers)
         witnesses = linked.repeat(
             np.minimum(_WITNESSES, 2 * sizes[linked].prod(axis=1) - 2), axis=0
         )
@@ -120,46 +107,24 @@ class Entities:
     def _join(self, links: Ints, cut: float) -> None:
         if not len(links):
             return
-        apart = ~self._are_inside()
-        (a, b), log_odds, count = self.pairs[apart].T, self.log_odds[apart], len(self._group)
+        apart = ~self.holds(self.pairs)
+        (a, b), log_odds, count = self.pairs[apart].T, self.log_odds[apart], len(self.numbers)
         scores = agreement(log_odds)
         both = np.append(scores, scores), (np.append(a, b), np.append(b, a))
         graph = sparse.csr_matrix(both, (count, count))
         marks = self.ruling.marks if cut > -np.inf else Ruling.none(count).marks
-        marks = marks_of_groups(marks, self._group, count)
-        join(self._group, links, graph.indptr, graph.indices, graph.data, cut, marks, MIXED)
-
-    def _are_inside(self) -> Array:
-        found: Array = self._group[self.pairs[:, 0]] == self._group[self.pairs[:, 1]]
-        return found
+        marks = marks_of_groups(marks, self.numbers, count)
+        join(self.numbers, links, graph.indptr, graph.indices, graph.data, cut, marks, MIXED)
 
     def _members_of(self, groups: Ints) -> Ints:
         """A random member of each of these groups."""
-        members, sizes = np.argsort(self._group, kind="stable"), np.bincount(self._group)
+        members, sizes = np.argsort(self.numbers, kind="stable"), np.bincount(self.numbers)
         starts = np.cumsum(sizes) - sizes
         found: Ints = members[starts[groups] + self._random.integers(sizes[groups])]
         return found
 
     def _beyond_the_crowd(self) -> Ints:
         """Candidates among one member of each group, for the groups that are crowded."""
-        groups, sizes = np.unique(self._group, return_counts=True)
+        groups, sizes = np.unique(self.numbers, return_counts=True)
         members = self._members_of(groups)
         return self._scorer.search(members[sizes >= _CROWDED], members, CANDIDATES + 1)
-
-    def links(self) -> Links:
-        """The scored pairs within entities, by their first record and then best first."""
-        inside = Links(self.pairs, self.log_odds).only(self._are_inside())
-        return inside.only(np.lexsort((-inside.log_odds, inside.pairs[:, 0])))
-
-    def confidence(self) -> Floats:
-        """For each record, low if it nearly stayed out of its entity, or nearly joined another."""
-        count, are_inside, probability = len(self._group), self._are_inside(), expit(self.log_odds)
-        rows, own = self.pairs[are_inside].ravel(), probability[are_inside].repeat(2)
-        links = np.bincount(rows, minlength=count)
-        stays = np.where(links, np.bincount(rows, own, count) / np.maximum(links, 1), 1)
-        # Of two records that nearly matched, the one in the smaller entity is the likelier stray.
-        outside, leaves = self.pairs[~are_inside], np.zeros(count)
-        sizes = np.bincount(self._group)[self._group[outside]]
-        np.maximum.at(leaves, outside, probability[~are_inside, None] * (sizes <= sizes[:, ::-1]))
-        found: Floats = stays * (1 - leaves)
-        return found

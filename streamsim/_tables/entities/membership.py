@@ -1,7 +1,7 @@
 """Which entity each record is in, under ids that last."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 
 class Membership:
@@ -13,6 +13,8 @@ class Membership:
         self._sizes = Counter[int]()  # How many entities have each.
         # For each record that has moved: its entity before that, and how sure its new one is.
         self.moves = dict[int, tuple[int | None, float]]()
+        # It is told of each id that a merge retires, and of the one that takes its place.
+        self.on_retired: Callable[[int, int], object] = lambda entity, successor: None
 
     @property
     def largest(self) -> int:
@@ -50,8 +52,9 @@ class Membership:
     def merge(self, entities: Collection[int], probability: float) -> int:
         """The largest keeps its id, or else the oldest. Return that."""
         kept = max(entities, key=lambda entity: (len(self.members[entity]), -entity))
-        for entity in entities:
-            for place in sorted(self.members[entity]) if entity != kept else ():
+        for entity in (entity for entity in entities if entity != kept):
+            self.on_retired(entity, kept)
+            for place in sorted(self.members[entity]):
                 self.move(place, kept, probability)
         self.merges += len(entities) - 1
         return kept
@@ -73,5 +76,7 @@ class Membership:
             claims = [(-size, entity) for entity, size in sizes.items() if heirs[entity] is sizes]
             entity = min(claims)[1] if claims else self.new_entity()
             self.merges += max(0, len(sizes) - 1)
+            for _, retired in sorted(claims)[1:]:
+                self.on_retired(retired, entity)
             for place in group:
                 self.move(place, entity, probabilities[place])

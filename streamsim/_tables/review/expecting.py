@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..._base.types import Floats
-from ..entities.joining import Entities
+from ..entities.clustering import Clustering
 from ..entities.links import Links
 from ..pairs import are_among, keys_of
 
@@ -19,7 +19,7 @@ def f1_of_links(found: Links, candidates: Links) -> float:
     return _f1(found.probability.sum(), len(found.pairs), _beyond_chance(missed).sum())
 
 
-def f1_of_entities(entities: Entities) -> float:
+def f1_of_entities(entities: Clustering) -> float:
     """The pairs that were scored between two entities, or within one, stand for all of those."""
     groups, sizes = np.sort(entities.numbers[entities.pairs]), np.bincount(entities.numbers)
     _, firsts, which = np.unique(keys_of(groups), return_index=True, return_inverse=True)

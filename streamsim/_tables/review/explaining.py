@@ -1,10 +1,10 @@
 """Why two records share an entity, or do not."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from scipy.special import expit, log_expit
 from ..._base.checks import brief
 from ..._base.types import Ints
 from ..columns.cells import text_of
-from ..entities.joining import Entities
+from ..entities.clustering import Clustering
 from ..entities.rules import Rules, clash
 from ..pairs import are_among
 from ..scoring.labels import Labels
@@ -40,6 +40,10 @@ class Explanation:
     probability: float  # By the scorer, before labels and rules.
     evidence: list[Evidence]  # What spoke most for the pair comes first.
     reasons: list[str]  # The links, labels or rules that decided.
+
+    def as_dict(self) -> dict[str, Any]:
+        """For JSON."""
+        return vars(self) | {"evidence": [own._asdict() for own in self.evidence]}
 
     def _heading(self) -> str:
         verdict = "one entity" if self.together else "not one entity"
@@ -75,26 +79,28 @@ def _cut(text: str) -> str:
 @dataclass
 class Explainer:
     scorer: Scorer
-    entities: Entities
+    entities: Clustering
     labels: Labels
     rules: Rules
     threshold: float
     name: Callable[[int], str]  # Of a row.
 
+    def side_by_side(self, a: int, b: int, weights: Sequence[float] = ()) -> list[Evidence]:
+        """The fields that either record has, in the table's order, with any `weights`."""
+        table, fields = self.scorer.table, self.scorer.stats.columns if self.scorer.stats else []
+        field_of = {name: own for own in zip_longest(fields, weights) for name in own[0]}
+        records, rows = [table.record(a), table.record(b)], []
+        for name in (name for name in table.columns if name in records[0] or name in records[1]):
+            columns, weight = field_of.get(name, ([name], None))
+            own = [{n: text_of(r[n]) for n in columns if n in r} for r in records]
+            field = " = ".join(dict.fromkeys(" + ".join(cells) for cells in own if cells))
+            left, right = (" ".join(cells.values()) for cells in own)
+            rows.append(Evidence(field, left, right, weight))
+        return list(dict.fromkeys(rows))
+
     def __call__(self, a: int, b: int) -> Explanation:
-        pair, records = np.array([sorted((a, b))]), list(map(self.scorer.table.record, (a, b)))
-        weights = self.scorer.weights_of_fields(pair) or dict.fromkeys(
-            (n,) for n in records[0] | records[1]
-        )
-        evidence = []
-        for columns, weight in weights.items():
-            own = [[name for name in columns if name in record] for record in records]
-            cells = (
-                " ".join(text_of(r[n]) for n in names)
-                for r, names in zip(records, own, strict=True)
-            )
-            field = " = ".join(dict.fromkeys(" + ".join(names) for names in own if names))
-            evidence += [Evidence(field, next(cells), next(cells), weight)] * bool(field)
+        pair = np.array([sorted((a, b))])
+        evidence = self.side_by_side(a, b, self.scorer.weights_of_fields(pair).tolist())
         evidence.sort(key=lambda own: -(own.weight or 0))
         probability = float(expit(self.scorer.score(pair)[0]))
         together = bool(self.entities.numbers[a] == self.entities.numbers[b])
@@ -154,6 +160,8 @@ class Explainer:
             return (
                 "No search proposed them, or any pair of their entities. A label would join them."
             )
+        if self.scorer.table.is_linked:
+            return "One of them has a likelier partner, and each may have only one."
         return (
             f"Their entities disagree: the {len(across):,} pairs that were scored between those "
             f"have a mean probability of {across.mean():.3f}, and the least is {across.min():.3f}."

@@ -28,7 +28,7 @@ def suggested(
     count: int,
     random: np.random.Generator,
 ) -> Ints:
-    """The pairs whose labels would teach most, or settle most, in random order.
+    """The pairs whose labels would teach most, or settle most, best first.
 
     Only pairs that `are_new` are asked. A record, or two groups of records, come twice only if
     there are too few others.
@@ -55,17 +55,19 @@ def suggested(
         teaches *= stakes * _LESSON / (stakes * teaches).max(initial=1e-30)
         return np.asarray(luck * (teaches + settles * np.minimum(chance, 1 - chance) + 1e-30))
 
-    # Labels teach only once they are of both kinds, so a few questions make sure of that.
-    lacking = {True, False} - set(labels.are_matches.tolist())
-    is_time = len(places) and count > 2 and count + len(labels.pairs) >= _LABELS_TO_BE_SURE_BY
-    chosen = [int(abs(doubts.log_odds - _SURE * (2 * y - 1)).argmin()) for y in lacking if is_time]
+    chosen = list[int]()
     for _ in range(min(count, _MOST_PLANNED, len(places))):
         chosen.append(best := int(worth().argmax()))
         _take_as_answered(doubts, best)
         luck[np.isin(pairs, pairs[best]).any(axis=1) | (groups == groups[best])] *= 1e-3
         luck[best] = -1
+    # Labels teach only once they are of both kinds, so a few questions make sure of that.
+    is_time = len(places) and count > 2 and count + len(labels.pairs) >= _LABELS_TO_BE_SURE_BY
+    for answer in {True, False} - set(labels.are_matches.tolist()) if is_time else ():
+        sure = int(abs(doubts.log_odds - _SURE * (2 * answer - 1)).argmin())
+        chosen.insert(np.clip(_LABELS_TO_BE_SURE_BY // 2 - len(labels.pairs), 0, count - 2), sure)
     order = np.argsort(-worth(), kind="stable").tolist()
-    found: Ints = pairs[random.permutation([*dict.fromkeys(chosen + order)][:count]).astype(int)]
+    found: Ints = pairs[np.array([*dict.fromkeys(chosen + order)][:count], int)]
     return found
 
 

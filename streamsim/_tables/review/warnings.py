@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from ..._base.checks import brief
 from ..._base.errors import warn
-from ..entities.joining import Entities
+from ..entities.clustering import Clustering
 from ..pairs import distinct_pairs
 from ..scoring.labels import Labels
 from ..scoring.scorer import Scorer
@@ -29,7 +29,7 @@ def warn_if_guessing(scorer: Scorer, labels: Labels, expected_f1: float) -> None
         warn(f"the result is a guess, because {cause}; label about {more} pairs from `suggest`")
 
 
-def warn_if_swallowed(entities: Entities, scorer: Scorer, threshold: float) -> None:
+def warn_if_swallowed(entities: Clustering, scorer: Scorer, threshold: float) -> None:
     """Of a large entity that is a chain: its members, taken at random, mostly don't match."""
     numbers, random = entities.numbers, np.random.default_rng(0)
     sizes = np.bincount(numbers)

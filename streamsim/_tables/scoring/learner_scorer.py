@@ -62,6 +62,3 @@ class LearnerScorer(Scorer):
 
     def doubts(self, pairs: Ints, log_odds: Floats) -> Doubts:
         return Doubts(log_odds, np.ones((len(pairs), 1)))
-
-    def cause_for_doubt(self) -> str | None:
-        return None

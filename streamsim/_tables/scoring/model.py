@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import expit
 
 from ..._base import archive
-from ..._base.types import Floats
-from ..columns.comparer import Compared, TableStats
+from ..._base.cores import slices
+from ..._base.types import Floats, Ints
+from ..columns.comparer import Compared, Comparer, TableStats
 from ..columns.text_field import TextColumn
 from .correction import Correction, Features
 from .logistic import logistic
-from .odds import PairOdds, bounded
+from .odds import AT_ONCE, PairOdds, bounded
 from .table_scorer import TableScorer
 from .text_gains import GAINS
 
@@ -51,8 +52,12 @@ class TableModel:
         shift = float(np.log(max(1, records / scorer.table.size)))
         return cls(study.stats, scorer.odds.alone, correction, shift)
 
-    def log_odds(self, compared: Compared) -> Floats:
-        """All but the text's part."""
+    def score(self, records: Comparer, pairs: Ints) -> Floats:
+        """Log-odds. They are rounded, as the last bits depend on how many are scored together."""
+        parts = (self._without_text(records.compare(pairs[s])) for s in slices(len(pairs), AT_ONCE))
+        return self.correction.with_text(records, pairs, np.hstack([np.empty(0), *parts])).round(4)
+
+    def _without_text(self, compared: Compared) -> Floats:
         return bounded(compared, self.correction(compared, self.odds(compared)) - self.shift)
 
     def to_bytes(self) -> bytes:

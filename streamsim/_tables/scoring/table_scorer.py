@@ -1,16 +1,17 @@
 """The scorer of a whole table: by the networks, and then by any labels."""
 
+import copy
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from ..._base.cores import slices
 from ..._base.types import Floats, Ints
 from ..candidates.search import table_candidates
 from ..columns.comparer import Compared
 from ..columns.study import Study
+from ..columns.variants import variants
 from ..pairs import NO_PAIRS, distinct_pairs
 from .correction import Correction
 from .labels import Labels
@@ -38,17 +39,25 @@ class TableScorer(Scorer):
         self, study: Study, labels: Labels, one_to_one: bool, k: int, learner: Scorer | None = None
     ) -> None:
         self.study, self._search, self.table = study, search_without_noise(study), study.table
-        pairs, self._networks = table_candidates(study, self._search, k), shipped()
+        self._candidates, self._networks = table_candidates(study, self._search, k), shipped()
+        self.stats, self._learner, count = study.stats, learner, len(self._candidates)
+        profile = first_profile(Outline.of(study, one_to_one), count, self._compare)
+        alone = PairOdds(self._networks.alone, profile)
+        self.odds = TableOdds(alone, study.originals[: self.table.size], count, self._compare)
+        self._learn(labels)
 
-        def compare(span: slice) -> Compared:
-            return study.compare(pairs[span])
+    def with_labels(self, labels: Labels) -> Self:
+        """Another, as if it had been made with these. What needs no labels is not done again."""
+        other = copy.copy(self)
+        vars(other).pop("_fit", None)
+        other._learn(labels)  # noqa: SLF001
+        return other
 
-        profile = first_profile(Outline.of(study, one_to_one), len(pairs), compare)
-        originals = study.originals[: self.table.size]
-        self.odds = TableOdds(
-            PairOdds(self._networks.alone, profile), originals, len(pairs), compare
-        )
-        self._learner, foreign = learner, np.count_nonzero(~labels.are_within(self.table))
+    def _compare(self, span: slice) -> Compared:
+        return self.study.compare(self._candidates[span])
+
+    def _learn(self, labels: Labels) -> None:
+        pairs, foreign = self._candidates, np.count_nonzero(~labels.are_within(self.table))
         self._learner_share = foreign / (foreign + _EQUAL_SAY)
         self.labels = labels.only(np.arange(len(labels.pairs))[-_MOST_TRAINED_ON:])
         # Someone may give only the matches that they know, which show nothing of where those end.
@@ -56,13 +65,13 @@ class TableScorer(Scorer):
         log_odds = self.odds.first.copy()
         if self.correction:
             for span in slices(len(pairs), AT_ONCE):
-                log_odds[span] = self.corrected(compare(span), log_odds[span])
+                log_odds[span] = self.corrected(self._compare(span), log_odds[span])
         else:
             hopeful = np.flatnonzero(log_odds > HOPELESS)
             for span in slices(len(hopeful), AT_ONCE):
                 own = self.odds.hopeful.only(span)
                 log_odds[hopeful[span]] = self.corrected(own, log_odds[hopeful[span]])
-        copies = NO_PAIRS if self.table.is_linked else study.copies()
+        copies = NO_PAIRS if self.table.is_linked else self.study.copies()
         further = distinct_pairs(copies, labels.within(self.table).pairs, without=pairs)
         self.pairs = np.vstack([pairs, further])
         self.log_odds = np.append(self._with_text(pairs, log_odds), self.score(further))
@@ -102,9 +111,6 @@ class TableScorer(Scorer):
         parts = (self.corrected(self.study.compare(pairs[s])) for s in slices(len(pairs), AT_ONCE))
         return self._with_text(pairs, np.hstack([np.empty(0), *parts]))
 
-    def similarities(self, pairs: Ints, log_odds: Floats) -> Floats:
-        return np.asarray(expit(log_odds / 10))
-
     def doubts(self, pairs: Ints, log_odds: Floats) -> Doubts:
         """Labels that all agree count here, so that questions move on to find the boundary."""
         (correction, curvature), compared = self._fit, self.study.compare(pairs)
@@ -137,16 +143,13 @@ class TableScorer(Scorer):
         order = sorted(leads, key=lambda name: -leads[name])
         return [name for name in order if leads[name] > leads[order[0]] / 3]
 
-    def weights_of_fields(self, pair: Ints) -> dict[tuple[str, ...], float | None]:
-        study = self.study
-        fields: list[Any] = [*study.stats.texts, *study.stats.vectors]
-        variants = study.variants(pair)  # They are scored in the pair's own context,
-        compared = study.compare(variants)._replace(pairs=pair.repeat(len(variants), 0))
-        first = self.odds.alone(compared).log_odds  # and get a closer look if it does.
-        log_odds = self.corrected(
-            compared, first.clip(HOPELESS + 1e-6) if first[0] > HOPELESS else first
-        )
+    def weights_of_fields(self, pair: Ints) -> Floats:
+        """The variants are scored in the pair's own context, and get a closer look if it does."""
+        records, pairs = variants(self.study, self.table, pair)
+        compared = records.compare(pairs)._replace(pairs=pair.repeat(len(pairs), 0))
+        first = self.odds.alone(compared).log_odds
+        first = first.clip(HOPELESS + 1e-6) if first[0] > HOPELESS else first
+        log_odds = self.corrected(compared, first)
         if self.correction:
-            log_odds = self.correction.with_text(study, variants, log_odds)
-        losses = (log_odds[0] - log_odds[1:]).tolist()
-        return {tuple(own.columns): loss for own, loss in zip(fields, losses, strict=True)}
+            log_odds = self.correction.with_text(records, pairs, log_odds)
+        return np.asarray(log_odds[0] - log_odds[1:])

@@ -1,0 +1,1 @@
+"""The review page, and the service of a running resolver."""

@@ -1,0 +1,93 @@
+"""Tables under review, as `streamsim review` has them."""
+
+import logging
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from streamsim._tables.entities.rules import Rules
+from streamsim._tables.scoring.labels import Labels
+
+from .._matching.inputs import SIDES, Inputs
+from .._matching.results import Columns
+from .._matching.tasks import Matching
+from .answer_file import AnswerFile
+from .findings import Answers, Findings, Pair, Subject
+
+log = logging.getLogger("streamsim")
+
+
+class TableSubject(Subject):
+    has_columns = True
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        matching: Callable[[], Matching],
+        labels: Labels,
+        path: Path,
+        how: tuple[float, Rules, bool],
+        seed: int,
+    ) -> None:
+        """Answers go to a `path`, after any other `labels`. `how` is as for `clustered`."""
+        self._inputs, self._new_matching, self._labels = inputs, matching, labels
+        self._file, self._how, self._seed = AnswerFile(path, self), how, seed
+        self._rows = {inputs.name_of(row): row for row in range(inputs.table.size)}
+        self._kinds = dict(inputs.table.kinds)
+        self.title = " and ".join(Path(own.sheet.name).name for own in inputs.sources)
+        if not self._file.rows():  # So that a path which can't be written is refused now.
+            self._file.put({})
+
+    def answers(self) -> dict[Pair, bool]:
+        return self._file.answers()
+
+    def answer(self, answers: Answers) -> None:
+        self._file.put(answers)
+
+    def correct_kinds(self, kinds: Mapping[str, str]) -> None:
+        self._kinds = self._kinds | dict(kinds)
+        log.info("the kinds are now as with %s", self.flags())
+
+    def flags(self) -> str:
+        return " ".join(f"--kind {shlex.quote(f'{n}={own}')}" for n, own in self._kinds.items())
+
+    def version(self) -> object:
+        return list(self.answers().items()), self._kinds
+
+    @cached_property
+    def _matching(self) -> Matching:
+        return self._new_matching()
+
+    def _pairs(self, pairs: Iterable[Pair]) -> list[list[int]]:
+        return [sorted(map(self._rows.__getitem__, pair)) for pair in pairs]
+
+    def learn(self, count: int, passed_over: Iterable[Pair]) -> tuple[Findings, list[Pair]]:
+        if self._inputs.table.kinds != (kinds := self._kinds):
+            self._inputs.table.kinds = kinds
+            del self._matching
+        answers, matching = self.answers(), self._matching
+        matching.label(self._labels.and_then(Labels.of(self._pairs(answers), [*answers.values()])))
+        explainer = matching.clustered(*self._how)
+        findings = Findings(explainer, explainer.entities.numbers + 1)
+        passed = Labels.of(self._pairs(passed_over), []).pairs
+        return findings, findings.named(matching.questions(count, self._seed, passed))
+
+    def result(self, full: bool) -> Columns:
+        threshold, rules, one_to_one = self._how
+        if self._inputs.table.is_linked:
+            return self._matching.link(threshold, None, one_to_one, full).columns
+        columns = self._matching.dedupe(threshold, rules, None).columns(full)
+        return {name: own for name, own in columns.items() if full or name != "confidence"}
+
+    def ids(self, pair: Pair) -> dict[str, Any]:
+        inputs, cells = self._inputs, {}
+        for side, row in zip(SIDES, map(self._rows.__getitem__, pair), strict=True):
+            if inputs.names:
+                cells[f"{side}_source"] = inputs.names[inputs.table.sources[row]]
+            cells[f"{side}_id"] = inputs.table.ids[row]
+        return cells
+
+    def name(self, id: Any, source: Any, side: int) -> str:
+        return self._inputs.name_of(self._inputs.row_of(id, source, side))
