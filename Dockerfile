@@ -3,5 +3,5 @@ FROM python:3.12-slim
 COPY pyproject.toml README.md /src/
 COPY streamsim /src/streamsim
 COPY connectors /src/connectors
-RUN pip install --no-cache-dir "/src[avro,protobuf]" && streamsim warm-up
+RUN pip install --no-cache-dir "/src[avro,protobuf,web]" && streamsim warm-up
 ENTRYPOINT ["streamsim"]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._base.types import Floats, Ints
-from .._tables.entities.joining import AGREEMENT, agreement
+from .._tables.entities.joining import AGREEMENT, CROWDED, WITNESSES, agreement
 from .._tables.entities.membership import Membership
 
 
@@ -59,9 +59,22 @@ class Arrivals:
         best, probability = links[home][0]
         for entity in agreeing[1:] if best == candidates[0][0] else ():
             across = [self._across[best, other] for other, _ in links[entity]]
-            if self._agree(across) and may_join([home, entity], place):
-                home = groups.merge([home, entity], links[entity][0][1])
+            both = [home, entity]
+            if (
+                self._agree(across)
+                and may_join(both, place)
+                and self._witnesses_agree(both, groups)
+            ):
+                home = groups.merge(both, links[entity][0][1])
         groups.move(place, home, probability)
+
+    def _witnesses_agree(self, entities: list[int], groups: Membership) -> bool:
+        """A record's candidates are not typical of large entities, so others are compared too."""
+        if min(len(groups.members[entity]) for entity in entities) < CROWDED:
+            return True
+        random = np.random.default_rng(0)
+        sides = [random.choice(sorted(groups.members[entity]), WITNESSES) for entity in entities]
+        return self._agree(agreement(self._score(np.column_stack(sides))).tolist())
 
     def _agree(self, scores: list[float]) -> bool:
         return sum(scores) > AGREEMENT * self._threshold * len(scores)

@@ -13,7 +13,7 @@ from .._tables.columns.table import Table
 from .._tables.entities.constraints import consistent
 from .._tables.entities.joining import Entities
 from .._tables.entities.membership import Membership
-from .._tables.pairs import are_among, distinct_pairs, keys_of
+from .._tables.pairs import NO_PAIRS, are_among, distinct_pairs, keys_of
 from .._tables.scoring.labels import Labels
 from .._tables.scoring.scorer import PairScores
 from .label_book import LabelBook
@@ -67,20 +67,21 @@ class Regrouper:
         if not len(places):
             return
         rows = {place: row for row, place in enumerate(places.tolist())}
-        names = np.array([str(self.index.records[place].id) for place in rows], object)
-        table = Table(names, np.zeros(len(names), np.int64))
-
         pairs = np.sort(
             np.array([rows.get(p, -1) for p in pairs.ravel().tolist()], int).reshape(-1, 2)
         )
         once = np.unique(keys_of(pairs), return_index=True)[1]
         once = once[pairs[once, 0] >= 0]
-        near = _Neighbourhood(table, pairs[once], log_odds[once], places, self.score)
+        near = _Neighbourhood(
+            Table.unnamed(len(rows), {}), pairs[once], log_odds[once], places, self.score
+        )
         whole = [(rows[own[0]], rows[place]) for own in outer for place in own[1:]]
-        together = np.array(whole, np.int64).reshape(-1, 2)
-        ruling = self.rules.ruling(list(rows))
-        found = Entities(near, self._binding(table, rows), self.threshold, ruling, together)
+        self.form(near, rows, np.array(whole, np.int64).reshape(-1, 2))
 
+    def form(self, scorer: PairScores, rows: dict[int, int], together: Ints = NO_PAIRS) -> None:
+        """Give entities to the records of a scorer's table, whose `rows` come by their places."""
+        ruling = self.rules.ruling(list(rows))
+        found = Entities(scorer, self._binding(rows), self.threshold, ruling, together)
         groups: dict[int, list[int]] = {}
         for place, number in zip(rows, found.numbers.tolist(), strict=True):
             groups.setdefault(number, []).append(place)
@@ -88,9 +89,13 @@ class Regrouper:
         with self.lock:
             self.membership.regroup(groups.values(), sureness)
 
-    def _binding(self, table: Table, rows: dict[int, int]) -> Labels:
+    def _binding(self, rows: dict[int, int]) -> Labels:
         """The labels among a table's records. Those that later ones contradict go for good."""
-        named = self.book.among(set(table.ids.tolist()))
+        names = [str(self.index.records[place].id) for place in rows]
+        table, named = (
+            Table(np.array(names, object), np.zeros(len(rows), int)),
+            self.book.among({*names}),
+        )
         given = self.book.as_rows(named, lambda name: rows[self.index.places[name]])
         kept = consistent(given, table, one_to_one=False)
         with self.lock:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, starmap
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from .._inputs.names import bare
 from .._tables.entities.membership import Membership
 from .._tables.entities.rules import Rules
 from .._tables.scoring.model import TableModel
+from .._tables.scoring.table_scorer import TableScorer
 from .arrivals import Arrivals
 from .fields import Fields, Id, packed
 from .label_book import Label, LabelBook, Pair, pair_of
@@ -21,7 +22,7 @@ from .record_index import RecordIndex, Stored, keys_of
 from .regrouping import Regrouper
 from .rule_book import RuleBook
 from .stored_scorer import StoredScorer
-from .upkeep import Schedule, fitted
+from .upkeep import Schedule, studied
 
 _LARGE = 50  # Records. So large an entity is not formed afresh each time that one of them changes.
 _AT_ONCE = 2000  # Records.
@@ -78,10 +79,13 @@ class Resolution:
             "waiting_labels": waiting,
         }
 
-    def refit(self) -> set[int]:
+    def refit(self) -> tuple[TableScorer | None, set[int]]:
+        """Study the records. Return the study's scorer, and what `score_by` does."""
         parts, options = (self.index, self.membership, self.book), self.options
-        model = fitted(*parts, self.schedule.changes, options.missing, options.kinds, options.rules)
-        return self.score_by(model)
+        if not (scorer := studied(*parts, self.schedule.changes, options.missing, options.kinds)):
+            return None, self.score_by(None)
+        model = TableModel.of(scorer, len(self.index))
+        return scorer, self.score_by(replace(model, readers=options.rules.readers(scorer.table)))
 
     def score_by(self, model: TableModel | None) -> set[int]:
         """Return the records that its rules now read otherwise."""
@@ -102,10 +106,12 @@ class Resolution:
             self.score_by(self.scorer.model)  # Much of what it holds has changed or gone.
         return self.scorer.score(pairs) if self.scorer else np.full(len(pairs), -99.0)
 
-    def _regroup(self, entities: set[int], changed: int | None = None) -> None:
+    def _regrouper(self) -> Regrouper:
         parts = self.index, self.membership, self.book, self.rules
-        regrouper = Regrouper(*parts, self._score, self.options.threshold, self.lock)
-        regrouper.regroup(self.rules.closure(entities, changed), changed)
+        return Regrouper(*parts, self._score, self.options.threshold, self.lock)
+
+    def _regroup(self, entities: set[int], changed: int | None = None) -> None:
+        self._regrouper().regroup(self.rules.closure(entities, changed), changed)
 
     def add(self, records: Sequence[tuple[Id, Fields]]) -> Iterator[Change]:
         """Records that are new are scored together, with the result of taking them singly."""
@@ -266,9 +272,12 @@ class Resolution:
         index, groups = self.index, self.membership
         if self.schedule.is_time_to_study():
             self.schedule.note_study(len(index))
-            if reread := self.refit():
-                self._regroup({groups.entity[place] for place in reread})
-        for span in self.schedule.second_looks(index.size, len(index), is_label):
+            scorer, reread = self.refit()
+            if scorer and self.schedule.looked_at is None:  # The study was of them all.
+                self._regrouper().form(scorer, {p: n for n, p in enumerate(sorted(index.records))})
+            elif places := reread if scorer else index.records:
+                self._regroup({groups.entity[place] for place in places})
+        for span in self.schedule.second_looks(index.size, is_label):
             entities = {groups.entity[place] for place in span if place in groups.entity}
             self._regroup({e for e in entities if min(groups.members[e]) >= span.start})
         return self._changes()

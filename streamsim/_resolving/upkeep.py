@@ -1,7 +1,7 @@
 """When a resolver studies its records again, and which of them it studies."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,16 +11,14 @@ from .._tables.columns.cells import columns_of
 from .._tables.columns.study import Study
 from .._tables.columns.table import Table
 from .._tables.entities.membership import Membership
-from .._tables.entities.rules import Rules
-from .._tables.scoring.model import TableModel
 from .._tables.scoring.table_scorer import TableScorer
 from .label_book import LabelBook
 from .record_index import RecordIndex
 
-_SAMPLE = 10_000  # The most records that are studied. So few are all looked at again at once.
+_SAMPLE = 10_000  # The most records that are studied. So few are all given entities afresh.
 _MOST_OF_AN_ENTITY, _MOST_LABELS = 500, 2000
-_SPAN, _EVERY = 256, 128  # Beyond that, so many get a second look after each so many changes,
-_SPANS_FOR_A_LABEL = 10  # and so many spans after each label.
+_SPAN, _EVERY = 512, 256  # Beyond that, so many get a second look after each so many changes,
+_SPANS_FOR_A_LABEL = 5  # and so many spans after each label.
 
 
 @dataclass
@@ -49,19 +47,17 @@ class Schedule:
 
     def note_study(self, stored: int) -> None:
         if self.changes >= self.next_changes:
-            self.next_changes = self.changes + (2 * stored if stored > _SAMPLE else 1 + stored // 2)
+            self.next_changes = self.changes + (2 * stored if stored > _SAMPLE else 1 + stored)
         if self.labels >= self.next_labels:
             self.next_labels = 50 if self.labels < 50 else self.labels + max(50, self.labels // 10)
-        self.looked_at = 0
+        self.looked_at = 0 if stored > _SAMPLE else None
 
-    def second_looks(self, places: int, stored: int, is_label: bool) -> Iterator[range]:
+    def second_looks(self, places: int, is_label: bool) -> Iterator[range]:
         """The places whose entities are now to be formed afresh."""
-        size = places if stored <= _SAMPLE else _SPAN
-        is_due = stored <= _SAMPLE or self.changes % _EVERY == 0
-        for _ in range(_SPANS_FOR_A_LABEL if is_label else is_due):
+        for _ in range(_SPANS_FOR_A_LABEL if is_label else self.changes % _EVERY == 0):
             if (start := self.looked_at) is not None:
-                self.looked_at = start + size if start + size < places else None
-                yield range(start, start + size)
+                self.looked_at = start + _SPAN if start + _SPAN < places else None
+                yield range(start, start + _SPAN)
 
 
 def sample_of(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
@@ -81,16 +77,15 @@ def sample_of(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
     )
 
 
-def fitted(
+def studied(
     index: RecordIndex,
     groups: Membership,
     book: LabelBook,
     seed: int,
     missing: Sequence[str],
     kinds: Mapping[str, str],
-    rules: Rules,
-) -> TableModel | None:
-    """What the stored records and their latest labels show, if they have anything to compare."""
+) -> TableScorer | None:
+    """A sample of the records, scored with their latest labels, if it has anything to compare."""
     if not (sample := sample_of(index, groups, seed)):
         return None
     rows = {place: row for row, place in enumerate(sample)}
@@ -100,7 +95,5 @@ def fitted(
     table.kinds = {
         name: kinds[key] for name in table.columns for key in kinds if bare(key) == bare(name)
     }
-    if not (study := Study(table, missing)).fields:
-        return None
-    model = TableModel.of(TableScorer(study, labels, False, CANDIDATES), len(index))
-    return replace(model, readers=rules.readers(table))
+    study = Study(table, missing)
+    return TableScorer(study, labels, False, CANDIDATES) if study.fields else None

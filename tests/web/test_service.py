@@ -137,7 +137,7 @@ def test_on_kafka(start, broker, state):
 
 
 def test_lookups_go_on_during_a_study(stand_in):
-    resolver, fitted = Resolver(), resolution.fitted
+    resolver, studied = Resolver(), resolution.studied
     for row in ROWS[:60]:
         resolver.add(row["id"], row)
     own, answers = resolver._resolution, []
@@ -145,9 +145,9 @@ def test_lookups_go_on_during_a_study(stand_in):
     def studying(*arguments):
         with ThreadPoolExecutor() as pool:
             answers.append(pool.submit(matches, own, own.index.fields(0), 1).result(20))
-        return fitted(*arguments)
+        return studied(*arguments)
 
-    stand_in(resolution, "fitted", studying)
+    stand_in(resolution, "studied", studying)
     for row in ROWS[60:120]:
         resolver.add(row["id"], row)
     assert answers and all(best[0][1] > 0.9 for best in answers)

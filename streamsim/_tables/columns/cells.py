@@ -118,7 +118,8 @@ def _check_depth(name: str, cell: Any, depth: int = 0) -> None:
 
 def flat(name: str, cell: Any) -> Iterator[tuple[str, str | Floats]]:
     """A cell as text or a vector, if it holds anything. What is nested gets a dotted name."""
-    _check_depth(name, cell)
+    if type(cell) is not str:
+        _check_depth(name, cell)
     return _flat(name, cell)
 
 

@@ -22,8 +22,8 @@ AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
 # So a plain contradiction outweighs the easy agreement of records that hold little.
 _CONTRADICTION = 0.2
 _NEVER = -1e12  # The score of a pair labelled "no", which no number of others can outweigh.
-_WITNESSES = 24  # Pairs of members that are scored before two groups are joined.
-_CROWDED = 5  # So many members may fill each other's candidates, and hide the rest of their entity.
+WITNESSES = 24  # Pairs of members that are scored before two groups are joined.
+CROWDED = 5  # So many members may fill each other's candidates, and hide the rest of their entity.
 _MOST_SEARCHES, _SETTLED = 4, 0.002  # Searches for the rest end when so small a share moves.
 
 
@@ -96,9 +96,7 @@ class Entities(Clustering):
         if not len(linked):
             return
         sizes = np.bincount(self.numbers)
-        witnesses = linked.repeat(
-            np.minimum(_WITNESSES, 2 * sizes[linked].prod(axis=1) - 2), axis=0
-        )
+        witnesses = linked.repeat(np.minimum(WITNESSES, 2 * sizes[linked].prod(axis=1) - 2), axis=0)
         self._add(self._members_of(witnesses))
         sure = np.flatnonzero(self.log_odds > logit(least))
         links = self.pairs[sure[np.argsort(-self.log_odds[sure], kind="stable")]]
@@ -127,4 +125,4 @@ class Entities(Clustering):
         """Candidates among one member of each group, for the groups that are crowded."""
         groups, sizes = np.unique(self.numbers, return_counts=True)
         members = self._members_of(groups)
-        return self._scorer.search(members[sizes >= _CROWDED], members, CANDIDATES + 1)
+        return self._scorer.search(members[sizes >= CROWDED], members, CANDIDATES + 1)

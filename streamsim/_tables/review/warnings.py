@@ -23,7 +23,7 @@ def warn_if_guessing(scorer: Scorer, labels: Labels, expected_f1: float) -> None
     wanted = min(scorer.table.size, _MANY_LABELS if expected_f1 < _POOR else _SOME_LABELS)
     cause = scorer.cause_for_doubt() if len(kinds) < 2 or count < _LEAST_LABELS else None
     if expected_f1 < _DOUBTFUL and (len(kinds) < 2 or count < wanted):
-        cause = cause or f"many pairs are near even odds, and it expects an F1 of {expected_f1:.1f}"
+        cause = cause or f"many pairs are near even odds, and it expects an F1 of {expected_f1:.2f}"
     if cause:
         more = max(wanted - count, min(wanted, _LEAST_LABELS))
         warn(f"the result is a guess, because {cause}; label about {more} pairs from `suggest`")

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from ..._base import archive
+from ..._base.blas_threads import one_thread
 from ..._base.cores import slices
 from ..._base.types import Floats, Ints
 from ..columns.comparer import Compared, Comparer, TableStats
 from ..columns.text_field import TextColumn
 from .correction import Correction, Features
 from .logistic import logistic
+from .network import Ensemble
 from .odds import AT_ONCE, PairOdds, bounded
 from .table_scorer import TableScorer
 from .text_gains import GAINS
@@ -35,12 +37,15 @@ class TableModel:
     readers: list[TextColumn] = field(default_factory=list)  # Of the columns that rules name.
 
     @classmethod
+    @one_thread
     def of(cls, scorer: TableScorer, records: int = 0) -> Self:
         """The scorer's table may be a sample of so many `records`."""
         study, any_pairs = scorer.study, scorer.pairs[:: 1 + len(scorer.pairs) // _UNLIKELY]
         others = study.compare(np.vstack([any_pairs, scorer.labels.pairs]))
         sample = Compared.joined([scorer.sample, others, study.strangers()])
-        scores = scorer.odds.alone(sample)
+        # One network is enough, as the correction is fitted to the whole scorer.
+        odds = replace(scorer.odds.alone, network=Ensemble(scorer.odds.alone.network.members[:1]))
+        scores = odds(sample)
         features = Features.around(scorer.odds.profile, sample, scores)
         x = features(sample, scores).astype(float)
         weights = logistic(x, expit(scorer.corrected(sample)), scores.log_odds).weights
@@ -50,8 +55,9 @@ class TableModel:
             correction = replace(taught, features=features, weights=weights)
         # Among them all a record has the same matches, but more chance to meet a lookalike.
         shift = float(np.log(max(1, records / scorer.table.size)))
-        return cls(study.stats, scorer.odds.alone, correction, shift)
+        return cls(study.stats, odds, correction, shift)
 
+    @one_thread
     def score(self, records: Comparer, pairs: Ints) -> Floats:
         """Log-odds. They are rounded, as the last bits depend on how many are scored together."""
         parts = (self._without_text(records.compare(pairs[s])) for s in slices(len(pairs), AT_ONCE))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..._base import archive
-from ..._base.cores import slices
+from ..._base.cores import on_all_cores, slices
 from ..._base.types import Array
 from ..columns.comparer import Compared
 from .profile import Profile
@@ -40,18 +40,18 @@ class Network:
         by_level = profile.levels @ first[len(self.kinds) : -figures]
         by_level += first[self.rows_of(profile.outline.kinds), None]
         starts, by_figure = by_level.shape[1] * np.arange(fields)[:, None], first[-figures:] / 255
-        by_level, hidden = (
-            by_level.reshape(-1, first.shape[1]),
-            np.empty((count, fourth.shape[1]), np.float32),
-        )
-        for span in slices(count, 1 + _CELLS_AT_ONCE // fields):
+        by_level = by_level.reshape(-1, first.shape[1])
+        hidden = np.empty((count, fourth.shape[1]), np.float32)
+
+        def fill(span: slice) -> None:
             each = by_level.take((starts + compared.levels[:, span]).ravel(), axis=0)
             each += compared.figures[:, span].astype("f").reshape(-1, figures) @ by_figure
-            each = _layer(np.maximum(each, 0, out=each), second).reshape(
-                fields, -1, second.shape[1]
-            )
+            each = _layer(np.maximum(each, 0, out=each), second)
+            each = each.reshape(fields, -1, second.shape[1])
             pooled = np.hstack([np.log1p(each.sum(axis=0)), each.max(axis=0), features[span]])
             hidden[span] = _layer(_layer(pooled, third), fourth)
+
+        on_all_cores(fill, slices(count, 1 + _CELLS_AT_ONCE // fields))
         return hidden @ last[:-1, 0] + last[-1], hidden
 
 

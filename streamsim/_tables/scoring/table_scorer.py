@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ..._base.blas_threads import one_thread
 from ..._base.cores import slices
 from ..._base.types import Floats, Ints
 from ..candidates.search import table_candidates
@@ -35,6 +36,7 @@ class TableScorer(Scorer):
     are, the more say has the `learner` that was trained on them.
     """
 
+    @one_thread
     def __init__(
         self, study: Study, labels: Labels, one_to_one: bool, k: int, learner: Scorer | None = None
     ) -> None:
@@ -46,6 +48,7 @@ class TableScorer(Scorer):
         self.odds = TableOdds(alone, study.originals[: self.table.size], count, self._compare)
         self._learn(labels)
 
+    @one_thread
     def with_labels(self, labels: Labels) -> Self:
         """Another, as if it had been made with these. What needs no labels is not done again."""
         other = copy.copy(self)
@@ -107,6 +110,7 @@ class TableScorer(Scorer):
     def search(self, queries: Ints, targets: Ints, k: int) -> Ints:
         return self._search(queries, targets, k)
 
+    @one_thread
     def score(self, pairs: Ints) -> Floats:
         parts = (self.corrected(self.study.compare(pairs[s])) for s in slices(len(pairs), AT_ONCE))
         return self._with_text(pairs, np.hstack([np.empty(0), *parts]))
