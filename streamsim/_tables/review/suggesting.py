@@ -42,12 +42,18 @@ def suggested(
     is_open = (groups[:, 0] != groups[:, 1]) & ~are_among(groups, np.sort(group_of[labels.pairs]))
     all_matches = max(1, sizes @ (sizes - 1) / 2, scored.probability.sum())
     settles = is_open * sizes[groups].prod(axis=1) / all_matches
+    # A pair that scores above the others between its two groups is less of a match than it seems.
+    # Its answer would settle little, and would teach that all scores are too high.
+    block = np.unique(keys_of(groups), return_inverse=True)[1]
+    usual = (np.bincount(block, scored.probability) / np.bincount(block))[block]
+    typical = np.minimum(1, (usual + 0.01) / (scored.probability + 0.01))
+    settles *= typical**2
     places = _considered(scored.log_odds, settles, count, random)
     places = places[are_new(scored.pairs[places])]
     pairs, groups, settles = scored.pairs[places], keys_of(groups[places]), settles[places]
     matches = np.bincount(scored.pairs.ravel(), scored.probability.repeat(2))
     stakes = (1 + matches[pairs]).prod(axis=1) ** _STAKE
-    stakes[~is_open[places]] *= _WITHIN_A_GROUP
+    stakes *= np.where(is_open, typical, _WITHIN_A_GROUP)[places]
     doubts, luck = scorer.doubts(*scored.only(places)), random.random(len(places)) ** _LUCK
 
     def worth() -> Floats:
