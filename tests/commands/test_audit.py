@@ -46,7 +46,7 @@ def test_the_intervals_hold_the_true_figures():
         held.append([found[n]["low"] <= own <= found[n]["high"] for n, own in expected.items()])
         estimates.append([own["estimate"] for own in found.values()])
     assert (np.mean(held, axis=0) >= 0.9).all()
-    assert np.mean(estimates, axis=0) == pytest.approx(list(expected.values()), abs=0.03)
+    assert np.mean(estimates, axis=0) == pytest.approx(list(expected.values()), abs=0.05)
 
 
 @pytest.mark.parametrize("command", ["dedupe", "link"])

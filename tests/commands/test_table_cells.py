@@ -83,11 +83,11 @@ def test_a_model_scores_in_another_process():
     study = Study(Table.unnamed(len(ROWS), flattened(columns_of(ROWS))), [])
     scorer = TableScorer(study, Labels(), False, 5)
     fitted, compared = model.TableModel.of(scorer), study.compare(scorer.pairs)
-    program = "import pickle, sys; m, c = pickle.load(sys.stdin.buffer); print(*m.log_odds(c) > 0)"
+    program = "import pickle, sys; m, c = pickle.load(sys.stdin.buffer); print(*m._without_text(c) > 0)"
     given = pickle.dumps((fitted, compared))
     out = subprocess.check_output([sys.executable, "-c", program], input=given, text=False)
     found, names = np.array(out.split()) == b"True", [r["id"].partition("-")[0] for r in ROWS]
-    assert found.tolist() == (fitted.log_odds(compared) > 0).tolist()
+    assert found.tolist() == (fitted.score(study, scorer.pairs) > 0).tolist()
     assert (found == np.equal(*np.array(names)[scorer.pairs].T)).mean() > 0.98
 
 

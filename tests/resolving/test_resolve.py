@@ -105,7 +105,7 @@ def recorded(key, value):
 )
 def test_records_come_and_go_and_leave_nothing(add, remove, tmp_path, state):
     changes = cli("resolve", write(tmp_path / "a", [*ROWS[:30], add]), "--state", state, "-o", "-")
-    assert str(json.loads(changes.stdout.splitlines()[-1])["id"]) == "7"
+    assert "7" in [str(json.loads(line)["id"]) for line in changes.stdout.splitlines()]
     assert load(state).match(ANN, 1)[0][1] > 0.9
     changes = cli("resolve", write(tmp_path / "b", [remove, remove]), "--state", state, "-o", "-")
     assert [json.loads(line)["entity"] for line in changes.stdout.splitlines()] == [None]

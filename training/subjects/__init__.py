@@ -21,6 +21,6 @@ SUBJECTS = {
     words: 1,
     payments: 2,
     events: 1,
-    measurements: 2,
+    measurements: 3,
     anything: 6,
 }

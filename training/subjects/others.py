@@ -82,6 +82,9 @@ def measurements(dice):
         else [*"abcdef"[: dice.randint(2, 6)]]
     )
     noise, apart = noise / (1 if is_embedding else 15), dice.uniform(0.5, 1)
+    if is_embedding and dice.hit(0.5):  # Where things lie far apart, so may the copies of one.
+        names, apart = [f"v.{n}" for n in range(48)], dice.uniform(1, 4)
+        noise = apart * dice.uniform(0.25, 0.7)
 
     def family():
         centre, label = [dice.gauss(0, 1) for _ in names], word()

@@ -18,7 +18,7 @@ from .kinds.text import Settings, Text, latin
 from .placeholders import without_placeholders
 from .table import Table
 from .token_vectors import Lookup, TokenVectors, rarity_among
-from .words import Words
+from .words import Words, composed
 
 _EDITED = 60  # The letters that an edit distance looks at,
 _LONG = 1000  # which say little of a cell that has more than this.
@@ -49,7 +49,7 @@ class Cells:
         self.spelling, examples = distinct(cells)
         texts = [cells[row] for row in examples.tolist()]
         places = np.array(list(map(kind.position, texts)), float)
-        plain = list(map(letters_of, texts))
+        plain = list(map(composed, map(letters_of, texts)))
         self.each = np.zeros(len(texts), _CELL)
         self.each["value"] = [
             _value(letters, place) if text else 0

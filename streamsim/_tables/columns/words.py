@@ -1,6 +1,8 @@
 """The words of a table's cells, each weighed by how rare it is, to align records by."""
 
+import unicodedata
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,9 @@ from .token_vectors import Lookup
 
 _MOST_READ = 600  # Characters of a cell.
 
+# A voiced kana or a Korean syllable is one letter, and not another with something added.
+composed = partial(unicodedata.normalize, "NFC")
+
 
 class Words(NamedTuple):
     """Those of some cells, as `split` gives them."""
@@ -23,7 +28,7 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Words":
-        plain = [folded(text[:_MOST_READ]) for text in texts]
+        plain = [composed(folded(text[:_MOST_READ])) for text in texts]
         characters = np.frombuffer("".join(plain).encode("utf-32-le"), np.uint32)
         return cls(*map(np.copy, split(characters, np.cumsum([0, *map(len, plain)]))))
 

@@ -70,7 +70,8 @@ def suggested(
     # Labels teach only once they are of both kinds, so a few questions make sure of that.
     is_time = len(places) and count > 2 and count + len(labels.pairs) >= _LABELS_TO_BE_SURE_BY
     for answer in {True, False} - set(labels.are_matches.tolist()) if is_time else ():
-        sure = int(abs(doubts.log_odds - _SURE * (2 * answer - 1)).argmin())
+        wanted = _SURE if answer else min(-_SURE, float(np.median(scored.log_odds[places])))
+        sure = int(abs(scored.log_odds[places] - wanted).argmin())
         chosen.insert(np.clip(_LABELS_TO_BE_SURE_BY // 2 - len(labels.pairs), 0, count - 2), sure)
     order = np.argsort(-worth(), kind="stable").tolist()
     found: Ints = pairs[np.array([*dict.fromkeys(chosen + order)][:count], int)]
