@@ -13,8 +13,15 @@ import pandas as pd
 from click.testing import CliRunner
 from threadpoolctl import threadpool_limits
 
-from streamsim import dedupe, link, suggest
+from streamsim import dedupe, link
+from streamsim._tables.scoring.labels import Labels
+from streamsim.connectors._base.progress import unwatched
 from streamsim.connectors._cli import main
+from streamsim.connectors._matching.frame_io import sheet_of
+from streamsim.connectors._matching.inputs import Inputs, TableOptions
+from streamsim.connectors._matching.results import as_arrays
+from streamsim.connectors._matching.tasks import Matching
+from streamsim.connectors._records.options import Reading
 
 from . import common
 from .common import COMMAND, cpu_measured, table
@@ -38,14 +45,22 @@ def matched(frames, labels=None):
 
 
 def answered(data, rounds, wrong=0.0):
-    """All the labels so far, after each round of `suggest`. A share of them is `wrong`."""
-    frames, labels, chance = data.frames(), None, np.random.default_rng(0)
+    """All the labels so far, after each round of `suggest`. A share of them is `wrong`.
+
+    The table is studied only once, which changes no question.
+    """
+    labels, chance = None, np.random.default_rng(0)
+    sheets = [sheet_of("a table", frame) for frame in data.frames()]
+    inputs = Inputs(sheets, TableOptions(), Reading())
+    matching = Matching(inputs, None, [], unwatched, Labels())
     for count in rounds:
         with warnings.catch_warnings(action="ignore"):
-            pairs = suggest(*frames, n=count, labels=labels)[["left_id", "right_id"]]
+            pairs = pd.DataFrame(as_arrays(matching.suggest(count, 0).columns))
+        pairs = pairs[["left_id", "right_id"]]
         same = pairs.left_id.map(data.truth) == pairs.right_id.map(data.truth)
         same ^= chance.permutation(len(same)) < round(wrong * len(same))
         yield (labels := pd.concat([labels, pairs.assign(label=same)]))
+        matching.revise(inputs.labels(sheet_of("the labels", labels)))
 
 
 def misplaced(data, found):

@@ -14,6 +14,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +22,7 @@ from streamsim._tables.review.auditing import intervals, sampled
 from streamsim.connectors._commands.finding import TableCommand
 from streamsim.connectors._commands.review import review_of
 from streamsim.connectors._matching.inputs import TableOptions
+from streamsim.connectors._matching.results import as_arrays
 
 from .common import COMMAND, table
 from .matching import answered, matched, tenfold
@@ -76,8 +78,9 @@ def own_figures(name):
             review.answer({pair: bool(left == right)})
             if count % 3 == 0:
                 review.learn().result()
-        given = *answered(data, [20]), read(labels)
-        return [data.f1(matched(data.frames(), own)[0]) for own in given], audited
+        on_page = pd.DataFrame(as_arrays(review.result(full=False)))
+        in_one_round = matched(data.frames(), *answered(data, [20]))[0]
+        return [data.f1(in_one_round), data.f1(on_page)], audited
 
 
 def accuracy():

@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +40,8 @@ def review_of(
         raise InputError(f"{audit} can't hold both the labels and the audit")
     inputs, session = command.read(command.state, (), len(command.files) > 1 and not is_linked)
     labels = replace(command, labels=earlier).with_files(inputs, Labels())
-    matching = partial(Matching, inputs, session, list(command.options.missing), unwatched, labels)
-    return Review(TableSubject(inputs, matching, labels, path, how, seed), audit)
+    matching = Matching(inputs, session, list(command.options.missing), unwatched, labels)
+    return Review(TableSubject(inputs, matching, path, how, seed), audit)
 
 
 def review(command: TableCommand, http: tuple[str, int], **options: Any) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """The tasks, from inputs to the columns of a result."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -76,14 +76,17 @@ class Matching:
     ) -> None:
         self._inputs, self._table, self._missing = inputs, inputs.table, missing
         self._learned, self._on_done = session and learned_about(inputs, session), on_done
+        self._given = (self._learned.labels if self._learned else Labels()).and_then(further)
+        self._labels = self._given
         self._studied: TableScorer | None = None
-        self.label(further)
+        self._scored: tuple[Scorer, Labels] | None = None
         on_done(1)
 
-    def label(self, further: Labels) -> None:
-        """Have these in place of any earlier further labels."""
-        self._labels = (self._learned.labels if self._learned else Labels()).and_then(further)
-        self._scored: tuple[Scorer, Labels] | None = None
+    def revise(self, answers: Labels, kinds: Mapping[str, str] | None = None) -> None:
+        """Have these labels after those that it was made with, and perhaps other kinds."""
+        self._labels, self._scored = self._given.and_then(answers), None
+        if kinds is not None and kinds != self._table.kinds:
+            self._table.kinds, self._studied = kinds, None
 
     def _scorer(self, one_to_one: bool = False, k: int = CANDIDATES) -> tuple[Scorer, Labels]:
         """What scores the pairs, and the labels that bind them. The first call's arguments hold."""

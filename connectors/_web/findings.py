@@ -99,8 +99,9 @@ class Findings:
 class Subject(Protocol):
     """What is reviewed: some tables, or a resolver's records."""
 
-    title: str
     has_columns: bool = False  # Its result can be had with the records' own.
+
+    def title(self) -> str: ...
 
     def flags(self) -> str:
         """Those for what was set on the page, and is not stored."""

@@ -43,7 +43,7 @@ def page_routes(review: Review) -> APIRouter:
     routes, subject = APIRouter(include_in_schema=False), review.subject
 
     def page(template: str, tab: str, **values: Any) -> Response:
-        return rendered(template, tab=tab, title=subject.title, **values)
+        return rendered(template, tab=tab, title=subject.title(), **values)
 
     def ask(tab: str, pair: Pair | None, **values: Any) -> Response:
         rows = pair and review.about(*pair).side_by_side(pair)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamsim._resolving.lookups import excerpt
-from streamsim._resolving.upkeep import sample_of
+from streamsim._resolving.upkeep import SAMPLE, sample_of
 from streamsim._tables.review.suggesting import suggested
 
 from .._matching.inputs import id_text, objects
@@ -23,10 +23,12 @@ _MOST_FOUND, _MOST_AUDITED = 1000, 200_000  # Records.
 class ResolverSubject(Subject):
     """Questions and doubts come from a sample of its entities, and searches from all of them."""
 
-    title = "The resolver"
-
     def __init__(self, run: Resolving) -> None:
         self._run, self._resolution = run, run.resolution
+
+    def title(self) -> str:
+        count = len(self._resolution.index)
+        return f"{count:,} records" + ", of which a list shows a sample" * (count > SAMPLE)
 
     def _commit(self, requests: Sequence[Request]) -> None:
         try:
@@ -53,7 +55,12 @@ class ResolverSubject(Subject):
 
     def version(self) -> object:
         own = self._resolution
-        return own.schedule.changes, own.schedule.label_number, len(own.book.labels), own.scorer
+        return (
+            own.schedule.changes,
+            own.schedule.label_number,
+            len(own.book.labels),
+            own.options.kinds,
+        )
 
     def learn(self, count: int, passed_over: Iterable[Pair]) -> tuple[Findings, list[Pair]]:
         """The resolver itself learns at its studies."""
@@ -70,7 +77,7 @@ class ResolverSubject(Subject):
 
     def about(self, known: Findings | None, names: Sequence[str] = (), query: str = "") -> Findings:
         index, words = self._resolution.index, query.casefold().split()
-        if known and not (names or words):
+        if known and not names and (not words or len(known.names) == len(index)):
             return known
         places = [index.places.get(name, -1) for name in names]
         texts = ((p, own.as_text()) for p, own in index.records.copy().items()) if words else ()

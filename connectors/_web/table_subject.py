@@ -2,8 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +24,21 @@ class TableSubject(Subject):
     def __init__(
         self,
         inputs: Inputs,
-        matching: Callable[[], Matching],
-        labels: Labels,
+        matching: Matching,
         path: Path,
         how: tuple[float, Rules, bool],
         seed: int,
     ) -> None:
-        """Answers go to a `path`, after any other `labels`. `how` is as for `clustered`."""
-        self._inputs, self._new_matching, self._labels = inputs, matching, labels
+        """Answers go to a `path`. `how` is the arguments of `Matching.clustered`."""
+        self._inputs, self._matching = inputs, matching
         self._file, self._how, self._seed = AnswerFile(path, self), how, seed
         self._rows = {inputs.name_of(row): row for row in range(inputs.table.size)}
         self._kinds = dict(inputs.table.kinds)
-        self.title = " and ".join(Path(own.sheet.name).name for own in inputs.sources)
         if not self._file.rows():  # So that a path which can't be written is refused now.
             self._file.put({})
+
+    def title(self) -> str:
+        return " and ".join(Path(own.sheet.name).name for own in self._inputs.sources)
 
     def answers(self) -> dict[Pair, bool]:
         return self._file.answers()
@@ -56,19 +56,12 @@ class TableSubject(Subject):
     def version(self) -> object:
         return list(self.answers().items()), self._kinds
 
-    @cached_property
-    def _matching(self) -> Matching:
-        return self._new_matching()
-
     def _pairs(self, pairs: Iterable[Pair]) -> list[list[int]]:
         return [sorted(map(self._rows.__getitem__, pair)) for pair in pairs]
 
     def learn(self, count: int, passed_over: Iterable[Pair]) -> tuple[Findings, list[Pair]]:
-        if self._inputs.table.kinds != (kinds := self._kinds):
-            self._inputs.table.kinds = kinds
-            del self._matching
         answers, matching = self.answers(), self._matching
-        matching.label(self._labels.and_then(Labels.of(self._pairs(answers), [*answers.values()])))
+        matching.revise(Labels.of(self._pairs(answers), list(answers.values())), self._kinds)
         explainer = matching.clustered(*self._how)
         findings = Findings(explainer, explainer.entities.numbers + 1)
         passed = Labels.of(self._pairs(passed_over), []).pairs

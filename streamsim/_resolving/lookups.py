@@ -43,7 +43,7 @@ def matches(resolution: Resolution, fields: Fields, k: int) -> list[tuple[int, f
 def excerpt(resolution: Resolution, places: Iterable[int]) -> tuple[Explainer, Ints]:
     """The whole entities of some records as a table, and each row's entity.
 
-    A few other records follow those, to show what strangers hold.
+    If those are few, some other records follow them, to show what strangers hold.
     """
     index, groups, book = resolution.index, resolution.membership, resolution.book
     if not (scorer := resolution.scorer):
@@ -52,7 +52,8 @@ def excerpt(resolution: Resolution, places: Iterable[int]) -> tuple[Explainer, I
         own = {groups.entity[place] for place in places if place in groups.entity}
         members = [sorted(groups.members[entity]) for entity in sorted(own)]
         inner = [place for each in members for place in each]
-        peers = (p for p in range(0, index.size, 1 + index.size // PEERS) if p in groups.entity)
+        spread = range(0, index.size, 1 + index.size // PEERS) if len(inner) < PEERS else ()
+        peers = (place for place in spread if place in groups.entity)
         rows = {place: row for row, place in enumerate(dict.fromkeys([*inner, *peers]))}
         stored, ruling = [index.records[p] for p in rows], resolution.rules.ruling(list(rows))
         entities, near = np.array([groups.entity[p] for p in rows]), index.candidate_pairs(inner)

@@ -15,7 +15,7 @@ from .._tables.scoring.table_scorer import TableScorer
 from .label_book import LabelBook
 from .record_index import RecordIndex
 
-_SAMPLE = 10_000  # The most records that are studied. So few are all given entities afresh.
+SAMPLE = 10_000  # The most records that are studied. So few are all given entities afresh.
 _MOST_OF_AN_ENTITY, _MOST_LABELS = 500, 2000
 _SPAN, _EVERY = 512, 256  # Beyond that, so many get a second look after each so many changes,
 _SPANS_FOR_A_LABEL = 5  # and so many spans after each label.
@@ -47,10 +47,10 @@ class Schedule:
 
     def note_study(self, stored: int) -> None:
         if self.changes >= self.next_changes:
-            self.next_changes = self.changes + (2 * stored if stored > _SAMPLE else 1 + stored)
+            self.next_changes = self.changes + (2 * stored if stored > SAMPLE else 1 + stored)
         if self.labels >= self.next_labels:
             self.next_labels = 50 if self.labels < 50 else self.labels + max(50, self.labels // 10)
-        self.looked_at = 0 if stored > _SAMPLE else None
+        self.looked_at = 0 if stored > SAMPLE else None
 
     def second_looks(self, places: int, is_label: bool) -> Iterator[range]:
         """The places whose entities are now to be formed afresh."""
@@ -62,18 +62,18 @@ class Schedule:
 
 def sample_of(index: RecordIndex, groups: Membership, seed: int) -> list[int]:
     """Whole entities, each as likely as any other. Single records would seldom meet their match."""
-    if len(index) <= _SAMPLE:
+    if len(index) <= SAMPLE:
         return sorted(index.records)
     random, chosen = np.random.default_rng(seed), dict[int, list[int]]()
-    places, count = random.choice(index.size, min(index.size, 20 * _SAMPLE), replace=False), 0
+    places, count = random.choice(index.size, min(index.size, 20 * SAMPLE), replace=False), 0
     for place, chance in zip(places.tolist(), random.random(len(places)).tolist(), strict=True):
         entity = groups.entity.get(place)
         if entity and entity not in chosen and chance * len(groups.members[entity]) < 1:
             chosen[entity] = sorted(groups.members[entity])[:_MOST_OF_AN_ENTITY]
-            if (count := count + len(chosen[entity])) >= _SAMPLE:
+            if (count := count + len(chosen[entity])) >= SAMPLE:
                 break
     return (
-        sorted(place for own in chosen.values() for place in own) or sorted(index.records)[:_SAMPLE]
+        sorted(place for own in chosen.values() for place in own) or sorted(index.records)[:SAMPLE]
     )
 
 

@@ -83,7 +83,9 @@ def test_a_model_scores_in_another_process():
     study = Study(Table.unnamed(len(ROWS), flattened(columns_of(ROWS))), [])
     scorer = TableScorer(study, Labels(), False, 5)
     fitted, compared = model.TableModel.of(scorer), study.compare(scorer.pairs)
-    program = "import pickle, sys; m, c = pickle.load(sys.stdin.buffer); print(*m._without_text(c) > 0)"
+    program = (
+        "import pickle, sys; m, c = pickle.load(sys.stdin.buffer); print(*m._without_text(c) > 0)"
+    )
     given = pickle.dumps((fitted, compared))
     out = subprocess.check_output([sys.executable, "-c", program], input=given, text=False)
     found, names = np.array(out.split()) == b"True", [r["id"].partition("-")[0] for r in ROWS]
@@ -246,7 +248,9 @@ def test_labels_teach_on_a_table_of_fractions():
     random = np.random.default_rng(0)
     truth = np.append(np.arange(300), random.integers(300, size=150))
     values = random.normal(size=(300, 64))[truth] + 0.4 * random.normal(size=(450, 64))
-    review = suggest(frame := pd.DataFrame(values), n=40)
+    frame = pd.DataFrame(values)
+    assert dedupe(frame).entity.nunique() == pytest.approx(300, abs=15)
+    review = suggest(frame, n=40)
     review["label"] = truth[review.left_id] == truth[review.right_id]
     assert dedupe(frame, labels=review).entity.nunique() == 300
 

@@ -14,8 +14,10 @@ from hypothesis import strategies as st
 
 from streamsim import Resolver, dedupe, load, save
 from streamsim._resolving import upkeep
+from streamsim._resolving.arrivals import Arrivals
 from streamsim._resolving.fields import fields_of
 from streamsim._resolving.resolution import Options, Resolution
+from streamsim._tables.entities.membership import Membership
 
 ROWS = people(600)
 FEW = sorted(people(14), key=lambda row: row["id"])
@@ -103,7 +105,7 @@ def test_it_finds_what_dedupe_does_and_says_little():
 
 def test_batches_and_restarts_change_nothing(monkeypatch):
     """With so small a sample, most second looks are spread over the records that follow."""
-    for name, value in {"_SAMPLE": 60, "_SPAN": 16, "_EVERY": 8}.items():
+    for name, value in {"SAMPLE": 60, "_SPAN": 16, "_EVERY": 8}.items():
         monkeypatch.setattr(upkeep, name, value)
     rows = [ROWS[n % 200] | {"id": ROWS[n]["id"]} for n in range(250)]
     rows += [row | {"town": "Moved"} for row in rows[:20]]
@@ -237,3 +239,29 @@ def test_a_damaged_store_is_refused(damage, cause, tmp_path):
         database.executescript(damage)
     with pytest.raises(ValueError, match=cause):
         load(path)
+
+
+def test_a_study_of_all_the_records_gives_the_entities_of_dedupe():
+    rows, resolution = ROWS[:255], Resolution.empty(Options())
+    list(resolution.add([(row["id"], fields_of(row, ())) for row in rows]))
+    assert resolution.schedule.next_changes == 511
+    found = {row["id"]: resolution.membership.entity[place] for place, row in enumerate(rows)}
+    expected = {own["id"]: own["entity"] for own in dedupe(rows)}
+    assert {*map(frozenset, groups_of(found).values())} == {
+        *map(frozenset, groups_of(expected).values())
+    }
+
+
+@pytest.mark.parametrize(("between", "entities"), [(-9.0, 2), (3.0, 1)])
+def test_large_entities_merge_only_if_their_members_agree(between, entities):
+    """A new record matches one member of each, and those two match each other."""
+    groups = Membership(3)
+    for place in range(40):
+        groups.put(place, 1 + place // 20)
+
+    def score(pairs):
+        return np.where((np.sort(pairs) == [0, 20]).all(axis=1), 5.0, between)
+
+    arrivals = Arrivals(np.array([[40, 0], [40, 20]]), np.array([6.0, 5.0]), score, 0.5)
+    arrivals.place(40, groups, lambda *_: True)
+    assert len(groups.members) == entities

@@ -4,7 +4,7 @@ import pickle
 import warnings
 
 import pytest
-from helpers import cli, error, read_lines, write
+from helpers import cli, error, read_lines, summary, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rule_checks import IDS, check_rules, records, rules
@@ -47,6 +47,9 @@ def test_files_are_sources_and_the_rules_last(files, state, tmp_path):
     assert "was started with these Rules(" in error(
         "resolve", *files, *flags, "--must-agree", "tax"
     )
+    cli("resolve", "--state", state, "--kind", "tax=code")
+    settings = summary("inspect", state)["settings"]
+    assert (settings["unique"], settings["kinds"]) == (["crm"], {"tax": "code"})
 
 
 def test_an_unknown_source_or_column_is_named(files):
