@@ -8,12 +8,14 @@ import logging
 import random
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import splink.comparison_level_library as level
 import splink.comparison_library as compare
 from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+from splink.internals import expectation_maximisation
 
 from . import common
 from .table_sets import TableSet
@@ -214,6 +216,12 @@ def prepared(data):
     return [table[start:stop] for start, stop in itertools.pairwise(starts)]
 
 
+def clamped(fixed, level, column, found, fill=expectation_maximisation.populate_m_u_from_lookup):
+    for row in found.get(column, {}).values():
+        row |= {n: max(row[n], 1e-12) for n in ("m_probability", "u_probability") if n in row}
+    fill(fixed, level, column, found)
+
+
 def splink_results(data, thresholds=(0.5, 0.9)):
     comparisons, training, more = SPLINK[data.name]
     blocks = [shares_a(own) if isinstance(own, str) else block_on(*own) for own in training + more]
@@ -232,7 +240,9 @@ def splink_results(data, thresholds=(0.5, 0.9)):
     linker.training.estimate_probability_two_random_records_match(blocks[:1], recall=0.6)
     linker.training.estimate_u_using_random_sampling(max_pairs=1e6, seed=0)
     for block in blocks[: len(training)]:
-        linker.training.estimate_parameters_using_expectation_maximisation(block)
+        # Splink refuses its own estimate where one underflows to 0, as on cds.
+        with mock.patch.object(expectation_maximisation, "populate_m_u_from_lookup", clamped):
+            linker.training.estimate_parameters_using_expectation_maximisation(block)
     scored = linker.inference.predict(min(thresholds))
     for threshold in thresholds:
         if data.is_linked:

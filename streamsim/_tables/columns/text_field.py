@@ -49,12 +49,13 @@ class Cells:
         self.spelling, examples = distinct(cells)
         texts = [cells[row] for row in examples.tolist()]
         places = np.array(list(map(kind.position, texts)), float)
-        plain = list(map(composed, map(letters_of, texts)))
+        plain = list(map(letters_of, texts))
         self.each = np.zeros(len(texts), _CELL)
         self.each["value"] = [
             _value(letters, place) if text else 0
             for text, letters, place in zip(texts, plain, places.tolist(), strict=True)
         ]
+        plain = list(map(composed, plain))
         self.each["place"], self.each["length"] = kind.scaled(places), list(map(len, plain))
         for place in np.flatnonzero(np.isin(self.each["value"], list(fillers))) if fillers else ():
             texts[place], self.each["value"][place], self.each["place"][place] = "", 0, np.nan

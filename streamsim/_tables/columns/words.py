@@ -1,8 +1,9 @@
 """The words of a table's cells, each weighed by how rare it is, to align records by."""
 
+import re
 import unicodedata
+import zlib
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,19 @@ from .token_vectors import Lookup
 
 _MOST_READ = 600  # Characters of a cell.
 
-# A voiced kana or a Korean syllable is one letter, and not another with something added.
-composed = partial(unicodedata.normalize, "NFC")
+_SIGNS = "".join(c for c in map(chr, range(0x900, 0x10A0)) if unicodedata.category(c)[0] == "M")
+_SYLLABLE = re.compile(f".[{_SIGNS}]+")  # In the scripts of India and South-East Asia.
+
+
+def composed(text: str) -> str:
+    """With each letter and its marks as one character, so that it is not that letter and a typo.
+
+    Where Unicode has no such character, one of a rare script stands in.
+    """
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFC", text)
+    return _SYLLABLE.sub(lambda own: chr(0x1400 + zlib.crc32(own[0].encode()) % 0x1000), text)
 
 
 class Words(NamedTuple):

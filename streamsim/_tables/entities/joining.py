@@ -25,6 +25,10 @@ _NEVER = -1e12  # The score of a pair labelled "no", which no number of others c
 WITNESSES = 24  # Pairs of members that are scored before two groups are joined.
 CROWDED = 5  # So many members may fill each other's candidates, and hide the rest of their entity.
 _MOST_SEARCHES, _SETTLED = 4, 0.002  # Searches for the rest end when so small a share moves.
+_CONTRADICTED, _MOST_SPLITS = (
+    0.2,
+    3,
+)  # The share of its pairs that puts a group in doubt, and rounds.
 
 
 def agreement(log_odds: Floats) -> Floats:
@@ -60,6 +64,10 @@ class Entities(Clustering):
             self._add(self._beyond_the_crowd())
             self._follow(threshold)
             if (before != self.numbers).mean() < _SETTLED:
+                break
+        kept_whole = np.append(together, self.pairs[self.log_odds == np.inf])
+        for _ in range(_MOST_SPLITS):
+            if not self._split_chains(kept_whole):
                 break
         self.numbers = distinct(self.numbers.tolist())[0]  # From 0, by first appearance.
 
@@ -126,3 +134,25 @@ class Entities(Clustering):
         groups, sizes = np.unique(self.numbers, return_counts=True)
         members = self._members_of(groups)
         return self._scorer.search(members[sizes >= CROWDED], members, CANDIDATES + 1)
+
+    def _split_chains(self, kept_whole: Ints) -> bool:
+        """Split each large group whose two halves would not be joined. Say whether any was.
+
+        Such a group grew one member at a time, through a record that resembles both halves. Those
+        are found around the least alike of some random pairs.
+        """
+        before, sizes = self.numbers.copy(), np.bincount(self.numbers)
+        sizes[self.numbers[kept_whole]] = 0
+        large = np.flatnonzero(sizes >= 2 * CROWDED)
+        pairs = np.sort(self._members_of(large.repeat(4 * WITNESSES).reshape(-1, 2)))
+        scores = agreement(self._scorer.score(pairs)).reshape(-1, 2 * WITNESSES)
+        pairs = pairs.reshape(-1, 2 * WITNESSES, 2)
+        for place in np.flatnonzero((scores < 0).mean(axis=1) > _CONTRADICTED):
+            members = np.flatnonzero(before == large[place])
+            poles = pairs[place, scores[place].argmin()]
+            both = np.sort(np.column_stack([members.repeat(2), np.tile(poles, len(members))]))
+            self.numbers[members] = poles[self._scorer.score(both).reshape(-1, 2).argmax(axis=1)]
+            self.numbers[poles] = poles
+            if scores[place, ~self.holds(pairs[place])].mean() > AGREEMENT * self._threshold:
+                self.numbers[members] = large[place]
+        return bool((self.numbers != before).any())
