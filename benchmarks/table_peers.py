@@ -35,16 +35,16 @@ def name(column):
     return found.configure(term_frequency_adjustments=True)
 
 
-def custom(column, *conditions):
+def custom(column, *conditions, suffix=""):
     levels = [level.NullLevel(column), *map(level.CustomLevel, conditions), level.ElseLevel()]
-    return compare.CustomComparison(levels, column)
+    return compare.CustomComparison(levels, column + suffix)
 
 
 def words(column, shares=(0.9, 0.7, 0.5, 0.3, 0.15)):
     """By the share of the shorter side's words that the other has."""
     left, right = f"{column}_words_l", f"{column}_words_r"
     share = f"len(list_intersect({left}, {right})) / least(len({left}), len({right}))"
-    return custom(column, *(f"{share} >= {least}" for least in shares))
+    return custom(column, *(f"{share} >= {least}" for least in shares), suffix="_by_words")
 
 
 def close(column, shares=(0, 0.01, 0.03, 0.1, 0.3)):
