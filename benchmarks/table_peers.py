@@ -40,10 +40,10 @@ def custom(column, *conditions, suffix=""):
     return compare.CustomComparison(levels, column + suffix)
 
 
-def words(column, shares=(0.9, 0.7, 0.5, 0.3, 0.15)):
-    """By the share of the shorter side's words that the other has."""
+def words(column, shares=(0.9, 0.7, 0.5, 0.3, 0.15), side="least"):
+    """By the share of the shorter side's words that the other has, or of the longer's."""
     left, right = f"{column}_words_l", f"{column}_words_r"
-    share = f"len(list_intersect({left}, {right})) / least(len({left}), len({right}))"
+    share = f"len(list_intersect({left}, {right})) / {side}(len({left}), len({right}))"
     return custom(column, *(f"{share} >= {least}" for least in shares), suffix="_by_words")
 
 
@@ -70,26 +70,27 @@ HISTORY = (
 SURVEY = "PARENT SEX ANASC NASCREG CIT ACOM4C STUDIO Q QUAL SETT IREG"
 REFERENCES = (
     [
-        words("title"),
-        words("author"),
-        words("journal"),
-        words("pages"),
+        words("title", (0.9, 0.7), "greatest"),
+        words("author", (0.7, 0.3)),
+        words("pages", [0.5]),
         exact("year"),
-        exact("volume"),
     ],
-    [("title",), ("author",), ("pages", "volume")],
+    [("title",), ("pages", "year")],
     ["rare"],
 )
 CODES = custom("codes", "len(list_intersect(codes_l, codes_r)) > 0")
 # For each set: comparisons, the blocks that it trains and predicts on, and more to predict on.
 # `rare` is the three rarest words of a record's first field, and `codes` its words with digits.
 SPLINK = {
-    **dict.fromkeys(
-        ["refs-cytology", "refs-digital-work", "refs-respiratory", "refs-stroke"], REFERENCES
+    **dict.fromkeys(["refs-cytology", "refs-respiratory", "refs-stroke"], REFERENCES),
+    "refs-digital-work": (  # Hundreds of editorials share a title and an author.
+        [*REFERENCES[0], *map(exact, ["doi", "volume", "number"])],
+        [("doi",), ("title", "year", "pages")],
+        [("title", "year"), ("author", "year", "pages")],
     ),
     "abebooks": ([words("title"), words("author")], [("title",), ("author",)], ["rare"]),
     "autofj-parliament-members": (
-        [name("title"), words("title")],
+        [words("title", side="greatest"), name("rarest")],
         [("rarest",), ("substr(title, 1, 6)",)],
         ["rare"],
     ),
@@ -113,12 +114,12 @@ SPLINK = {
         [
             name("fname_c1"),
             name("lname_c1"),
-            *map(exact, ["fname_c2", "lname_c2", "by", "bm", "bd"]),
+            *map(exact, ["fname_c2", "lname_c2", "born", "bm", "bd"]),
         ],
-        [("fname_c1", "lname_c1"), ('"by"', "bm", "bd")],
+        [("fname_c1", "lname_c1"), ("born", "bm", "bd")],
         [
-            ("fname_c1", '"by"'),
-            ("lname_c1", '"by"'),
+            ("fname_c1", "born"),
+            ("lname_c1", "born"),
             ("fname_c1", "bm", "bd"),
             ("lname_c1", "bm", "bd"),
         ],
@@ -183,6 +184,7 @@ def prepared(data):
     """In lower case and without punctuation, with the lists of words that the set-up names."""
     frames = data.frames()
     table, setup = pd.concat(frames, ignore_index=True), repr(SPLINK[data.name][1:])
+    table = table.rename(columns={"by": "born"})  # A word of SQL.
     setup += str([own.get_comparison("duckdb").as_dict() for own in SPLINK[data.name][0]])
     for column in table.columns[1:]:
         if (
