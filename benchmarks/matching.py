@@ -129,6 +129,8 @@ def speed_rows(folder):
         return name, f"{seconds:.1f}", f"{cpu:.1f}", f"{peak:,.0f}"
 
     yield row("Splink", sys.executable, "-m", "benchmarks.table_peers", common.DATA, data.name)
+    for other in common.BESIDE or ():
+        yield row("`dedupe`, of the install beside it", other, "dedupe", *data.files, "-o")
     yield row("`dedupe`", COMMAND, "dedupe", *data.files, "-o")
     tenfold(data, large)
     yield row("`dedupe`, on ten times as many", COMMAND, "dedupe", large, "-o")

@@ -16,6 +16,7 @@ from tests.support.broker import Broker
 from . import daemon
 from .common import COMMAND, measured, table
 from .matching import answered, command, matched, tenfold
+from .review import match_rows
 from .table_sets import TableSet, read, unseen
 
 SINGLE = ["people", "history-10k", "cora", "patents", "cds", "rldata10000", "refs-respiratory"]
@@ -143,6 +144,8 @@ def run():
     with tempfile.TemporaryDirectory() as scratch:
         header = ["Run", "Seconds", "Records a second", "Ratio", "Peak MB"]
         table("history-50k, start-up included", header, rate_rows(Path(scratch)))
+        header = ["New records a second", "Median", "95th percentile", "Longest"]
+        table("Milliseconds for `/match`", header, match_rows(Path(scratch, "large")))
         header = ["In", "Milliseconds to add", "An update", "A removal"]
         table("Changes, beside an addition", header, change_rows())
         header = ["Daemon", "Records a second", "Median", "99th percentile", "Longest"]

@@ -11,6 +11,7 @@ import time
 import warnings
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,11 @@ from streamsim.connectors._matching.inputs import TableOptions
 from streamsim.connectors._matching.results import as_arrays
 
 from .common import COMMAND, table
-from .matching import answered, matched, tenfold
-from .table_sets import TableSet, names, read, unseen
+from .matching import answered, matched
+from .table_sets import TableSet, names, unseen
 
 SEEDS = 20
+_AS_JSON = {"Content-Type": "application/json"}
 # The milliseconds from a key until the next pair has been painted.
 TIMED = """async (key) => {
     const start = performance.now();
@@ -127,50 +129,36 @@ def page_row(folder, count=200):
     return "The next pair, on history-50k", *percentiles(waits)
 
 
-def match_rows(folder, seconds=20):
-    """The last records come at a steady rate, and one is looked up every 50 ms."""
-    tenfold(TableSet("history-50k"), folder / "large.csv")
-    rows, file = read(folder / "large.csv").to_dict("records"), folder / "stream.jsonl"
-    lines = [json.dumps(row) + "\n" for row in rows]
-    file.write_text("".join(lines[:500_000]))
-    later = iter(lines[500_000:])
+def match_rows(state, seconds=20):
+    """Of a state of ten times history-50k. New records come steadily, and one is looked up every
+    50 ms.
+    """
+    rows, file = TableSet("history-50k").frames()[0].to_dict("records"), state.parent / "new.jsonl"
+    later = (json.dumps(row) + "\n" for row in rows)
+    file.write_text(next(later))
 
     def send(rate, done):
         while not done.wait(0.01):
             with file.open("a") as stream:
-                stream.writelines(line for _, line in zip(range(rate // 100), later, strict=False))
+                stream.writelines(islice(later, rate // 100))
 
-    with served("resolve", file, "--follow", "--state", folder / "state") as url:
-        address = url.split("/")[2]
-
-        def status(server, *request):
-            server.request(*request)
-            (response := server.getresponse()).read()
-            return response.status
-
-        while status(HTTPConnection(address), "GET", f"/records/{rows[499_999]['id']}") != 200:
-            time.sleep(1)
-        for rate in 0, 100, 200:
+    with served("resolve", file, "--follow", "--state", state) as url:
+        for rate in 0, 100, 500:
             done, waits = threading.Event(), []
             threading.Thread(target=send, args=[rate, done]).start()
-            with closing(HTTPConnection(address)) as server:
-                for row in rows[: 20 * seconds]:
-                    request = (
-                        "POST",
-                        "/match",
-                        json.dumps(row),
-                        {"Content-Type": "application/json"},
-                    )
+            with closing(HTTPConnection(url.split("/")[2])) as server:
+                for row in rows[-20 * seconds :]:
                     start = time.perf_counter()
-                    assert status(server, *request) == 200
+                    server.request("POST", "/match", json.dumps(row), _AS_JSON)
+                    assert isinstance(json.load(server.getresponse()), list)
                     waits.append(1000 * (time.perf_counter() - start))
                     time.sleep(max(0, 0.05 - waits[-1] / 1000))
             done.set()
-            yield f"`/match` among 500,000, with {rate} more a second", *percentiles(waits)
+            yield rate, *percentiles(waits)
 
 
 def run():
     accuracy()
     with tempfile.TemporaryDirectory() as scratch:
-        rows = [page_row(Path(scratch)), *match_rows(Path(scratch))]
-        table("Milliseconds", ["Until", "Median", "95th percentile", "Longest"], rows)
+        header = ["Until", "Median", "95th percentile", "Longest"]
+        table("Milliseconds", header, [page_row(Path(scratch))])
