@@ -1,8 +1,9 @@
 """The one way in: from any record's cells to named columns of text and of vectors."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from ..._inputs.vectors import whole_item
 LEAST_WIDTH = 4  # Fewer numbers are no vector, and are compared one by one.
 MOST_SINGLE = 32  # More columns of numbers than this are taken together, as a vector.
 _DEEPEST = 64
+_PLAIN = re.compile(r"\w(?:[^.]*\w)?").fullmatch  # No vector, and nothing to strip.
 
 
 class Column(NamedTuple):
@@ -116,10 +118,11 @@ def _check_depth(name: str, cell: Any, depth: int = 0) -> None:
                 _check_depth(name, inner, depth + 1)
 
 
-def flat(name: str, cell: Any) -> Iterator[tuple[str, str | Floats]]:
+def flat(name: str, cell: Any) -> Iterable[tuple[str, str | Floats]]:
     """A cell as text or a vector, if it holds anything. What is nested gets a dotted name."""
-    if type(cell) is not str:
-        _check_depth(name, cell)
+    if type(cell) is str and len(cell) <= LONG and _PLAIN(cell):  # As most are.
+        return [(name, cell)]
+    _check_depth(name, cell)
     return _flat(name, cell)
 
 

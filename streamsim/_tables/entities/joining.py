@@ -8,7 +8,7 @@ from ..._base.types import Floats, Ints
 from ..._kernels.joining import join
 from ..._window.nodes import distinct
 from ..candidates.search import CANDIDATES
-from ..pairs import NO_PAIRS, distinct_pairs
+from ..pairs import NO_PAIRS, are_among, distinct_pairs, keys_of
 from ..scoring.labels import Labels
 from ..scoring.scorer import PairScores
 from .clustering import Clustering
@@ -66,6 +66,7 @@ class Entities(Clustering):
             if (before != self.numbers).mean() < _SETTLED:
                 break
         kept_whole = np.append(together, self.pairs[self.log_odds == np.inf])
+        self._known = self.links()
         for _ in range(_MOST_SPLITS):
             if not self._split_chains(kept_whole):
                 break
@@ -135,6 +136,15 @@ class Entities(Clustering):
         members = self._members_of(groups)
         return self._scorer.search(members[sizes >= CROWDED], members, CANDIDATES + 1)
 
+    def _recalled(self, pairs: Ints) -> Floats:
+        """The log-odds of pairs within groups. Each is scored only once."""
+        new = pairs[np.unique(keys_of(pairs), return_index=True)[1]]
+        new = new[~are_among(new, self._known.pairs)]
+        log_odds = np.append(self._known.log_odds, self._scorer.score(new))
+        self._known = Links(np.vstack([self._known.pairs, new]), log_odds)
+        order = np.argsort(keys := keys_of(self._known.pairs))
+        return np.asarray(log_odds[order[np.searchsorted(keys[order], keys_of(pairs))]])
+
     def _split_chains(self, kept_whole: Ints) -> bool:
         """Split each large group whose two halves would not be joined. Say whether any was.
 
@@ -145,7 +155,7 @@ class Entities(Clustering):
         sizes[self.numbers[kept_whole]] = 0
         large = np.flatnonzero(sizes >= 2 * CROWDED)
         pairs = np.sort(self._members_of(large.repeat(4 * WITNESSES).reshape(-1, 2)))
-        scores = agreement(self._scorer.score(pairs)).reshape(-1, 2 * WITNESSES)
+        scores = agreement(self._recalled(pairs)).reshape(-1, 2 * WITNESSES)
         pairs = pairs.reshape(-1, 2 * WITNESSES, 2)
         for place in np.flatnonzero((scores < 0).mean(axis=1) > _CONTRADICTED):
             members = np.flatnonzero(before == large[place])
