@@ -1,6 +1,7 @@
 """Questions to a resolver. They copy what they need, so any thread may ask them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -23,20 +24,25 @@ from .fields import Fields
 from .record_index import keys_of
 from .resolution import Resolution
 
+_MOST_OF_AN_ENTITY = 3  # Its members that are compared with a record: the nearest.
+
 
 def matches(resolution: Resolution, fields: Fields, k: int) -> list[tuple[int, float]]:
     """The likeliest entities for a record. Each one's probability is that of its best member."""
     index, entity_at, (keys,) = resolution.index, resolution.membership.entity, keys_of([fields])
-    with resolution.lock:
-        near = [p for p in index.search(keys, more=min(5 * k, 500)).tolist() if p in entity_at]
-        records, entities = list(map(index.fields, near)), [entity_at[place] for place in near]
-    if not (near and (scorer := resolution.scorer)):
-        return []
-    table = Table.unnamed(len(near) + 1, columns_of([fields, *records]))
-    pairs = np.column_stack([np.zeros(len(near), int), 1 + np.arange(len(near))])
-    log_odds, best = _ModelScorer(scorer.model, table, pairs).log_odds, dict[int, float]()
-    for i in np.argsort(-log_odds, kind="stable"):
-        best.setdefault(entities[i], float(expit(log_odds[i])))
+    with resolution.lock:  # It is held throughout, so that the stream gives way.
+        members = defaultdict[int, list[int]](list)
+        for place in index.search(keys, more=min(5 * k, 500)).tolist():
+            if place in entity_at:
+                members[entity_at[place]].append(place)
+        near = [place for own in members.values() for place in own[:_MOST_OF_AN_ENTITY]]
+        if not (near and (scorer := resolution.scorer)):
+            return []
+        table = Table.unnamed(len(near) + 1, columns_of([fields, *map(index.fields, near)]))
+        pairs = np.column_stack([np.zeros(len(near), int), 1 + np.arange(len(near))])
+        log_odds, best = _ModelScorer(scorer.model, table, pairs).log_odds, dict[int, float]()
+        for i in np.argsort(-log_odds, kind="stable"):
+            best.setdefault(entity_at[near[i]], float(expit(log_odds[i])))
     return list(best.items())[:k]
 
 
