@@ -129,7 +129,7 @@ def page_row(folder, count=200):
     return "The next pair, on history-50k", *percentiles(waits)
 
 
-def match_rows(state, seconds=20):
+def match_rows(state, seconds=12):
     """Of a state of ten times history-50k. New records come steadily, and one is looked up every
     50 ms.
     """
