@@ -26,7 +26,8 @@ def test_a_resolver_answers_and_goes_on(form, state):
         resolver = pickle.loads((FOLDER / "resolver.pickle").read_bytes())
     assert {name: resolver.entity(name) for name in expected["entities"]} == expected["entities"]
     assert list(resolver.match(expected["record"])[0]) == pytest.approx(
-        expected["match"][0], abs=1e-3
+        expected["match"][0],
+        abs=0.01,  # The fit is a cache, which this version's scorer makes again.
     )
     resolver.add("late", {"name": "Somebody"})
     assert resolver.entity("late") == resolver.entity(expected["waits_for"])

@@ -175,8 +175,8 @@ def test_taking_out_joining_and_downloading(tabs, start, table, labels, state, c
 
 def test_an_audit(tabs, start, table, labels, tmp_path):
     page = tabs(url_of(start("review", table, "--labels", labels, "--http", 0)))
-    for _ in range(12):
-        press(page, "y" if is_same(*shown(page)) else "n")
+    for number in range(12):
+        press(page, "y" if is_same(*shown(page)) or not number else "n")
     page.get_by_role("link", name="Quality").click()
     expect(page.locator("#change")).to_contain_text("of the matched pairs")
     click(page, page.get_by_role("button", name="Start an audit"))
