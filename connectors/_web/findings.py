@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from streamsim._base.checks import brief
-from streamsim._base.types import Ints
+from streamsim._base.types import Floats, Ints
 from streamsim._tables.columns.cells import text_of
 from streamsim._tables.review.explaining import Evidence, Explainer
 
@@ -56,6 +56,10 @@ class Findings:
         return list(np.flatnonzero(self.entity == self.entity[row]).tolist())
 
     @cached_property
+    def confidence(self) -> Floats:
+        return self.result.confidence()
+
+    @cached_property
     def _texts(self) -> list[str]:
         cells = (cell for own in self.table.texts(list(self.table.columns)) for cell in own)
         each = zip(self.names, cells, strict=False)
@@ -63,7 +67,7 @@ class Findings:
 
     def search(self, query: str) -> Ints:
         """One record of each entity that has all these words in a record, most doubtful first."""
-        words, rows = query.casefold().split(), np.argsort(self.result.confidence(), kind="stable")
+        words, rows = query.casefold().split(), np.argsort(self.confidence, kind="stable")
         if words:
             hits = [row for row, text in enumerate(self._texts) if all(w in text for w in words)]
             rows = rows[np.isin(self.entity[rows], self.entity[hits])]
@@ -71,7 +75,7 @@ class Findings:
 
     def described(self, rows: Ints) -> list[dict[str, Any]]:
         """The entities of these records. Each has its most doubtful members, with their cells."""
-        result, sureness, found = self.result, self.result.confidence(), []
+        result, sureness, found = self.result, self.confidence, []
         near = np.isin(self.entity, self.entity[rows])[result.pairs].any(axis=1)
         pairs = result.pairs[near][np.argsort(-result.log_odds[near], kind="stable")]
 

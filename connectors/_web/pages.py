@@ -98,9 +98,8 @@ def page_routes(review: Review) -> APIRouter:
     def join(left: Text, right: Text) -> None:
         """The surest members of two entities are labelled a match."""
         found = subject.about(review.learn().result(), [left, right])
-        sureness = found.result.confidence()
         each = (
-            sorted(found.mates(r), key=lambda own: -sureness[own])
+            sorted(found.mates(r), key=lambda own: -found.confidence[own])
             for r in found.rows([left, right])
         )
         rows = next((own for own in product(*each) if found.table.may_pair(*own)), None)

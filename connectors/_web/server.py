@@ -64,7 +64,7 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
 
 
 @contextmanager
-def serving(listener: socket.socket, *routers: APIRouter) -> Iterator[str]:
+def serving(listener: socket.socket, routes: APIRouter) -> Iterator[str]:
     """Give the page's address."""
     app = FastAPI(
         title="streamsim",
@@ -74,8 +74,7 @@ def serving(listener: socket.socket, *routers: APIRouter) -> Iterator[str]:
         default_response_class=Json,
         exception_handlers=dict.fromkeys([*_STATUS, RequestValidationError], _failure),
     )
-    for router in routers:
-        app.include_router(router)
+    app.include_router(routes)
     guarded = Guard(app, os.environ.get(TOKEN))
     settings: Any = {"lifespan": "off", "ws": "none", "log_config": None, "access_log": False}
     server = uvicorn.Server(uvicorn.Config(guarded, timeout_graceful_shutdown=2, **settings))

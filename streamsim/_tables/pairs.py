@@ -43,3 +43,12 @@ def ranks(rows: Ints, scores: Array) -> Ints:
     order, places = np.lexsort((-scores, rows)), np.empty(len(rows), np.int64)
     places[order] = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
     return places
+
+
+def blocks_of(groups: Ints, scores: Array) -> tuple[Ints, Ints, Floats]:
+    """A block is the pairs between the same two `groups`.
+
+    Return each block's first pair, each pair's block, and each block's mean score.
+    """
+    _, firsts, block = np.unique(keys_of(groups), return_index=True, return_inverse=True)
+    return firsts, block, np.bincount(block, scores) / np.bincount(block)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from ..._base.types import Array, Floats, Ints
 from ..entities.clustering import Clustering
-from ..pairs import keys_of
+from ..pairs import blocks_of
 
 Intervals = dict[str, dict[str, float]]
 
@@ -25,8 +25,7 @@ def sampled(result: Clustering, count: int, random: np.random.Generator) -> tupl
     """
     units = result.units()
     ends, members = np.sort(units[result.pairs]), np.argsort(units, kind="stable")
-    _, firsts, block = np.unique(keys_of(ends), return_index=True, return_inverse=True)
-    likelihood = np.bincount(block, expit(result.log_odds)) / np.bincount(block)
+    firsts, _, likelihood = blocks_of(ends, expit(result.log_odds))
     order = np.argsort(-likelihood, kind="stable")
     (a, b), are_found = ends[firsts[order]].T, result.holds(result.pairs[firsts[order]])
     starts = np.cumsum(counts := np.bincount(units)) - counts

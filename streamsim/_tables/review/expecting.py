@@ -6,7 +6,7 @@ from scipy.special import expit
 from ..._base.types import Floats
 from ..entities.clustering import Clustering
 from ..entities.links import Links
-from ..pairs import are_among, keys_of
+from ..pairs import are_among, blocks_of
 
 
 def _f1(right: float, found: float, missed: float) -> float:
@@ -22,8 +22,7 @@ def f1_of_links(found: Links, candidates: Links) -> float:
 def f1_of_entities(entities: Clustering) -> float:
     """The pairs that were scored between two entities, or within one, stand for all of those."""
     groups, sizes = np.sort(entities.numbers[entities.pairs]), np.bincount(entities.numbers)
-    _, firsts, which = np.unique(keys_of(groups), return_index=True, return_inverse=True)
-    chances = np.bincount(which, expit(entities.log_odds)) / np.bincount(which)
+    firsts, _, chances = blocks_of(groups, expit(entities.log_odds))
     a, b = groups[firsts].T
     within = (sizes[a] * (sizes[a] - 1) / 2)[a == b]
     missed = (sizes[a] * sizes[b] * _beyond_chance(chances))[a != b].sum()

@@ -8,7 +8,7 @@ from scipy.special import expit
 from ..._base.types import Array, Floats, Ints
 from ..entities.joining import Entities
 from ..entities.links import Links
-from ..pairs import are_among, keys_of
+from ..pairs import are_among, blocks_of, keys_of
 from ..scoring.labels import Labels
 from ..scoring.scorer import Doubts, Scorer
 
@@ -44,9 +44,8 @@ def suggested(
     settles = is_open * sizes[groups].prod(axis=1) / all_matches
     # A pair that scores above the others between its two groups is less of a match than it seems.
     # Its answer would settle little, and would teach that all scores are too high.
-    block = np.unique(keys_of(groups), return_inverse=True)[1]
-    usual = (np.bincount(block, scored.probability) / np.bincount(block))[block]
-    typical = np.minimum(1, (usual + 0.01) / (scored.probability + 0.01))
+    _, block, usual = blocks_of(groups, scored.probability)
+    typical = np.minimum(1, (usual[block] + 0.01) / (scored.probability + 0.01))
     settles *= typical**2
     places = _considered(scored.log_odds, settles, count, random)
     places = places[are_new(scored.pairs[places])]
