@@ -15,12 +15,12 @@ from threadpoolctl import threadpool_limits
 
 from streamsim import dedupe, link
 from streamsim._tables.scoring.labels import Labels
-from streamsim.connectors._base.progress import unwatched
 from streamsim.connectors._cli import main
 from streamsim.connectors._matching.frame_io import sheet_of
 from streamsim.connectors._matching.inputs import Inputs, TableOptions
+from streamsim.connectors._matching.matching import Matching
 from streamsim.connectors._matching.results import as_arrays
-from streamsim.connectors._matching.tasks import Matching
+from streamsim.connectors._matching.tasks import suggest
 from streamsim.connectors._records.options import Reading
 
 from . import common
@@ -52,10 +52,10 @@ def answered(data, rounds, wrong=0.0):
     labels, chance = None, np.random.default_rng(0)
     sheets = [sheet_of("a table", frame) for frame in data.frames()]
     inputs = Inputs(sheets, TableOptions(), Reading())
-    matching = Matching(inputs, None, [], unwatched, Labels())
+    matching = Matching(inputs, None, Labels())
     for count in rounds:
         with warnings.catch_warnings(action="ignore"):
-            pairs = pd.DataFrame(as_arrays(matching.suggest(count, 0).columns))
+            pairs = pd.DataFrame(as_arrays(suggest(matching, count, 0).columns))
         pairs = pairs[["left_id", "right_id"]]
         same = pairs.left_id.map(data.truth) == pairs.right_id.map(data.truth)
         same ^= chance.permutation(len(same)) < round(wrong * len(same))

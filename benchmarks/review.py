@@ -19,6 +19,7 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 
+from streamsim._tables.entities.rules import Rules
 from streamsim._tables.review.auditing import intervals, sampled
 from streamsim.connectors._commands.finding import TableCommand
 from streamsim.connectors._commands.review import review_of
@@ -72,7 +73,7 @@ def own_figures(name):
     ):
         labels = Path(scratch, "labels.csv")
         command = TableCommand(list(map(str, data.files)), None, None, {}, TableOptions(), [labels])
-        review = review_of(command, one_to_one=data.is_linked)
+        review = review_of(command, Rules(), one_to_one=data.is_linked)
         audited = list(audits(data, review.learn().result()))
         for count in range(1, 21):
             pair = review.question()

@@ -59,6 +59,8 @@ def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None
     own = TableOptions(**take(options, fields(TableOptions)))
     reading, output = take(options, fields(Reading)), options.pop("output", None)
     command = TableCommand(files, options.pop("state"), output, reading, own, options.pop("labels"))
+    if "unique" in options:
+        options["rules"] = shared.take_rules(options)
     if task == "review":
         from .._commands.review import review
 

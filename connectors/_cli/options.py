@@ -90,6 +90,13 @@ def take(options: dict[str, Any], declared: Iterable[Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None and value != ()}
 
 
+def take_rules(options: dict[str, Any]) -> Any:
+    """Remove the `rule_options`, and return them as `Rules`."""
+    from streamsim._tables.entities.rules import Rules
+
+    return Rules.of(*(options.pop(own.name) for own in fields(Rules)))
+
+
 def _read_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
     if path is None:
         return

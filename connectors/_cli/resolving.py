@@ -47,7 +47,6 @@ def resolve(
     as_json: bool, threshold: float | None, missing: tuple[str, ...], **options: Any
 ) -> None:
     """Give each record of a stream an entity, under an id that lasts."""
-    from streamsim._tables.entities.rules import Rules
 
     from .._commands.resolve import ResolveCommand
     from .._views.summary import counts_line
@@ -61,7 +60,7 @@ def resolve(
     ignore = list(Reading(**reading).ignore)
     given: dict[str, Any] = {"threshold": threshold, "missing": list(missing), "ignore": ignore}
     given["kinds"] = options.pop("kinds")
-    given["rules"] = Rules.of(*(options.pop(own.name) for own in fields(Rules))) or None
+    given["rules"] = shared.take_rules(options) or None
     own = {name: value for name, value in given.items() if value not in (None, [], {})}
     summary = ResolveCommand(kafka=kafka, reading=reading, options=own, **options).run()
     click.echo(

@@ -190,11 +190,8 @@ def _of_new(
         train = random.permutation(train)
     else:
         split = split_pairs(items.by_identity(train), random)
-        dropped, train, held = (
-            len(train) - sum(map(len, split)),
-            train[split.train],
-            train[split.held],
-        )
+        dropped = len(train) - sum(map(len, split))
+        train, held = train[split.train], train[split.held]
     if any(len(np.unique(part[:, 2])) < 2 for part in (train, held)):
         raise InputError("there are too few pairs to hold out both similar and dissimilar ones")
     result = holdout.evaluate(items, train, held, settings and chosen, grid, random)

@@ -17,10 +17,11 @@ from streamsim._tables.scoring.labels import Labels
 from .._base.errors import InputError
 from .._base.progress import progress
 from .._files.sheets import Sheet, read_sheet
+from .._matching import tasks
 from .._matching.audit import Audit
 from .._matching.inputs import Inputs, TableOptions
+from .._matching.matching import STEPS, Matching
 from .._matching.results import as_arrays
-from .._matching.tasks import STEPS, Matching
 from .._records.options import Reading
 from .._running.session import Session
 from .._state.folder import read_session
@@ -63,25 +64,17 @@ class TableCommand:
         """The tables, and any state that has learned. `more` are further outputs."""
         check_formats([self.output, *more])
         saved = read_session(state) if state else None
-        check_outputs(
-            [self.output, *more],
-            [*self.files, *self.labels],
-            saved.files if saved else None,
-            is_review,
-        )
+        read = [*self.files, *self.labels]
+        check_outputs([self.output, *more], read, saved.files if saved else None, is_review)
         if saved and saved.engine.trainer.sides != 2:
             raise InputError(f"{state} has learned from labelled items; this needs one of pairs")
         session = Session.for_using(saved, self.reading) if saved and saved.engine.learned else None
-        reading, known = (
-            Reading(**self.reading),
-            session.engine.model.field_names() if session else (),
-        )
+        reading = Reading(**self.reading)
+        known = session.engine.model.field_names() if session else ()
         if session:  # Its fields of text are for its learner alone.
             reading = replace(session.reading, text=reading.text)
-        options = ("ignore", "features", "text")
-        named = [
-            n for own in options for text in self.reading.get(own, ()) for n in text.split(",")
-        ]
+        lists = (own for key in ("ignore", "features", "text") for own in self.reading.get(key, ()))
+        named = [name for own in lists for name in own.split(",")]
         sheets = [read_sheet(file, reading) for file in self.files]
         names = _names(self.files) if are_sources else ()
         return Inputs(sheets, self.options, reading, named, known, names), session
@@ -89,8 +82,7 @@ class TableCommand:
     @contextmanager
     def _matching(self, inputs: Inputs, session: Session | None) -> Iterator[Matching]:
         with progress(STEPS, " steps") as on_done:
-            labels = self.with_files(inputs, Labels())
-            yield Matching(inputs, session, list(self.options.missing), on_done, labels)
+            yield Matching(inputs, session, self.with_files(inputs, Labels()), on_done)
 
     def with_files(self, inputs: Inputs, labels: Labels) -> Labels:
         for file in self.labels:
@@ -105,24 +97,22 @@ class TableCommand:
         consolidated: Path | None,
         previous: str | None,
         audit: str | None,
-        **rules: Any,
+        rules: Rules,
     ) -> dict[str, Any]:
         earlier = read_sheet(previous, Reading()) if previous else None
         inputs, session = self.read(self.state, [links, consolidated], len(self.files) > 1)
         sample = _audit(audit, inputs)
         with self._matching(inputs, session) as matching:
-            found = matching.dedupe(threshold, Rules.of(**rules), earlier, sample)
-        tables = {self.output: found.columns(full)}
-        if not full:
-            del tables[self.output]["confidence"]
+            found = tasks.Deduplicated(matching, threshold, rules, earlier)
+        summary, tables = found.summary(sample), {self.output: found.columns(full)}
         more = (links, found.links), (consolidated, found.consolidated)
         tables |= {path: make() for path, make in more if path}
         write_tables({path: as_arrays(columns) for path, columns in tables.items()})
-        return found.summary
+        return summary
 
-    def explain(self, ids: Sequence[str], threshold: float, **rules: Any) -> Explanation:
+    def explain(self, ids: Sequence[str], threshold: float, rules: Rules) -> Explanation:
         with self._matching(*self.read(self.state, are_sources=len(self.files) > 1)) as matching:
-            return matching.explain(ids, threshold, Rules.of(**rules))
+            return tasks.explain(matching, ids, threshold, rules)
 
     def link(
         self, threshold: float, top: int | None, one_to_one: bool, full: bool, audit: str | None
@@ -130,7 +120,7 @@ class TableCommand:
         inputs, session = self.read(self.state)
         sample = _audit(audit, inputs)
         with self._matching(inputs, session) as matching:
-            columns, summary = matching.link(threshold, top, one_to_one, full, sample)
+            columns, summary = tasks.link(matching, threshold, top, one_to_one, full, sample)
         write_tables({self.output: as_arrays(columns)})
         return summary
 
@@ -139,7 +129,7 @@ class TableCommand:
             return self._suggest_for_resolver(state, count, seed, random)
         state = state if state and state.exists() else None
         with self._matching(*self.read(state, (), len(self.files) > 2, True)) as matching:
-            columns, summary = matching.suggest(count, seed, random)
+            columns, summary = tasks.suggest(matching, count, seed, random)
         write_tables({self.output: as_arrays(columns)}, for_review=True)
         flag = "--audit" if random else "--labels"
         log.info("Mark each label yes or no, then give it as %s %s", flag, self.output or "FILE")
@@ -158,8 +148,8 @@ class TableCommand:
             notes = msgspec.convert(saved.notes, Notes)
             check_outputs([self.output], self.labels, notes.files, is_review=True)
             records, labels = list(store.records()), store.labels()
-            missing = saved.options.missing
-            options = replace(self.options, kinds=saved.options.kinds | dict(self.options.kinds))
+        kinds = saved.options.kinds | dict(self.options.kinds)
+        options = replace(self.options, missing=saved.options.missing, kinds=kinds)
         cells = columns_of([fields for _, fields, _ in records])
         sheet = Sheet(str(state), cells, [name for name, _, _ in records])
         with progress(STEPS, " steps") as on_done:
@@ -168,8 +158,8 @@ class TableCommand:
             labels = [(pair, label) for pair, label in labels if rows.keys() >= set(pair)]
             pairs = [sorted(rows[name] for name in pair) for pair, _ in labels]
             known = Labels.of(pairs, [label.is_match for _, label in labels])
-            matching = Matching(inputs, None, missing, on_done, self.with_files(inputs, known))
-            columns, summary = matching.suggest(count, seed, random)
+            matching = Matching(inputs, None, self.with_files(inputs, known), on_done)
+            columns, summary = tasks.suggest(matching, count, seed, random)
         write_tables({self.output: as_arrays(columns)}, for_review=True)
         hint = "Mark each label yes or no, then: streamsim resolve %s%s --state %s"
         log.info(hint, "--audit " * random, self.output or "FILE", state)

@@ -11,9 +11,8 @@ from streamsim._tables.entities.rules import Rules
 from streamsim._tables.scoring.labels import Labels
 
 from .._base.errors import InputError
-from .._base.progress import unwatched
 from .._base.signals import stop_signals
-from .._matching.tasks import Matching
+from .._matching.matching import Matching
 from .._web.pages import page_routes
 from .._web.review import Review
 from .._web.server import listening, serving
@@ -23,25 +22,24 @@ from .finding import TableCommand
 
 def review_of(
     command: TableCommand,
+    rules: Rules,
     audit: Path | None = None,
     threshold: float = 0.5,
     one_to_one: bool = False,
     seed: int = 0,
-    **rules: Any,
 ) -> Review:
     """Its answers go to the last file of labels."""
     *earlier, last = command.labels
-    path, how = Path(last), (threshold, Rules(**rules), one_to_one)
-    audit = audit or path.with_stem(f"{path.stem}-audit")
-    is_linked = len(command.files) == 2 and not how[1]
+    audit = audit or Path(last).with_stem(f"{Path(last).stem}-audit")
+    is_linked = len(command.files) == 2 and not rules
     if one_to_one and not is_linked:
         raise InputError("--one-to-one is for two tables, with no rules")
     if audit.resolve() in (Path(file).resolve() for file in command.labels):
         raise InputError(f"{audit} can't hold both the labels and the audit")
     inputs, session = command.read(command.state, (), len(command.files) > 1 and not is_linked)
     labels = replace(command, labels=earlier).with_files(inputs, Labels())
-    matching = Matching(inputs, session, list(command.options.missing), unwatched, labels)
-    return Review(TableSubject(inputs, matching, path, how, seed), audit)
+    matching, how = Matching(inputs, session, labels), (threshold, rules, one_to_one)
+    return Review(TableSubject(matching, Path(last), how, seed), audit)
 
 
 def review(command: TableCommand, http: tuple[str, int], **options: Any) -> dict[str, int]:

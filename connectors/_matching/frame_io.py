@@ -40,10 +40,8 @@ def sheet_of(name: str, table: Any, id: Any = None) -> Sheet:
     for own, values in zip(series, cells, strict=True):
         while (unique := str(own.name)) in sheet.columns:
             own = own.rename(f"{unique} (2)")
-        sheet.columns[unique], sheet.originals[unique] = (
-            Column.whole(values),
-            series[len(sheet.columns)],
-        )
+        sheet.originals[unique] = series[len(sheet.columns)]
+        sheet.columns[unique] = Column.whole(values)
     return sheet
 
 

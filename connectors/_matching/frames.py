@@ -17,11 +17,12 @@ from .._base.progress import progress
 from .._files.sheets import Sheet
 from .._records.options import Reading
 from .._running.session import Session
+from . import tasks
 from .audit import audited
 from .consolidating import consolidated
 from .frame_io import like, sheet_of
 from .inputs import Inputs, TableOptions
-from .tasks import STEPS, Matching
+from .matching import STEPS, Matching
 
 Names = str | Sequence[str]
 
@@ -91,11 +92,12 @@ def dedupe(
 
     """
     checks.number("threshold", threshold, 0, 1)
-    options = TableOptions(id, None, rename or {}, names_in(missing), None, kinds or {})
+    options = _options(id, None, None, missing, rename, kinds)
     rules = Rules.of(unique, match_on, must_agree)
     earlier = None if previous is None else sheet_of("the previous result", previous)
     with _matching([table], options, ignore, labels, model) as matching:
-        columns = matching.dedupe(threshold, rules, earlier).columns(full)
+        found = tasks.Deduplicated(matching, threshold, rules, earlier)
+    columns = found.columns(True) if full else found.columns(False) | found.confidence()
     return like(table, columns, keeps_index=not isinstance(table, Mapping))
 
 
@@ -130,9 +132,9 @@ def explain(
 
     """
     checks.number("threshold", threshold, 0, 1)
-    options = TableOptions(id, None, rename or {}, names_in(missing), None, kinds or {})
+    options = _options(id, None, None, missing, rename, kinds)
     with _matching([table], options, ignore, labels, model) as matching:
-        return matching.explain([a, b], threshold, Rules.of(unique, match_on, must_agree))
+        return tasks.explain(matching, [a, b], threshold, Rules.of(unique, match_on, must_agree))
 
 
 def consolidate(result: Any, prefer: Names | None = None, newest: str | None = None) -> Any:
@@ -206,16 +208,9 @@ def link(
     """
     checks.number("threshold", threshold, 0, 1)
     checks.whole("top", 1 if top is None else top, 1, 1000)
-    options = TableOptions(
-        _first(left_id, id),
-        _first(right_id, id),
-        rename or {},
-        names_in(missing),
-        None,
-        kinds or {},
-    )
+    options = _options(id, left_id, right_id, missing, rename, kinds)
     with _matching([left, right], options, ignore, labels, model) as matching:
-        return like(left, matching.link(threshold, top, one_to_one, full).columns)
+        return like(left, tasks.link(matching, threshold, top, one_to_one, full).columns)
 
 
 def suggest(
@@ -255,17 +250,10 @@ def suggest(
 
     """
     checks.whole("n", n, 1)
-    options = TableOptions(
-        _first(left_id, id),
-        _first(right_id, id),
-        rename or {},
-        names_in(missing),
-        None,
-        kinds or {},
-    )
+    options = _options(id, left_id, right_id, missing, rename, kinds)
     tables = [table] if right is None else [table, right]
     with _matching(tables, options, ignore, labels, model) as matching:
-        return like(table, matching.suggest(n, seed, random).columns)
+        return like(table, tasks.suggest(matching, n, seed, random).columns)
 
 
 def audit(result: Any, sample: Any) -> dict[str, dict[str, float]]:
@@ -288,8 +276,11 @@ def audit(result: Any, sample: Any) -> dict[str, dict[str, float]]:
     return audited(sheet_of("the result", result), sheet_of("the sample", sample))
 
 
-def _first(own: Any, shared: Any) -> Any:
-    return shared if own is None else own
+def _options(
+    id: Any, left: Any, right: Any, missing: Names, rename: Any, kinds: Any
+) -> TableOptions:
+    left, right = (id if own is None else own for own in (left, right))
+    return TableOptions(left, right, rename or {}, names_in(missing), None, kinds or {})
 
 
 def _sheets(given: list[Any], options: TableOptions) -> tuple[list[Sheet], list[str]]:
@@ -309,13 +300,12 @@ def _matching(
 ) -> Iterator[Matching]:
     session, ignored = None, names_in(ignore)
     if learner is not None:
-        is_ours = isinstance(getattr(learner, "learner", learner), Learner)
-        if not is_ours or not isinstance(trainer := trainer_of(learner), PairTrainer):
+        inner = getattr(learner, "learner", learner)
+        trainer = trainer_of(learner) if isinstance(inner, Learner) else None
+        if not isinstance(trainer, PairTrainer):
             raise TypeError(f"model takes one of streamsim's learners of pairs, not {learner}")
         if trainer.model.seen:
-            engine = Engine(
-                {}, copy.deepcopy(getattr(learner, "learner", learner))
-            )  # It may learn.
+            engine = Engine({}, copy.deepcopy(inner))  # It may learn.
             engine.learned_pairs = trainer.labelled or engine.learned_pairs
             session = Session.for_using(Session(engine), {"ignore": ignored})
     with progress(STEPS, " steps") as on_done:
@@ -323,4 +313,4 @@ def _matching(
         known = session.engine.model.field_names() if session else ()
         inputs = Inputs(sheets, options, Reading(ignore=tuple(ignored)), ignored, known, names)
         further = Labels() if labels is None else inputs.labels(sheet_of("the labels", labels))
-        yield Matching(inputs, session, list(map(str, options.missing)), on_done, further)
+        yield Matching(inputs, session, further, on_done)

@@ -22,13 +22,7 @@ from .._base.errors import InputError
 from .._files.sheets import Sheet
 from .._records import cells
 from .._records.options import Reading
-from .columns import (
-    find_column,
-    is_among,
-    spellings,
-    unified,
-    unknown_column,
-)
+from .columns import find_column, is_among, spellings, unified, unknown_column
 
 SIDES = "left", "right"
 OF_LABELS = "left_id", "right_id", "label"
@@ -136,7 +130,7 @@ class Inputs:
 
         Sheets that have `names` are sources, and are matched within as well as between.
         """
-        self.names = list(names)
+        self.names, self.missing = list(names), list(options.missing)
         every = [*(name for sheet in sheets for name in sheet.columns), *options.rename.values()]
         for name in *options.rename, *options.kinds, *named:
             if every and "*" not in str(name) and find_column(name, every) is None:
@@ -189,12 +183,20 @@ class Inputs:
         sources = SIDES if self.table.is_linked else self.names
         return ":".join([*sources[self.table.sources[row] :][:1], self.table.ids[row]])
 
+    def row_named(self, name: str) -> int:
+        """By its id, which may come after its source's name and a colon."""
+        source, _, own = name.partition(":")
+        try:
+            return self.row_of(own, source) if source in self.names else self.row_of(name)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
     def labels(self, sheet: Sheet) -> Labels:
         """From a table that a reviewer has filled in."""
         rows = list(labelled_rows(sheet, self.row_of))
         return Labels.of([pair for _, pair, _ in rows], [answer for _, _, answer in rows])
 
-    def ruling(self, rules: Rules, missing: Sequence[str]) -> Ruling:
+    def ruling(self, rules: Rules) -> Ruling:
         for name in rules.columns:
             if find_column(name, self.table.columns) is None:
                 known = listed(self.table.columns, 40)
@@ -202,7 +204,7 @@ class Inputs:
         unique = [self.names[self.source_named(name)] for name in rules.unique]
         table, rules = self.table, replace(rules, unique=unique)
         sources = np.array(self.names or [""])[table.sources]
-        return rules.applied(table, rules.readers(table), missing, sources, table.left)
+        return rules.applied(table, rules.readers(table), self.missing, sources, table.left)
 
     def truth(self) -> Array | None:
         """A number for each record's true entity, or -1 where that is not known."""

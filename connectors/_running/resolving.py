@@ -71,10 +71,8 @@ class Resolving(Run):
         self._listeners, self._is_daemon, self._entries = listeners, is_daemon, store.entries()
         self.router = Router(decoder, resolution, notes.sources, self._entries)
         resolution.membership.on_retired = lambda old, new: self._entries.put(f"retired {old}", new)
-        self._asked, self._done = (
-            queue.SimpleQueue[tuple[Sequence[Request], Future[None]]](),
-            list[Future[None]](),
-        )
+        self._asked = queue.SimpleQueue[tuple[Sequence[Request], Future[None]]]()
+        self._done = list[Future[None]]()
         self._arriving: list[tuple[Id, Fields]] = []
         if listeners:
             names = [name for name in self._entries if name.startswith(_UNTOLD)]

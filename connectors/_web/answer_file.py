@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamsim._base.atomic_write import write_atomically
+from streamsim._resolving.label_book import Pair, pair_of
 from streamsim._tables.columns.cells import columns_of
 
 from .._base.errors import InputError
@@ -15,7 +16,7 @@ from .._files.sheets import Sheet, read_sheet
 from .._matching.inputs import OF_LABELS, SIDES, column_in, labelled_rows
 from .._records.options import Reading
 from .._views.table_output import table_bytes
-from .findings import Answers, Pair, Subject, pair_of
+from .findings import Answers, Subject
 
 Row = dict[str, Any]
 _WORDS = {True: "yes", False: "no", None: None}

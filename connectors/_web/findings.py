@@ -9,21 +9,15 @@ import numpy as np
 
 from streamsim._base.checks import brief
 from streamsim._base.types import Floats, Ints
+from streamsim._resolving.label_book import Pair, pair_of
 from streamsim._tables.columns.cells import text_of
 from streamsim._tables.review.explaining import Evidence, Explainer
 
 from .._matching.results import Columns
 
-Pair = tuple[str, str]  # The names of two records, in order.
 Answers = Mapping[Pair, bool | None]  # None takes one back.
 
 _MOST_MEMBERS = 25  # Of an entity, that are shown.
-
-
-def pair_of(left: str, right: str) -> Pair:
-    if left == right:
-        raise ValueError("both ids are of one record")
-    return min(left, right), max(left, right)
 
 
 @dataclass

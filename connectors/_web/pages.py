@@ -8,11 +8,12 @@ import jinja2
 from fastapi import APIRouter, Body, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
+from streamsim._resolving.label_book import Pair, pair_of
 from streamsim._tables.columns.kinds import KINDS, checked_kinds
 
 from .._matching.results import as_arrays
 from .._views.table_output import check_formats, table_bytes
-from .findings import Findings, Pair, pair_of
+from .findings import Findings
 from .marking import marked
 from .review import Review
 

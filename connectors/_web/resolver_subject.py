@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from streamsim._resolving.label_book import Pair
 from streamsim._resolving.lookups import excerpt
 from streamsim._resolving.upkeep import SAMPLE, sample_of
 from streamsim._tables.review.suggesting import suggested
@@ -14,7 +15,7 @@ from .._matching.inputs import id_text, objects
 from .._matching.results import Columns
 from .._running.resolving import Request, Resolving
 from .._running.routing import Verdict
-from .findings import Answers, Findings, Pair, Subject
+from .findings import Answers, Findings, Subject
 
 _PATIENCE = 60  # Seconds.
 _MOST_FOUND, _MOST_AUDITED = 1000, 200_000  # Records.

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from streamsim._resolving.label_book import Pair
 from streamsim._tables.review.auditing import Intervals, sampled
 from streamsim._window.nodes import distinct
 
 from .._matching.audit import WEIGHT, Audit
 from .._matching.results import Columns, pairs_within
 from .answer_file import AnswerFile
-from .findings import Answers, Findings, Pair, Subject
+from .findings import Answers, Findings, Subject
 
 _QUESTIONS = 100  # Those that are kept ready, since a large table takes a while to learn.
 _ROUND = 3  # Answers, after which it learns.
@@ -27,6 +28,7 @@ class Review:
         self.subject, self._audit = subject, AnswerFile(audit, subject)
         self._lock, self._worker = threading.RLock(), ThreadPoolExecutor(1)
         self._questions, self._shown, self._unlearned = list[Pair](), set[Pair](), 0
+        self._has_more = False  # The subject could have given more questions.
         self._learning: Future[Findings] | None = None
         self._known: Findings | None = None
         self._version: object = None  # That of the subject, when it was last learned.
@@ -43,7 +45,8 @@ class Review:
 
     def _learn(self) -> Findings:
         version, count = self.subject.version(), len(self.subject.answers())
-        if self._known and self._version == version and len(self._questions) > _QUESTIONS // 2:
+        is_low = self._has_more and len(self._questions) <= _QUESTIONS // 2
+        if self._known and self._version == version and not is_low:
             return self._known
         found, questions = self.subject.learn(_QUESTIONS, self._shown.copy())
         older = [n for n in self._history if n <= count - _LOOK_BACK]
@@ -53,6 +56,7 @@ class Review:
         }
         with self._lock:
             self._known, self._version, self._questions = found, version, questions
+            self._has_more = len(questions) == _QUESTIONS
         return found
 
     def about(self, *names: str) -> Findings:

@@ -10,6 +10,7 @@ from pydantic import StrictInt, StrictStr
 
 from streamsim._base.checks import brief
 from streamsim._resolving.fields import checked_id, fields_of
+from streamsim._resolving.label_book import pair_of
 from streamsim._resolving.lookups import matches
 from streamsim._tables.columns.cells import columns_of
 
@@ -19,7 +20,6 @@ from .._kafka.metrics_server import registry_of, resolver_figures
 from .._matching.consolidating import consolidated
 from .._matching.results import as_arrays
 from .._running.resolving import Resolving
-from .findings import pair_of
 from .pages import page_routes
 from .resolver_subject import ResolverSubject
 from .review import Review
@@ -67,7 +67,7 @@ def routes_of(run: Resolving, health: Health, state: Path | None) -> APIRouter:
     @routes.post("/labels", response_model=None)
     def label(left_id: Id, right_id: Id, label: Annotated[bool, Body()]) -> dict[str, Any]:
         """Say whether two records are the same thing. It is answered once it is committed."""
-        pair = pair_of(str(checked_id(left_id)), str(checked_id(right_id)))
+        pair = pair_of(checked_id(left_id), checked_id(right_id))
         subject.answer({pair: label})
         return {"waiting": not subject.has(pair)}
 

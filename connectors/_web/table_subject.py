@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from streamsim._resolving.label_book import Pair
 from streamsim._tables.entities.rules import Rules
 from streamsim._tables.scoring.labels import Labels
 
-from .._matching.inputs import SIDES, Inputs
+from .._matching.inputs import SIDES
+from .._matching.matching import Matching
 from .._matching.results import Columns
-from .._matching.tasks import Matching
+from .._matching.tasks import Deduplicated, link
 from .answer_file import AnswerFile
-from .findings import Answers, Findings, Pair, Subject
+from .findings import Answers, Findings, Subject
 
 log = logging.getLogger("streamsim")
 
@@ -22,15 +24,10 @@ class TableSubject(Subject):
     has_columns = True
 
     def __init__(
-        self,
-        inputs: Inputs,
-        matching: Matching,
-        path: Path,
-        how: tuple[float, Rules, bool],
-        seed: int,
+        self, matching: Matching, path: Path, how: tuple[float, Rules, bool], seed: int
     ) -> None:
         """Answers go to a `path`. `how` is the arguments of `Matching.clustered`."""
-        self._inputs, self._matching = inputs, matching
+        self._inputs, self._matching = (inputs := matching.inputs), matching
         self._file, self._how, self._seed = AnswerFile(path, self), how, seed
         self._rows = {inputs.name_of(row): row for row in range(inputs.table.size)}
         self._kinds = dict(inputs.table.kinds)
@@ -70,9 +67,8 @@ class TableSubject(Subject):
     def result(self, full: bool) -> Columns:
         threshold, rules, one_to_one = self._how
         if self._inputs.table.is_linked:
-            return self._matching.link(threshold, None, one_to_one, full).columns
-        columns = self._matching.dedupe(threshold, rules, None).columns(full)
-        return {name: own for name, own in columns.items() if full or name != "confidence"}
+            return link(self._matching, threshold, None, one_to_one, full).columns
+        return Deduplicated(self._matching, threshold, rules).columns(full)
 
     def ids(self, pair: Pair) -> dict[str, Any]:
         inputs, cells = self._inputs, {}

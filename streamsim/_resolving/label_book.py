@@ -11,7 +11,7 @@ Pair: TypeAlias = tuple[str, str]  # Two ids, in order.
 
 def pair_of(left: object, right: object) -> Pair:
     if str(left) == str(right):
-        raise ValueError(f"a label is of two records, but both its ids are {brief(left)}")
+        raise ValueError(f"a pair is of two records, but both its ids are {brief(left)}")
     return min(str(left), str(right)), max(str(left), str(right))
 
 

@@ -92,10 +92,8 @@ class Regrouper:
     def _binding(self, rows: dict[int, int]) -> Labels:
         """The labels among a table's records. Those that later ones contradict go for good."""
         names = [str(self.index.records[place].id) for place in rows]
-        table, named = (
-            Table(np.array(names, object), np.zeros(len(rows), int)),
-            self.book.among({*names}),
-        )
+        table = Table(np.array(names, object), np.zeros(len(rows), int))
+        named = self.book.among({*names})
         given = self.book.as_rows(named, lambda name: rows[self.index.places[name]])
         kept = consistent(given, table, one_to_one=False)
         with self.lock:

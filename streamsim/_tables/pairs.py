@@ -30,14 +30,6 @@ def are_among(pairs: Ints, others: Ints) -> Array:
     return _among(keys_of(pairs), keys_of(others))
 
 
-def best_of_each(pairs: Ints, scores: Array, count: int, least: float) -> Floats:
-    """The highest score among each of `count` rows' pairs."""
-    best = np.full(count, least)
-    for rows in pairs.T:
-        np.maximum.at(best, rows, scores.astype(float))
-    return best
-
-
 def ranks(rows: Ints, scores: Array) -> Ints:
     """Each pair's place among those with the same row, from 0 for the highest score."""
     order, places = np.lexsort((-scores, rows)), np.empty(len(rows), np.int64)

@@ -48,10 +48,8 @@ class Pool(NamedTuple):
         """The windows must share no record."""
         rest = (np.append(a, b) for a, b in zip(old[1:], new[1:], strict=True))
         items = Sample(Rows.stacked([old.rows, new.rows]), *rest)
-        is_new, same = (
-            np.arange(len(items.rows)) >= len(old.rows),
-            distinct(item_keys(items.rows))[0],
-        )
+        is_new = np.arange(len(items.rows)) >= len(old.rows)
+        same = distinct(item_keys(items.rows))[0]
         units = _units(items.records, same, is_new)
         if 2 * np.isin(same[is_new], same[~is_new]).mean() < 1:
             # Most items come and go, and to be repeated meanwhile is no news. Each counts once.

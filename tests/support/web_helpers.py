@@ -5,7 +5,7 @@ import re
 import threading
 
 import httpx
-from helpers import people
+from helpers import PEOPLE, people
 
 
 def url_of(process):
@@ -24,10 +24,7 @@ def client_of(process, **options):
 
 
 def write_csv(path, rows):
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+    PEOPLE["write"](path, rows)
     return path
 
 

@@ -35,7 +35,7 @@ def test_a_file_keeps_its_other_rows_and_columns_and_what_others_write(start, tm
         [c, d, "yes", ""],
         [b, c, "", "sûr"],
     ]
-    for pair, status, cause in [((a, a), 422, "one record"), ((a, "x"), 404, "no record has")]:
+    for pair, status, cause in [((a, a), 422, "both its ids"), ((a, "x"), 404, "no record has")]:
         refusal = answer(client, *pair, True)
         assert refusal.status_code == status and cause in refusal.json()["detail"]
     write(labels, "left_id,right_id,label\nx,y,yes\n")

@@ -99,7 +99,7 @@ def test_bad_requests_are_refused_by_their_cause(serve, state):
         ("/match", "[" * 99_999, as_json, 400, "parsing the body"),
         ("/match", "{}", {"Content-Type": "text/plain"}, 422, "Content-Type"),
         ("/labels", good.replace("true", '"maybe"'), as_json, 422, "label"),
-        ("/labels", good.replace(LAST, ROWS[0]["id"]), as_json, 422, "one record"),
+        ("/labels", good.replace(LAST, ROWS[0]["id"]), as_json, 422, "both its ids"),
         ("/labels", good.replace(LAST, ""), as_json, 422, "an id is"),
         ("/labels", good, as_json | {"Origin": "http://other.example"}, 403, "Origin"),
         ("/labels", good, as_json | {"Origin": "http://127.0.0.1:1"}, 403, "Origin"),

@@ -55,11 +55,8 @@ def split(characters: Array, starts: Ints) -> tuple[Array, Array, Ints]:
             is_letter = c > 127 or 97 <= c <= 122 or 48 <= c <= 57
             ends = size > first and (not is_letter or max(c, letters[size - 1]) >= _IDEOGRAPHS)
             if ends and c != 39:  # An apostrophe ends no word.
-                count, first, digits = (
-                    _add_word(words, count, letters, first, size, digits),
-                    size,
-                    0,
-                )
+                count = _add_word(words, count, letters, first, size, digits)
+                first, digits = size, 0
                 if count - bounds[cell, 0] == _MOST_WORDS:
                     break
             if is_letter:
@@ -148,17 +145,13 @@ def _write(sums: Array, figures: Array) -> None:
     for side in range(2):
         own = sums[side]
         total, left = own[_TOTAL] + 1e-6, own[_TOTAL] - own[_ANYWHERE]
-        figures[side], figures[2 + side] = (
-            255 * own[_IN_FIELD] / total,
-            255 * own[_ANYWHERE] / total,
-        )
+        figures[side] = 255 * own[_IN_FIELD] / total
+        figures[2 + side] = 255 * own[_ANYWHERE] / total
         figures[4 + side], figures[6 + side] = 255 * own[_RAREST_LEFT], 255 * left / (left + 1.5)
         figures[8 + side] = 255 * own[_NUMBERS_LEFT] / (own[_NUMBERS_LEFT] + 1)
     for j in range(0, 10, 2):
-        figures[j], figures[j + 1] = (
-            min(figures[j], figures[j + 1]),
-            max(figures[j], figures[j + 1]),
-        )
+        if figures[j] > figures[j + 1]:
+            figures[j], figures[j + 1] = figures[j + 1], figures[j]
     found = min(sums[0, _ANYWHERE], sums[1, _ANYWHERE])
     figures[10], figures[11] = 255 * found / (found + 2), 255 * max(sums[0, _CODE], sums[1, _CODE])
 
@@ -200,11 +193,9 @@ def _align(
             a, b = bounds[cells[pairs[n, 0], field]], bounds[cells[pairs[n, 1], field]]
             sums[:], unfound = 0, 0
             for side in range(2):
-                theirs, start, stop = (
-                    keys[1 - side],
-                    firsts[1 - side, field],
-                    firsts[1 - side, field + 1],
-                )
+                theirs = keys[1 - side]
+                start = firsts[1 - side, field]
+                stop = firsts[1 - side, field + 1]
                 for i in range(firsts[side, field + 1] - firsts[side, field]):
                     credit[side, i] = _has(theirs, start, stop, keys[side, firsts[side, field] + i])
                     unfound += credit[side, i] == 0
@@ -215,10 +206,8 @@ def _align(
                 own, theirs = (a, b) if side == 0 else (b, a)
                 for i in range(own[2] - own[0]):
                     word, found = words[own[0] + i], credit[side, i]
-                    is_number, weight = (
-                        word.digits == word.length,
-                        word.weight * (own[0] + i < own[1]),
-                    )
+                    is_number = word.digits == word.length
+                    weight = word.weight * (own[0] + i < own[1])
                     sums[side, _IN_FIELD] += weight * found
                     may_be_elsewhere = found < 1 and word.length > 2
                     if may_be_elsewhere and _has(

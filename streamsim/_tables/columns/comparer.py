@@ -25,7 +25,7 @@ _NEARLY_EMPTY = 0.7
 _AT_ONCE = 20_000  # Pairs.
 _OWN_FIGURES = len(Comparison._fields) - 1
 FIGURES = _OWN_FIGURES + len(alignment.FIGURES)
-COSINE, EDIT, RARITY = 0, 1, _OWN_FIGURES - 1
+COSINE, RARITY = 0, _OWN_FIGURES - 1  # Places among those figures.
 
 
 class Compared(NamedTuple):

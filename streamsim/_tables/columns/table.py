@@ -46,17 +46,6 @@ class Table:
         """Unless it is linked, the same as `left`."""
         return np.flatnonzero(self.sources) if self.is_linked else self.left
 
-    @property
-    def smaller_side(self) -> int:
-        """0 for the left table, or 1 for the right."""
-        return int(len(self.left) > len(self.right))
-
-    @property
-    def all_pairs(self) -> float:
-        if self.is_linked:
-            return len(self.left) * len(self.right)
-        return max(1, self.size * (self.size - 1) / 2)
-
     def may_pair(self, one: Array | int, other: Array | int) -> Array:
         """Whether rows of its own could be a pair of the result."""
         return np.asarray((self.sources[one] != self.sources[other]) | (not self.is_linked))

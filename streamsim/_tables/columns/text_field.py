@@ -167,10 +167,8 @@ class TextField:
         a, b = a.take(differ), b.take(differ)
         spellings = np.array([a["spelling"], b["spelling"]])
         cosine[differ] = self._vectors.products(spellings.T)
-        starts, lengths = (
-            self._starts.values[spellings].tolist(),
-            np.maximum(a["length"], b["length"]),
-        )
+        starts = self._starts.values[spellings].tolist()
+        lengths = np.maximum(a["length"], b["length"])
         edits = process.cpdist(*starts, scorer=distance.OSA.distance)
         by_edits = 1 - edits / lengths.clip(1, _EDITED)
         edit[differ] = np.where(lengths > _LONG, cosine[differ], by_edits)

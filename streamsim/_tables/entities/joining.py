@@ -25,10 +25,8 @@ _NEVER = -1e12  # The score of a pair labelled "no", which no number of others c
 WITNESSES = 24  # Pairs of members that are scored before two groups are joined.
 CROWDED = 5  # So many members may fill each other's candidates, and hide the rest of their entity.
 _MOST_SEARCHES, _SETTLED = 4, 0.002  # Searches for the rest end when so small a share moves.
-_CONTRADICTED, _MOST_SPLITS = (
-    0.2,
-    3,
-)  # The share of its pairs that puts a group in doubt, and rounds.
+_CONTRADICTED = 0.2  # The share of its pairs that puts a group in doubt.
+_MOST_SPLITS = 3  # Rounds.
 
 
 def agreement(log_odds: Floats) -> Floats:

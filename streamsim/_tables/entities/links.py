@@ -31,10 +31,8 @@ class Links(NamedTuple):
 
 def with_labels(links: Links, labels: Labels) -> Links:
     """With every pair that is labelled a match, and none that is labelled otherwise. Best first."""
-    matches, rest = (
-        labels.pairs[labels.are_matches],
-        links.only(~are_among(links.pairs, labels.pairs)),
-    )
+    matches = labels.pairs[labels.are_matches]
+    rest = links.only(~are_among(links.pairs, labels.pairs))
     log_odds = np.append(np.full(len(matches), np.inf), rest.log_odds)
     return Links(np.vstack([matches, rest.pairs]), log_odds).only(
         np.argsort(-log_odds, kind="stable")

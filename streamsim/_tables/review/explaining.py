@@ -121,10 +121,8 @@ class Explainer:
         steps = []
         for step in pairwise(path):
             pair = np.array([sorted(step)])
-            own, (ours, theirs) = (
-                log_odds[are_among(pairs, pair)][0],
-                self.entities.ruling.keys[pair[0]],
-            )
+            own = log_odds[are_among(pairs, pair)][0]
+            ours, theirs = self.entities.ruling.keys[pair[0]]
             if are_among(pair, self.labels.pairs)[0]:
                 why = "are labelled a match"
             elif own == np.inf:

@@ -19,10 +19,8 @@ class Rivals:
                 claims = odds * free[1 - side]
                 claimed[side] = np.bincount(rows, claims, count)
                 free[side] = 1 / (1 + (claimed[side, rows] - claims).clip(0))
-        self._keys, self._costs = (
-            np.append(keys_of(pairs), 2**62),
-            np.append(-np.log(free).sum(0), 0),
-        )
+        self._keys = np.append(keys_of(pairs), 2**62)
+        self._costs = np.append(-np.log(free).sum(0), 0)
         self._of_records = np.log1p(claimed.sum(axis=0))
 
     def cost(self, pairs: Ints) -> Floats:

@@ -102,10 +102,6 @@ class Authors(Text):
     )
     _JOINTS = re.compile(r"(?i)\b(and|et al)\b")
 
-    @classmethod
-    def recognises(cls, header: str, samples: Samples) -> bool:
-        return cls.is_named(header)
-
     def clean(self, text: str, source: int) -> str:
         return self._JOINTS.sub("", text).strip()
 
@@ -155,10 +151,6 @@ class Place(Text):
         r"|post(al)? ?code|plz|ort|stadt|ville|ciudad"
     )
 
-    @classmethod
-    def recognises(cls, header: str, samples: Samples) -> bool:
-        return cls.is_named(header)
-
     def clean(self, text: str, source: int) -> str:
         """A spreadsheet takes a postcode for a number."""
         return text.removesuffix(".0").lstrip("0") or text
@@ -170,10 +162,6 @@ class Place(Text):
 class Sex(Text):
     headers = r"sex[eo]?|gender|geschlecht|性別"
     is_identifying = True
-
-    @classmethod
-    def recognises(cls, header: str, samples: Samples) -> bool:
-        return cls.is_named(header)
 
     def clean(self, text: str, source: int) -> str:
         return {"male": "m", "man": "m", "female": "f", "woman": "f"}.get(text.lower(), text)

@@ -61,7 +61,7 @@ class Text:
     @classmethod
     def recognises(cls, header: str, samples: Samples) -> bool:
         """Whether a column is of this kind. Its `header` is words in lower case."""
-        return True
+        return cls.is_named(header) or not cls.headers
 
     @classmethod
     def settings_for(cls, sources: list[list[str]], decimals: list[str]) -> Settings:
