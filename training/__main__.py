@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from streamsim._base import archive
 from streamsim._tables.scoring.network import WEIGHTS, Ensemble, Networks
 
+from .calibration import calibrated, predictions, slope_of
 from .descent import Pool, trained
 from .examples import first_examples, lesson_of, second_examples
 from .known import VARIANTS, folds_of, real, variant
@@ -64,7 +65,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
     parser.add_argument("--weights", type=Path, default=WEIGHTS, help="for those that see all")
-    parser.add_argument("--folds", type=Path, help="a folder for those that each leave out a fold")
+    parser.add_argument("--folds", type=Path, required=True, help="for those that leave some out")
     parser.add_argument("--made-up", type=int, default=1600, help="how many tables to make up")
     parser.add_argument("--steps", type=int, default=6000, help="for each network")
     given = parser.parse_args()
@@ -73,16 +74,25 @@ def main():
     folders = [
         own for own in sorted((given.data / "tables").iterdir()) if own.name not in TOO_LARGE
     ]
+    fold_of = folds_of([own.name for own in folders])
+    folds = [{name for name in fold_of if fold_of[name] == n} for n in sorted({*fold_of.values()})]
+    if len(folds) < 2:
+        parser.error("calibration needs tables of at least two families")
     for work, tasks in (real_lessons, folders), (made_up_lessons, range(given.made_up)):
         lessons.extend(lesson for found in on_all_cores(work, tasks) for lesson in found)
-    left_out, folds = {}, folds_of([own.name for own in folders])
-    for name, fold in folds.items() if given.folds else ():
-        left_out.setdefault(given.folds / f"{fold}.npz", set()).add(name)
-    left_out[given.weights] = set()
-    found = on_all_cores(partial(networks_without, steps=given.steps), left_out.values())
-    for path, networks in zip(left_out, found, strict=True):
+    left_out = [*folds, set()]
+    found = on_all_cores(partial(networks_without, steps=given.steps), left_out)
+    unseen = {
+        name: predictions(lesson, found[fold_of[name]])
+        for name, origin, lesson in lessons
+        if origin == "whole"
+    }
+    paths = [*(given.folds / f"{n}.npz" for n in range(len(folds))), given.weights]
+    for path, names, networks in zip(paths, left_out, found, strict=True):
+        slope = slope_of(own for name, own in unseen.items() if name not in names)
+        print(f"{path}: the log-odds are multiplied by {slope:.2f}")
         path.parent.mkdir(exist_ok=True)
-        path.write_bytes(archive.packed(networks))
+        path.write_bytes(archive.packed(calibrated(networks, slope)))
 
 
 if __name__ == "__main__":

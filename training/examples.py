@@ -53,17 +53,23 @@ def lesson_of(known):
     return Lesson(profile, study.originals, compared, np.equal(*truth[pairs.T]))
 
 
-def _drawn(lesson, are_matches, hardness, count, random):
-    """About so many pairs, the hard ones oftener, and weights that make up for that.
+def scale_of(lesson):
+    """What a table's pairs are divided by, to be on the scale of its F1. So tables count alike."""
+    return lesson.are_matches.sum() + 0.02 * len(lesson.originals) + 10
 
-    A table's weights are on the scale of its F1, so that each table counts alike.
-    """
+
+def odds_of(lesson, first_network):
+    profile, originals, compared, are_matches = lesson
+    return TableOdds(PairOdds(first_network, profile), originals, len(are_matches), compared.only)
+
+
+def _drawn(lesson, are_matches, hardness, count, random):
+    """About so many pairs, the hard ones oftener, and weights that make up for that."""
     chances = np.empty(len(hardness))
     for own, share in (are_matches, 0.4), (~are_matches, 0.6):
         chances[own] = np.minimum(1, share * count * hardness[own] / (hardness[own].sum() + 1e-9))
     places = np.flatnonzero(random.random(len(chances)) < chances)
-    scale = lesson.are_matches.sum() + 0.02 * len(lesson.originals) + 10
-    return places, 1 / (chances[places] * scale)
+    return places, 1 / (chances[places] * scale_of(lesson))
 
 
 def first_examples(lesson, count, random):
@@ -75,9 +81,8 @@ def first_examples(lesson, count, random):
 
 
 def second_examples(lesson, count, random, first_network):
-    profile, originals, compared, are_matches = lesson
-    odds = TableOdds(PairOdds(first_network, profile), originals, len(are_matches), compared.only)
-    first, are_matches = (own[odds.first > HOPELESS] for own in (odds.first, are_matches))
+    odds = odds_of(lesson, first_network)
+    first, are_matches = (own[odds.first > HOPELESS] for own in (odds.first, lesson.are_matches))
     hardness = np.sqrt(expit(np.where(are_matches, -first, first)))
     places, weights = _drawn(lesson, are_matches, hardness, count, random)
     compared = odds.hopeful.only(places)

@@ -122,11 +122,26 @@ def _echo(dice, frame):
     return [cell * (not dice.hit(gaps)) for cell in cells]
 
 
+def _misleading(dice, rows, names, first_entity):
+    """Records that are entities of their own: some nearly empty, and some that run two together."""
+    is_wide, found = len(names) > 3, []
+    for _ in range(dice.hit(0.25) * (1 + dice.count(len(rows) / 100))):
+        one, other = dice.choices(rows, k=2)
+        if is_wide and dice.hit(0.6):
+            # Its one value is the commonest of some row's, and so says little.
+            name = max(names, key=lambda n: sum(own[n] == one[n] != "" for own in rows))
+            found += [one | {n: "" for n in names if n != name}] * 2
+        elif one["entity"] != other["entity"]:
+            found.append(one | {n: f"{one[n]} {other[n]}".strip() for n in names})
+    return [own | {"entity": first_entity + number} for number, own in enumerate(found)]
+
+
 def _rows(dice, shape):
     """Records, each with its entity and its source."""
     subject = _pick(dice, SUBJECTS)
     family, names = subject(dice)
-    size = int(dice.spread(2, 60) if dice.hit(0.18) else dice.spread(80, 2000))
+    is_small = dice.hit(0.5 if subject is words else 0.18)
+    size = int(dice.spread(2, 60) if is_small else dice.spread(80, 2000))
     sides, noise = _sides(dice, shape, size), _noise(dice)
     care = 10 if subject is words else dice.choice([1, 1, 3, 10])
     spoiled = (
@@ -155,6 +170,8 @@ def _rows(dice, shape):
                     }
                 extra = {name: draw() for name, draw in noise.items()}
                 rows.append(cells | extra | {"entity": entity, "source": side})
+    if subject not in (measurements, words):
+        rows += _misleading(dice, rows, names, len(entities))
     dice.shuffle(rows)
     return rows
 

@@ -56,7 +56,7 @@ def test_the_commands_and_the_function_agree(tmp_path, command):
     for frame, file in zip(frames, files, strict=True):
         frame.to_csv(file, index=False)
     cli("suggest", *files, "--truth", "who", "--random", "-o", sample := tmp_path / "sample.xlsx")
-    flags = "--truth", "who", "--threshold", 0.999, "--audit", sample, "-o", tmp_path / "out.csv"
+    flags = "--truth", "who", "--threshold", 0.98, "--audit", sample, "-o", tmp_path / "out.csv"
     found = summary(command, *files, *flags)
     for name, own in found["audit"].items():
         assert own["low"] <= found[name] <= own["high"] < own["low"] + 0.5

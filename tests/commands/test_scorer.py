@@ -85,20 +85,53 @@ def test_it_says_when_it_is_unsure_and_how_many_labels_to_give():
         assert f1(dedupe(FRAME)) > 0.95
 
 
+def test_it_warns_where_what_it_keeps_apart_is_as_alike_as_what_it_joins():
+    """Each laptop comes in three builds, and each build is listed by two shops."""
+    chance, rows = random.Random(0), []
+    for _ in range(60):
+        model = f"{chance.choice(FRAME.surname)} {chance.choice(FRAME.town)} laptop"
+        model += f" x{chance.randrange(1000, 9999)}"
+        for memory in 4, 8, 16:
+            for shop in "with free delivery", "as new, boxed":
+                rows.append({"title": f"{model} {memory} GB {shop}"})
+    with pytest.warns(UserWarning, match="keeps apart are more alike than those that it joins"):
+        dedupe(rows)
+
+
+def test_wrong_links_that_are_copies_do_not_unlink_all_copies():
+    """Most links are of equal rows. Labels say that one of those is wrong, as are some others."""
+    left = FRAME.drop_duplicates(["name", "surname"]).reset_index(drop=True)
+    right = left.assign(id="r" + left.id)
+    no = pd.DataFrame({"left_id": left.id[:12], "right_id": [right.id[0], *right.id[20:31]]})
+    yes = pd.DataFrame({"left_id": left.id[[40]], "right_id": right.id[[40]]})
+    labels = pd.concat([no.assign(label=False), yes.assign(label=True)])
+    assert len(link(left, right, labels=labels, one_to_one=True)) > 0.95 * len(left)
+
+
+def test_some_questions_check_the_likely_matches():
+    """Most copies are sure matches, which no other question would be about."""
+    frame = pd.concat([FRAME, FRAME.assign(id="again " + FRAME.id)], ignore_index=True)
+    found = dedupe(frame).set_index("id")
+    asked = suggest(frame, n=100)
+    ours, theirs = (found.loc[asked[side]] for side in ("left_id", "right_id"))
+    are_sure = (ours.entity.values == theirs.entity.values) & (ours.confidence.values > 0.95)
+    assert are_sure.sum() >= 5
+
+
 def test_the_weights_are_small_arrays():
     assert network.WEIGHTS.stat().st_size < 1_000_000
     assert {own.dtype.name for own in network.shipped().alone.members[0].layers} == {"float32"}
 
 
 def test_a_short_training_gives_weights_that_match(tmp_path):
-    (folder := tmp_path / "tables/crowd").mkdir(parents=True)
-    other = pd.DataFrame(PEOPLE["people"](300, seed=1))
-    other.to_csv(folder / "table.csv", index=False)
-    other[["id"]].assign(entity=other.id.map(PEOPLE["who"])).to_csv(
-        folder / "truth.csv", index=False
-    )
+    for seed, name in enumerate(["crowd", "throng"], 1):
+        (folder := tmp_path / "tables" / name).mkdir(parents=True)
+        other = pd.DataFrame(PEOPLE["people"](200, seed=seed))
+        other.to_csv(folder / "table.csv", index=False)
+        truth = other[["id"]].assign(entity=other.id.map(PEOPLE["who"]))
+        truth.to_csv(folder / "truth.csv", index=False)
     weights = tmp_path / "weights.npz"
-    flags = "--made-up", "6", "--steps", "250", "--weights", weights
+    flags = "--made-up", "6", "--steps", "250", "--weights", weights, "--folds", tmp_path / "folds"
     subprocess.run([sys.executable, "-m", "training", tmp_path, *flags], cwd=ROOT, check=True)
     with mock.patch.object(network, "WEIGHTS", weights):
         assert f1(dedupe(FRAME)) > 0.9

@@ -18,7 +18,7 @@ SUBJECTS = {
     products: 9,
     works: 8,
     headings: 6,
-    words: 1,
+    words: 3,
     payments: 2,
     events: 1,
     measurements: 3,

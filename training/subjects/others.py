@@ -143,14 +143,15 @@ def anything(dice):
 
 
 def words(dice):
-    """Single short words, of which many differ by one letter."""
-    word, column = dice.vocabulary(300, 30_000), dice.choice(["name", "text"])
+    """Single short words, of which many differ by one letter. Some tables have longer names too."""
+    word, column = dice.vocabulary(300, 30_000), dice.choice(["name", "name", "text"])
+    longer, phrase = dice.choice([0, dice.uniform(0, 0.6)]), dice.phrases(word, 2.5)
 
     def family():
-        stem = word()[: dice.randint(3, 6)]
+        stem, is_long = word()[: dice.randint(2, 6)], dice.hit(longer)
 
         def member():
-            own = {column: dice.typo(stem)}
+            own = {column: phrase() if is_long else dice.typo(stem)}
             return lambda: own
 
         return member

@@ -28,9 +28,9 @@ class Search:
         whole, by_field, self._points = study.search_keys()
         self._rows = [whole, at_unit_length(sparse.hstack(by_field, "csr"))] if by_field else []
 
-    def __call__(self, queries: Ints, targets: Ints, k: int) -> Ints:
+    def __call__(self, queries: Ints, targets: Ints, k: int, share: float = 1) -> Ints:
         """Distinct pairs of each query with its k nearest targets by each search."""
-        found = [nearest(rows, queries, targets, k) for rows in self._rows]
+        found = [nearest(rows, queries, targets, k, share) for rows in self._rows]
         for points in self._points if len(targets) <= _MOST_FOR_VECTORS else ():
             items = Rows.numeric(points.astype(float))
             found.append(found_by(ByPoints(None, items[targets]), items, queries, targets, k))
@@ -63,8 +63,8 @@ def table_candidates(study: Study, search: Search, k: int) -> Ints:
     copies = study.copies()
     found = [search(rows, rows, k + 1), copies[np.unique(copies[:, 0], return_index=True)[1]]]
     # A record's nearest never leave its part of a large entity. Its nearest in a sample do.
-    for step, share in _SAMPLES:
-        if len(rows) // share > k:
-            sample = np.sort(random.choice(rows, len(rows) // share, replace=False))
-            found.append(search(rows[::step], sample, 2))
+    for step, one_in in _SAMPLES:
+        if len(rows) // one_in > k:
+            sample = np.sort(random.choice(rows, len(rows) // one_in, replace=False))
+            found.append(search(rows[::step], sample, 2, 1 / one_in))
     return distinct_pairs(*found)

@@ -24,13 +24,16 @@ def at_unit_length(rows: Any) -> Any:
     return rows
 
 
-def nearest(rows: Any, queries: Ints, targets: Ints, k: int) -> Ints:
-    """Pairs of each query with the k targets that share the most of its rarer tokens."""
+def nearest(rows: Any, queries: Ints, targets: Ints, k: int, share: float = 1) -> Ints:
+    """Pairs of each query with the k targets that share the most of its rarer tokens.
+
+    If the targets are a `share` of the table, so are the rows that a query may touch.
+    """
     if not (k := min(k, len(targets))):
         return NO_PAIRS
     postings = csr(rows[targets].T.tocsr())
     counts = np.diff(postings[0])
-    most = int(np.clip(_ALL_POSTINGS / max(1, len(queries)), *_POSTINGS))
+    most = int(share * np.clip(_ALL_POSTINGS / max(1, len(queries)), *_POSTINGS))
 
     def search(span: slice) -> Ints:
         rarest = _rarest(rows[queries[span]], counts, most)

@@ -6,10 +6,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from ..._base.types import Array, Floats, Ints
-from ..pairs import are_among
+from ..pairs import are_among, blocks_of
 from ..scoring.labels import Labels
 from .links import Links
 from .rules import Ruling
+
+
+def beyond_chance(chances: Floats) -> Floats:
+    """Every record has a nearest, so a host of very long odds says nothing."""
+    return chances * (chances > 0.1)
 
 
 class Clustering:
@@ -44,17 +49,28 @@ class Clustering:
         inside = Links(self.pairs, self.log_odds).only(self.holds(self.pairs))
         return inside.only(np.lexsort((-inside.log_odds, inside.pairs[:, 0])))
 
+    def blocks(self) -> tuple[Ints, Floats]:
+        """The pairs of groups that have scored pairs, and the mean probability of those.
+
+        A group may be paired with itself. A label or a rule that parts two groups makes it 0.
+        """
+        groups = np.sort(self.numbers[self.pairs])
+        firsts, block, chances = blocks_of(groups, expit(self.log_odds))
+        chances[block[self.log_odds == -np.inf]] = 0
+        return groups[firsts], beyond_chance(chances)
+
     def confidence(self) -> Floats:
-        """For each record, low if it nearly stayed out of its entity, or nearly joined another."""
-        are_inside, probability = self.holds(self.pairs), expit(self.log_odds)
-        rows, own = self.pairs[are_inside].ravel(), probability[are_inside].repeat(2)
-        links = np.bincount(rows, minlength=(count := len(self.numbers)))
-        stays = np.where(links, np.bincount(rows, own, count) / np.maximum(links, 1), 1)
-        # Of two records that nearly matched, the one in the smaller entity is the likelier stray.
-        outside, leaves = self.pairs[~are_inside], np.zeros(count)
-        sizes = np.bincount(self.numbers)[self.numbers[outside]]
-        np.maximum.at(leaves, outside, probability[~are_inside, None] * (sizes <= sizes[:, ::-1]))
-        return np.asarray(stays * (1 - leaves))
+        """For each record, the chance that it belongs in its entity, and that in no larger one."""
+        inside, sizes = self.links(), np.bincount(self.numbers)
+        rows, count = inside.pairs.ravel(), len(self.numbers)
+        links = np.bincount(rows, minlength=count)
+        total = np.bincount(rows, inside.probability.repeat(2), count)
+        belongs, stands_alone = np.where(links, total / links.clip(1), 1), np.ones(len(sizes))
+        groups, chances = self.blocks()
+        for own, other in groups.T, groups.T[::-1]:
+            may_join = (own != other) & (sizes[own] <= sizes[other])
+            np.multiply.at(stands_alone, own[may_join], 1 - chances[may_join])
+        return np.asarray(belongs * stands_alone[self.numbers])
 
 
 class Linkage(Clustering):

@@ -17,7 +17,7 @@ from .rules import MIXED, Ruling, marks_of_groups
 
 # Surer links are followed first, and groups are compared again after each step.
 _SURE, _STEPS = 0.98, (0.9, 0.7)
-AGREEMENT = 0.6  # Of the threshold, for the mean score between two groups.
+AGREEMENT = 0.7  # Of the threshold, for the mean score between two groups.
 # A pair's score is its probability, less this much for each of up to 6 nats that it lies below -3.
 # So a plain contradiction outweighs the easy agreement of records that hold little.
 _CONTRADICTION = 0.2

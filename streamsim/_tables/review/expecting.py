@@ -1,12 +1,10 @@
 """The pairwise F1 that a result would have, if its scorer's probabilities are right."""
 
 import numpy as np
-from scipy.special import expit
 
-from ..._base.types import Floats
-from ..entities.clustering import Clustering
+from ..entities.clustering import Clustering, beyond_chance
 from ..entities.links import Links
-from ..pairs import are_among, blocks_of
+from ..pairs import are_among
 
 
 def _f1(right: float, found: float, missed: float) -> float:
@@ -16,19 +14,13 @@ def _f1(right: float, found: float, missed: float) -> float:
 
 def f1_of_links(found: Links, candidates: Links) -> float:
     missed = candidates.probability[~are_among(candidates.pairs, found.pairs)]
-    return _f1(found.probability.sum(), len(found.pairs), _beyond_chance(missed).sum())
+    return _f1(found.probability.sum(), len(found.pairs), beyond_chance(missed).sum())
 
 
 def f1_of_entities(entities: Clustering) -> float:
     """The pairs that were scored between two entities, or within one, stand for all of those."""
-    groups, sizes = np.sort(entities.numbers[entities.pairs]), np.bincount(entities.numbers)
-    firsts, _, chances = blocks_of(groups, expit(entities.log_odds))
-    a, b = groups[firsts].T
+    (groups, chances), sizes = entities.blocks(), np.bincount(entities.numbers)
+    a, b = groups.T
     within = (sizes[a] * (sizes[a] - 1) / 2)[a == b]
-    missed = (sizes[a] * sizes[b] * _beyond_chance(chances))[a != b].sum()
+    missed = (sizes[a] * sizes[b] * chances)[a != b].sum()
     return _f1(within @ chances[a == b], within.sum(), missed)
-
-
-def _beyond_chance(chances: Floats) -> Floats:
-    """Every record has a nearest, so a host of very long odds says nothing."""
-    return chances * (chances > 0.02)

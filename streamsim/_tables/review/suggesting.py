@@ -16,8 +16,14 @@ _CONSIDERED = 1500  # Pairs, for each of three reasons.
 _MOST_PLANNED = 200  # Questions that are each chosen in the light of those before.
 _FAIRLY_SURE = 0.7  # The threshold for groups that are taken as settled,
 _WITHIN_A_GROUP = 0.3  # and what a question within one is then worth.
-_STAKE, _LUCK = 0.3, 0.3  # Powers of a pair's count of matches, and of a random number.
-_SURE, _LABELS_TO_BE_SURE_BY = 7.0, 20  # Log-odds, and labels.
+_LUCK = 0.3  # The power of a random number that a question's worth is multiplied by.
+_CHECK_EVERY = (
+    10  # Questions. One is about a random likely match, in case the scorer is sure and wrong.
+)
+_USED = (
+    1e-3  # What that number is multiplied by, once a record or two groups have been asked about.
+)
+_SURELY_NOT, _FIRST_NO_BY = -7.0, 20  # Log-odds, and labels.
 _LESSON = 0.003  # The share of all matches that the most telling answer is taken to put right.
 
 
@@ -47,12 +53,12 @@ def suggested(
     _, block, usual = blocks_of(groups, scored.probability)
     typical = np.minimum(1, (usual[block] + 0.01) / (scored.probability + 0.01))
     settles *= typical**2
-    places = _considered(scored.log_odds, settles, count, random)
+    likely = np.flatnonzero(np.isfinite(scored.log_odds) & (scored.log_odds > 0))
+    checks = random.permutation(likely)[:_MOST_PLANNED]
+    places = np.union1d(_considered(scored.log_odds, settles, count, random), checks)
     places = places[are_new(scored.pairs[places])]
     pairs, groups, settles = scored.pairs[places], keys_of(groups[places]), settles[places]
-    matches = np.bincount(scored.pairs.ravel(), scored.probability.repeat(2))
-    stakes = (1 + matches[pairs]).prod(axis=1) ** _STAKE
-    stakes *= np.where(is_open, typical, _WITHIN_A_GROUP)[places]
+    stakes = np.where(is_open, typical**2, _WITHIN_A_GROUP)[places]
     doubts, luck = scorer.doubts(*scored.only(places)), random.random(len(places)) ** _LUCK
 
     def worth() -> Floats:
@@ -60,18 +66,20 @@ def suggested(
         teaches *= stakes * _LESSON / (stakes * teaches).max(initial=1e-30)
         return np.asarray(luck * (teaches + settles * np.minimum(chance, 1 - chance) + 1e-30))
 
-    chosen = list[int]()
-    for _ in range(min(count, _MOST_PLANNED, len(places))):
-        chosen.append(best := int(worth().argmax()))
+    chosen, are_checks = list[int](), np.isin(places, checks)
+    for number in len(labels.pairs) + np.arange(min(count, _MOST_PLANNED, len(places))):
+        unused = np.flatnonzero(are_checks & (luck > _USED))
+        is_check = number % _CHECK_EVERY == _CHECK_EVERY - 1 and len(unused)
+        chosen.append(best := int(random.choice(unused) if is_check else worth().argmax()))
         _take_as_answered(doubts, best)
-        luck[np.isin(pairs, pairs[best]).any(axis=1) | (groups == groups[best])] *= 1e-3
+        luck[np.isin(pairs, pairs[best]).any(axis=1) | (groups == groups[best])] *= _USED
         luck[best] = -1
-    # Labels teach only once they are of both kinds, so a few questions make sure of that.
-    is_time = len(places) and count > 2 and count + len(labels.pairs) >= _LABELS_TO_BE_SURE_BY
-    for answer in {True, False} - set(labels.are_matches.tolist()) if is_time else ():
-        wanted = _SURE if answer else min(-_SURE, float(np.median(scored.log_odds[places])))
-        sure = int(abs(scored.log_odds[places] - wanted).argmin())
-        chosen.insert(np.clip(_LABELS_TO_BE_SURE_BY // 2 - len(labels.pairs), 0, count - 2), sure)
+    # Labels teach only once they are of both kinds, so one question makes sure of a "no".
+    is_time = len(places) and count > 2 and count + len(labels.pairs) >= _FIRST_NO_BY
+    if is_time and labels.are_matches.all():
+        wanted = min(_SURELY_NOT, float(np.median(scored.log_odds[places])))
+        unlikely = int(abs(scored.log_odds[places] - wanted).argmin())
+        chosen.insert(np.clip(_FIRST_NO_BY // 2 - len(labels.pairs), 0, count - 2), unlikely)
     order = np.argsort(-worth(), kind="stable").tolist()
     found: Ints = pairs[np.array([*dict.fromkeys(chosen + order)][:count], int)]
     return found

@@ -11,7 +11,7 @@ from ..scoring.labels import Labels
 from ..scoring.scorer import Scorer
 
 _LEAST_LABELS, _SOME_LABELS, _MANY_LABELS = 20, 50, 200
-_POOR, _DOUBTFUL = 0.6, 0.8  # Expected F1.
+_POOR, _DOUBTFUL = 0.5, 0.7  # Expected F1.
 _LARGE_SHARE, _LARGE = 0.01, 20  # An entity with more of the table, and more records, is checked.
 
 

@@ -13,7 +13,7 @@ from .profile import Profile, squashed
 from .text_gains import GAINS, TextGains
 
 # Each feature is scaled by how far labels are trusted to move its weight.
-_INTERCEPT, _SLOPE, _COSINE, _BY_FIELDS, _HIDDEN, _WHOLE = 2.0, 0.2, 5.0, 0.5, 3.0, 2.5
+_INTERCEPT, _SLOPE, _COSINE, _BY_FIELDS, _HIDDEN, _WHOLE = 1.1, 0.2, 5.0, 0.5, 3.0, 2.5
 _EVIDENCE, _LEVEL, _FIGURE, TEXT = 0.25, 1.0, 1.6, 5.0
 _MOST_REREAD = 20_000  # Pairs.
 _MOST_FIELDS = 16  # Those that have every figure weighed.

@@ -61,9 +61,11 @@ class TableOdds:
 
     def __init__(self, alone: PairOdds, originals: Ints, count: int, compare: Compare) -> None:
         """`originals` has each of the table's own records' first copy."""
-        self.alone, self._size, log_odds, hopeful = alone, len(originals), [], []
+        self.alone, self._size = alone, len(originals)
+        log_odds, hopeful, self.cosine = [], [], np.empty(count, np.float32)
         for span in slices(max(1, count), AT_ONCE):
             log_odds.append(alone(compared := compare(span)).log_odds)
+            self.cosine[span] = compared.cosine
             hopeful.append(compared.only(log_odds[-1] > HOPELESS))
         self.first, self.hopeful = np.hstack(log_odds), Compared.joined(hopeful)
         hopeful.clear()

@@ -28,6 +28,7 @@ _MOST_REREAD, _FAR = 20_000, 10.0  # Only pairs near even odds are worth a learn
 _MOST_TRAINED_ON = 20_000  # Labels. All of them bind.
 _EQUAL_SAY = 200  # With so many labels from other tables, a learner counts as much as the model.
 _LEAST_RECORDS, _LEAST_LETTERS = 20, 14
+_MANY_LOOKALIKES = 1 / 3  # Then what counts as the same thing is the user's to say.
 _SAMPLE = 6000  # Candidates.
 
 
@@ -132,7 +133,17 @@ class TableScorer(Scorer):
         are_short = sum(own.letters for own in stats.texts) < _LEAST_LETTERS and not stats.vectors
         if are_short or min(stats.information, by_copies + 0.5) < 0.8 * np.log(self.table.size):
             return "the fields say too little to tell so many records apart"
+        if self._share_with_lookalikes() > _MANY_LOOKALIKES:
+            return "many records that it keeps apart are more alike than those that it joins"
         return None
+
+    def _share_with_lookalikes(self) -> float:
+        """That of the matched records which have a non-match more alike than a typical match."""
+        pairs, cosine = self._candidates, self.odds.cosine
+        if (are_likely := self.log_odds[: len(pairs)] > 0).sum() < _LEAST_RECORDS:
+            return 0.0
+        lookalikes = pairs[~are_likely & (cosine > np.median(cosine[are_likely]))]
+        return float(np.isin(np.unique(pairs[are_likely]), lookalikes).mean())
 
     def deciding_fields(self) -> list[str]:
         some = slice(0, None, 1 + len(self.pairs) // _SAMPLE)

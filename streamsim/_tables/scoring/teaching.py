@@ -14,7 +14,7 @@ from .odds import Scores
 from .profile import Profile
 from .text_gains import GAINS, TextGains
 
-_SUREST, _SUREST_COUNT_AS = 200, 10  # Pairs, and labels.
+_SUREST, _SUREST_COUNT_AS = 200, 5  # Pairs, and labels.
 
 
 def taught(
@@ -30,7 +30,7 @@ def taught(
     labels near even odds could link the whole table, or none of it.
     """
     features, text = Features.around(profile, sample, scores := score(sample)), None
-    sure = np.flatnonzero(scores.log_odds > np.median([0, *scores.log_odds[scores.log_odds > 0]]))
+    sure = np.flatnonzero(scores.log_odds >= np.median([0, *scores.log_odds[scores.log_odds > 0]]))
     surest = sample.only(sure[:: 1 + len(sure) // _SUREST])
     parts = [study.compare(labels.pairs), study.strangers(), surest]
     sizes, every, count = [len(p.pairs) for p in parts], Compared.joined(parts), len(labels.pairs)
