@@ -64,7 +64,7 @@ def test_the_commands_and_the_function_agree(tmp_path, command):
     drawn = suggest(*frames, ignore="who", random=True)
     drawn["label"] = list(map(is_same, drawn.left_id, drawn.right_id))
     task = dedupe if command == "dedupe" else link
-    assert audit(task(*frames, ignore="who", threshold=0.999), drawn) == found["audit"]
+    assert audit(task(*frames, ignore="who", threshold=0.98), drawn) == found["audit"]
     assert "would flatter" in error(command, *files, *flags, "--labels", sample)
 
 
