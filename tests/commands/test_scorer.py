@@ -6,6 +6,7 @@ import sys
 import warnings
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import PEOPLE, ROOT, people
@@ -98,24 +99,26 @@ def test_it_warns_where_what_it_keeps_apart_is_as_alike_as_what_it_joins():
         dedupe(rows)
 
 
-def test_wrong_links_that_are_copies_do_not_unlink_all_copies():
-    """Most links are of equal rows. Labels say that one of those is wrong, as are some others."""
-    left = FRAME.drop_duplicates(["name", "surname"]).reset_index(drop=True)
-    right = left.assign(id="r" + left.id)
-    no = pd.DataFrame({"left_id": left.id[:12], "right_id": [right.id[0], *right.id[20:31]]})
-    yes = pd.DataFrame({"left_id": left.id[[40]], "right_id": right.id[[40]]})
-    labels = pd.concat([no.assign(label=False), yes.assign(label=True)])
-    assert len(link(left, right, labels=labels, one_to_one=True)) > 0.95 * len(left)
+@pytest.mark.filterwarnings("ignore:the result is a guess")
+def test_two_copies_that_are_no_match_do_not_unlink_the_others():
+    """The rows hold only codes, so that most links are of copies, which all have one score."""
+    random_codes = np.random.default_rng(0).integers(0, 4, (2000, 7))
+    left = pd.DataFrame(random_codes, columns=list("abcdefg")).drop_duplicates(ignore_index=True)
+    right = left.assign(a=left.a.where(left.index % 5 > 0, 9))
+    pairs = [(1, 1, False), (2, 2, False), (5, 5, True)]
+    near = link(left, right, top=2).query("left_id != right_id").nlargest(17, "probability")
+    pairs += [(a, b, False) for a, b in zip(near.left_id, near.right_id, strict=True)]
+    labels = pd.DataFrame(pairs, columns=["left_id", "right_id", "label"])
+    found = link(left, right, labels=labels, one_to_one=True)
+    assert len(found.query("left_id == right_id and left_id % 5 > 0")) > 0.75 * len(left)
 
 
 def test_some_questions_check_the_likely_matches():
-    """Most copies are sure matches, which no other question would be about."""
-    frame = pd.concat([FRAME, FRAME.assign(id="again " + FRAME.id)], ignore_index=True)
-    found = dedupe(frame).set_index("id")
-    asked = suggest(frame, n=100)
-    ours, theirs = (found.loc[asked[side]] for side in ("left_id", "right_id"))
-    are_sure = (ours.entity.values == theirs.entity.values) & (ours.confidence.values > 0.95)
-    assert are_sure.sum() >= 5
+    """Other questions are about pairs near even odds, of which there are enough here."""
+    frame = pd.DataFrame(people(3000)).drop(columns=["phone", "street"])
+    halves = [frame[frame.id.str.endswith(ending)] for ending in ("-0", "-1")]
+    asked = pd.concat(suggest(*halves, n=10, seed=seed) for seed in range(4))
+    assert 2 <= len(asked.merge(link(*halves, threshold=0.9))) <= 4
 
 
 def test_the_weights_are_small_arrays():
