@@ -17,12 +17,8 @@ _MOST_PLANNED = 200  # Questions that are each chosen in the light of those befo
 _FAIRLY_SURE = 0.7  # The threshold for groups that are taken as settled,
 _WITHIN_A_GROUP = 0.3  # and what a question within one is then worth.
 _LUCK = 0.3  # The power of a random number that a question's worth is multiplied by.
-_CHECK_EVERY = (
-    10  # Questions. One is about a random likely match, in case the scorer is sure and wrong.
-)
-_USED = (
-    1e-3  # What that number is multiplied by, once a record or two groups have been asked about.
-)
+_USED = 1e-3  # What that number is multiplied by, once its record or groups have been asked about.
+_CHECK_EVERY = 10  # Questions. One is of a random likely match, since the scorer may be wrong.
 _SURELY_NOT, _FIRST_NO_BY = -7.0, 20  # Log-odds, and labels.
 _LESSON = 0.003  # The share of all matches that the most telling answer is taken to put right.
 
