@@ -52,6 +52,7 @@ def test_columns_of_noise_change_nothing():
         a=[f"{chance.getrandbits(40):x}" for _ in FRAME.id],
         b=pd.to_datetime([chance.randrange(10**9) for _ in FRAME.id], unit="s"),
         c=chance.choices(["new", "open", "closed"], k=len(FRAME)),
+        d="the same for all",
     )
     assert dedupe(noisy).equals(dedupe(FRAME))
 

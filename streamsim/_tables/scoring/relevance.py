@@ -12,6 +12,7 @@ from .outline import Outline, level_counts, shares
 
 _PICKED_SHARE, _LEAST_PICKED = 0.05, 10  # Pairs, for each record.
 _QUERIES = 1500  # Records whose neighbours show which fields are noise.
+_TO_BE_CONSTANT = 100  # Random pairs that are equal in a field, when none differs.
 SIMILARITIES = np.arange(MISSING) / EQUAL  # Of each level.
 
 
@@ -65,13 +66,13 @@ def _noise(study: Study, search: Search) -> list[str]:
     queries, outline = queries[:: 1 + len(queries) // _QUERIES], Outline.of(study, False)
     near = study.compare(search(queries, targets, 3))
     surprise = outline.evidence(outline.tails, near)
-    found = _picked(surprise, near, len(queries) // 5 + _LEAST_PICKED, outline.needed + 2)[
-        :, :MISSING
-    ]
+    count = len(queries) // 5 + _LEAST_PICKED
+    found = _picked(surprise, near, count, outline.needed + 2)[:, :MISSING]
     picked, usual = found.sum(axis=1, keepdims=True), outline.u.cumsum(axis=1).clip(0, 1)
     spread = picked * usual * (1 - usual)
     is_usual = abs(found.cumsum(axis=1) - picked * usual) < 1.5 + 3 * np.sqrt(spread) + 0.3 * spread
     would_show = picked[:, 0] * (1 - outline.u[:, EQUAL]) >= 2 * _LEAST_PICKED
-    is_noise = is_usual.all(axis=1) & would_show
+    equal, unequal = outline.by_chance[:, EQUAL], outline.by_chance[:, :EQUAL].sum(axis=1)
+    is_noise = (is_usual.all(axis=1) & would_show) | ((equal >= _TO_BE_CONSTANT) & (unequal == 0))
     names = [texts[n].name for n in suspects if is_noise[n]]
     return names if len(names) < len(study.fields) else []
