@@ -30,7 +30,7 @@ def sampled(result: Clustering, count: int, random: np.random.Generator) -> tupl
     (a, b), are_found = ends[firsts[order]].T, result.holds(result.pairs[firsts[order]])
     starts = np.cumsum(counts := np.bincount(units)) - counts
     sizes = np.where(a == b, counts[a] * (counts[a] - 1) // 2, counts[a] * counts[b])
-    chances = _chances(sizes, are_found, likelihood[order], count)
+    chances = _chances(sizes, are_found, count)
     # A systematic sample: evenly spaced, through the found blocks and then the others.
     order = np.argsort(~are_found, kind="stable")
     reached = np.floor(np.cumsum((sizes * chances)[order]) + random.random()).astype(int)
@@ -47,13 +47,12 @@ def sampled(result: Clustering, count: int, random: np.random.Generator) -> tupl
     return np.array(pairs, np.int64).reshape(-1, 2)[order], np.array(weights)[order]
 
 
-def _chances(sizes: Ints, are_found: Array, likelihood: Floats, count: int) -> Floats:
+def _chances(sizes: Ints, are_found: Array, count: int) -> Floats:
     """That of being drawn, for each pair of each block. The likeliest blocks come first."""
     if sizes.sum() <= count:
         return np.ones(len(sizes))
     others, found = sizes * ~are_found, max(1.0, float(sizes @ are_found))
-    scale = max(found, float(sizes @ likelihood))
-    chances = (np.cumsum(others) - others / 2 + _HEAD * scale) ** -_DECAY
+    chances = (np.cumsum(others) - others / 2 + _HEAD * found) ** -_DECAY
     chances = np.where(are_found, 1 / found, chances / (others @ chances or 1))
     while abs(excess := sizes @ chances / count - 1) > 1e-9:  # None is drawn twice.
         chances = np.minimum(1, chances / (1 + excess))

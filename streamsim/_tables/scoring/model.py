@@ -20,6 +20,7 @@ from .table_scorer import TableScorer
 from .text_gains import GAINS
 
 VERSION = 2  # Raise it with any change to what a fit holds or means. A stored one is then redone.
+_SLOPE = 0.6  # What a nat of evidence is worth in the networks' calibrated log-odds.
 _UNLIKELY = 3000  # Candidates that it is fitted to, besides those that may match.
 
 
@@ -54,7 +55,7 @@ class TableModel:
             weights = np.append(weights, taught.weights[-GAINS:])
             correction = replace(taught, features=features, weights=weights)
         # Among them all a record has the same matches, but more chance to meet a lookalike.
-        shift = float(np.log(max(1, records / scorer.table.size)))
+        shift = _SLOPE * float(np.log(max(1, records / scorer.table.size)))
         return cls(study.stats, odds, correction, shift)
 
     @one_thread
