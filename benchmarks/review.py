@@ -116,7 +116,7 @@ def percentiles(milliseconds):
     return [f"{own:,.0f}" for own in np.percentile(milliseconds, [50, 95, 100])]
 
 
-def page_row(folder, count=200):
+def page_row(folder, count=100):
     """An answer comes every half second, so the page is learning all the while."""
     data, waits = TableSet("history-50k"), []
     arguments = "review", *data.files, "--labels", folder / "labels.csv"
