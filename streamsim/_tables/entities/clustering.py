@@ -44,9 +44,12 @@ class Clustering:
         """Groups whose members are interchangeable: each matches whatever the others do."""
         return self.numbers
 
+    def _inside(self) -> Links:
+        return Links(self.pairs, self.log_odds).only(self.holds(self.pairs))
+
     def links(self) -> Links:
         """The scored pairs that it holds, by their first record and then best first."""
-        inside = Links(self.pairs, self.log_odds).only(self.holds(self.pairs))
+        inside = self._inside()
         return inside.only(np.lexsort((-inside.log_odds, inside.pairs[:, 0])))
 
     def blocks(self) -> tuple[Ints, Floats]:
@@ -61,7 +64,7 @@ class Clustering:
 
     def confidence(self) -> Floats:
         """For each record, the chance that it belongs in its entity, and that in no larger one."""
-        inside, sizes = self.links(), np.bincount(self.numbers)
+        inside, sizes = self._inside(), np.bincount(self.numbers)
         rows, count = inside.pairs.ravel(), len(self.numbers)
         links = np.bincount(rows, minlength=count)
         total = np.bincount(rows, inside.probability.repeat(2), count)

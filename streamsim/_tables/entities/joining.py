@@ -64,7 +64,7 @@ class Entities(Clustering):
             if (before != self.numbers).mean() < _SETTLED:
                 break
         kept_whole = np.append(together, self.pairs[self.log_odds == np.inf])
-        self._known = Links(self.pairs, self.log_odds).only(self.holds(self.pairs))
+        self._known = self._inside()
         for _ in range(_MOST_SPLITS):
             if not self._split_chains(kept_whole):
                 break
