@@ -128,6 +128,7 @@ def test_values_that_only_look_missing_or_equal(tmp_path):
     rows = "name,group,sum\nNan,A+,1119.00\nNan,A-,99999.99\nNaN,unknown,inf\n"
     told = cli("dedupe", write(tmp_path / "t.csv", rows)).stderr
     assert "taken for missing: 'unknown' (1), 'NaN' (1)\n" in told
+    assert "name (name)" in told
     assert [row["entity"] for row in dedupe([{"group": g} for g in ("A+", "A-", "a+")])] == [
         1,
         2,

@@ -42,11 +42,11 @@ class Study(Comparer):
             each = [without_placeholders(own, self._missing) for own in table.texts(parts)]
             self.placeholders += sum((found for _, found in each), Counter())
             texts[name] = sources = [cells for cells, _ in each]
-            if not any(map(any, sources)):
-                self._left_out |= dict.fromkeys(parts, "empty")
-                continue
             column = TextColumn.guessed(table, name, parts, groups.kinds.get(name), sources)
-            columns[name] = column, column.cells(sources)
+            if (cells := column.cells(sources)).values.any():
+                columns[name] = column, cells
+            else:
+                self._left_out |= dict.fromkeys(parts, "empty")
         for name, (column, cells) in columns.items():
             if KINDS[column.kind].has_fillers:
                 column.fillers = fillers(cells, [c for _, c in columns.values() if c is not cells])

@@ -29,7 +29,8 @@ class Number(Text):
 
     def _number(self, text: str, source: int) -> float | None:
         decimal, unit = self.settings[source]
-        return written.number(text.removesuffix(unit), decimal)
+        number = written.number(text.removesuffix(unit), decimal)
+        return number if number == number else None  # Nan is a name.
 
     def clean(self, text: str, source: int) -> str:
         return text if (number := self._number(text, source)) is None else text_of(number)

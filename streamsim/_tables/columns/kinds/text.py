@@ -19,7 +19,7 @@ Settings = list[Any]  # What was found out about a column. It is stored as JSON.
 Samples = list[list[str]]  # Some filled cells of each source.
 
 _MARKED = re.compile(r"(\w{1,2})([-+#]{1,2})").fullmatch  # As in A+ and C#.
-_MARKS = str.maketrans({"+": " plus", "-": " minus", "#": " sharp"})
+_MARKS = str.maketrans({"+": "plus", "-": "minus", "#": "sharp"})
 _ALPHABETS = re.compile("[\u0370-\u058f\u10a0-\u10ff]+")  # Greek, Cyrillic, Armenian and Georgian.
 _NUMERALS = dict(
     zip(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], "123456789", strict=True)
