@@ -22,6 +22,7 @@ MEMBERS = 3  # Of an ensemble.
 TOO_LARGE = {"history-50k"}
 # For each origin of a table: how many of its pairs are drawn, and how much it counts.
 DRAWN = {"whole": (8000, 5.0), "variant": (2000, 1.0), "made up": (1000, 0.6)}
+_TINY_SEEDS = 10**6  # The first.
 lessons = []  # Each with its set and its origin. The processes that train share them.
 
 
@@ -35,7 +36,8 @@ def real_lessons(folder):
 
 
 def made_up_lessons(seed):
-    return [(None, "made up", lesson_of(made_up(seed)))]
+    tables = made_up(seed), made_up(_TINY_SEEDS + seed, is_tiny=True)
+    return [(None, "made up", lesson_of(own)) for own in tables]
 
 
 def networks_without(names, steps):

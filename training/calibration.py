@@ -33,4 +33,5 @@ def calibrated(networks, slope):
     for member in (networks := copy.deepcopy(networks)).in_context.members:
         member.layers[-1] *= np.float32(slope)
         member.layers[-1][-1] += np.float32(SHIFT)
+    networks.slope = float(slope)
     return networks

@@ -8,7 +8,7 @@ from .dice import Dice
 from .known import Known
 from .subjects import SUBJECTS, measurements, people, words
 
-_SHAPES = {"few": 3, "some": 4, "many": 3, "sources": 1, "link": 4, "lookup": 2, "both": 1}
+_SHAPES = {"few": 3, "some": 4, "many": 4, "sources": 3, "link": 4, "lookup": 2, "both": 1}
 _CAREFUL = {
     "sex": 8,
     "year": 6,
@@ -20,6 +20,7 @@ _CAREFUL = {
     "time": 999,
 }
 _ALWAYS = {"title", "product", "company", "name", "full_name", "memo", "time", "ca"}
+_NAMING = {*_ALWAYS, "first_name", "last_name"}
 
 
 def _pick(dice, weights):
@@ -40,16 +41,19 @@ def _sides(dice, shape, size):
         dice.choice([0.5, 0.5, 0.2, 0.05]),
         dice.uniform(0.6, 1.8),
     )
-    typical = dice.spread(1.5, 25)
+    typical, again = dice.spread(1.5, 25), dice.choice([0, dice.uniform(0, 0.8)])
 
     def sides():
         if not dice.hit(share * (2 * left if shape in ("link", "lookup") else 1)):
+            if shape == "sources":
+                return [dice.randrange(sources)]
             return [int(not dice.hit(left))] if shape in ("link", "lookup", "both") else [0]
         return {
             "few": [0] * (2 + dice.count(0.15)),
             "some": [0] * (2 + dice.count(1.2)),
             "many": [0] * min(2 + size // 3, 1 + int(typical * dice.lognormvariate(0, tail))),
-            "sources": dice.sample(range(sources), dice.randint(2, sources)),
+            "sources": dice.sample(range(sources), dice.randint(2, sources))
+            + dice.choices(range(sources), k=dice.count(again)),
             "link": [0, 1],
             "lookup": [1] + [0] * (1 + dice.count(0.2)),
             "both": [0] * (1 + dice.count(1)) + [1] * (1 + dice.count(1)),
@@ -122,6 +126,15 @@ def _echo(dice, frame):
     return [cell * (not dice.hit(gaps)) for cell in cells]
 
 
+def _leave_out_columns(dice, frame, sources):
+    """Each source lacks some columns altogether."""
+    lacked, kept = dice.uniform(0.15, 0.5), {*_NAMING, frame.columns[0]}
+    for source in sources.unique():
+        for name in frame:
+            if name not in kept and dice.hit(lacked):
+                frame.loc[sources == source, name] = ""
+
+
 def _misleading(dice, rows, names, first_entity):
     """Records that are entities of their own: some nearly empty, and some that run two together."""
     is_wide, found = len(names) > 3, []
@@ -136,18 +149,22 @@ def _misleading(dice, rows, names, first_entity):
     return [own | {"entity": first_entity + number} for number, own in enumerate(found)]
 
 
-def _rows(dice, shape):
+def _rows(dice, shape, is_tiny):
     """Records, each with its entity and its source."""
     subject = _pick(dice, SUBJECTS)
     family, names = subject(dice)
     is_small = dice.hit(0.5 if subject is words else 0.18)
     size = int(dice.spread(2, 60) if is_small else dice.spread(80, 2000))
+    if is_tiny:
+        size, kept = dice.randint(2, 10), dice.choice([0, 0.3, 1]) + (subject is measurements)
+        names = [name for name in names if name in _NAMING or dice.hit(kept)] or names
     sides, noise = _sides(dice, shape, size), _noise(dice)
     care = 10 if subject is words else dice.choice([1, 1, 3, 10])
     spoiled = (
         _clerk(dice, names, lambda: family()()(), care) if subject is not measurements else dict
     )
-    related, kin = dice.choice([0, dice.spread(0.03, 1), dice.random()]), dice.spread(0.1, 6)
+    related = dice.choice([0, dice.spread(0.03, 1), dice.random()])
+    kin = dice.spread(0.1, 0.5 if is_tiny else 6)
     if subject is people and dice.hit(0.6):
         related, kin = dice.spread(0.1, 1), dice.spread(0.05, 1.5)
     related = max(related, 0.5 * (subject is words))
@@ -170,17 +187,20 @@ def _rows(dice, shape):
                     }
                 extra = {name: draw() for name, draw in noise.items()}
                 rows.append(cells | extra | {"entity": entity, "source": side})
-    if subject not in (measurements, words):
+    if subject not in (measurements, words) and not is_tiny:
         rows += _misleading(dice, rows, names, len(entities))
     dice.shuffle(rows)
     return rows
 
 
-def made_up(seed):
+def made_up(seed, is_tiny=False):
+    """A tiny table has a handful of records and few columns, like the first that a user tries."""
     dice = Dice(seed)
-    frame = pd.DataFrame(_rows(dice, shape := _pick(dice, _SHAPES)))
+    frame = pd.DataFrame(_rows(dice, shape := _pick(dice, _SHAPES), is_tiny))
     truth, sources = frame.pop("entity"), frame.pop("source")
-    if shape == "sources" and dice.hit(0.5):
+    if shape == "sources" and "v.0" not in frame and dice.hit(0.7):
+        _leave_out_columns(dice, frame, sources)
+    if shape == "sources" and dice.hit(0.3):
         frame["source"] = sources.map("s{}".format)
     if dice.hit(0.1) and "v.0" not in frame:  # Columns that say again what others do.
         for number in range(dice.randint(1, 9)):

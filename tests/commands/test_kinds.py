@@ -76,6 +76,12 @@ def test_words_are_aligned(left, right, least_found, numbers_differ):
     assert (whole[0, FIGURES.index("numbers not found")] > 0) == numbers_differ
 
 
+def test_a_first_word_that_differs_is_told_from_a_last():
+    study = study_of("x", ["ann vale", "tom vale", "ann reed"])
+    whole = study.compare(np.array([[0, 1], [0, 2]])).whole
+    assert (whole[:, FIGURES.index("first words not found")] > 0).tolist() == [True, False]
+
+
 def test_a_kind_can_be_given(tmp_path):
     rows = [{"who": "Nwosu, Chidi"}, {"who": "Prof. Chidi Nwosu"}, {"who": "Tanaka, Yui"}]
     pd.DataFrame(rows).to_csv(file := tmp_path / "table.csv", index=False)

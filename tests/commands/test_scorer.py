@@ -139,3 +139,21 @@ def test_a_short_training_gives_weights_that_match(tmp_path):
     subprocess.run([sys.executable, "-m", "training", tmp_path, *flags], cwd=ROOT, check=True)
     with mock.patch.object(network, "WEIGHTS", weights):
         assert f1(dedupe(FRAME)) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:the result is a guess")
+@pytest.mark.parametrize(
+    ("names", "are_one"),
+    [
+        (("Harlow Bakery", "Harlow Bakry", "Pell"), True),
+        (("Jon Smith", "John Smith", "Mary Jones"), True),
+        (("Jon Smith", "Jane Smith", "Mary Jones"), False),
+        (("Harlow Bakery", "Harlow Garage", "Pell"), False),
+        (("iphone 12", "iphone 13", "lamp"), False),
+        (("C++", "C", "Java"), False),
+    ],
+)
+def test_a_table_of_three_names(names, are_one):
+    first, second, third = (own["entity"] for own in dedupe([{"name": name} for name in names]))
+    assert (first == second) == are_one
+    assert third not in (first, second)

@@ -18,21 +18,31 @@ def products(dice):
     chances = dict(
         brand=0.4, price=0.6, description=0.3, model_no=0.25, category=0.2, size=0.15, seller=0.1
     )
-    sellers = dice.vocabulary(5, 500)
+    sellers, shared_codes = dice.vocabulary(5, 500), dice.choice([0, dice.random(), 1])
+    # What a shop writes after every title.
+    slogans = [dice.phrases(hype, 3)() for _ in range(dice.hit(0.3) * dice.randint(2, 8))] or [""]
+
+    def amount():
+        return dice.choice([2, 4, 8, 16, 32, 64, 128, 250, 500, dice.randint(1, 99)])
 
     def family():
         maker, name, text, category = brand(), line(), blurb(), colour()
-        code, price, way = dice.part_number(), dice.spread(3, 900), dice.randrange(5)
-        shows_code, unit = dice.hit(has_codes), dice.choice(["gb", "ml", " cm", " pack", ""])
+        code, price, way = dice.part_number(), dice.spread(3, 900), dice.randrange(7)
+        shows_code, unit = dice.hit(has_codes), dice.choice(["gb", " gb", "ml", " cm", " pack", ""])
+        is_one_model, taken = dice.hit(shared_codes), set()
 
         def member():
-            size = f"{dice.choice([2, 4, 8, 16, 32, 64, 128, 250, 500, dice.randint(1, 99)])}{unit}"
-            telling = [size, colour(), word(), str(dice.randint(1, 12)), f"{colour()} {size}"][way]
+            size, grade = f"{amount()}{unit}", dice.choice("abcdlms")
+            tellings = [size, colour(), word(), str(dice.randint(1, 12)), grade]
+            telling = [*tellings, f"{colour()} {size}", f"{size} {amount()}"][way]
             model = (
                 code[:-1] + dice.digits(1) + dice.choice(["", *"abw"])
                 if dice.hit(0.7)
                 else dice.part_number()
             )
+            if is_one_model and telling not in taken:  # Builds of one model share its code.
+                model = code
+            taken.add(telling)
             cost = price * dice.lognormvariate(0, dice.choice([0, 0.3, 0.5]))
 
             def record():
@@ -41,7 +51,7 @@ def products(dice):
                 kept += f" {written}" * (shows_code and not dice.hit(hidden))
                 kept += f" {dice.digits(dice.randint(1, 6))}" * dice.hit(numbers)
                 return dict(
-                    product=write(f"{maker} {name}", kept),
+                    product=f"{write(f'{maker} {name}', kept)} {dice.choice(slogans)}".strip(),
                     brand=maker,
                     model_no=written,
                     size=size,

@@ -90,12 +90,12 @@ def people(dice):
             own = dict(
                 sex="mf"[sex], ssn=dice.digits(9), job=job(), birth_place=firm(), company=company
             )
-            places = [home, homes()()]
+            places, pet_name = [home, homes()()], first[:3] if dice.hit(0.75) else given[sex]()
             phones, mobiles = [phone, dice.digits(10)], [dice.digits(10), dice.digits(10)]
 
             def record():
                 has_moved, is_new = dice.hit(moved), dice.hit(new_contact)
-                a = first[: 1 if dice.hit(initial) else 3 if dice.hit(nickname) else None]
+                a = first[0] if dice.hit(initial) else pet_name if dice.hit(nickname) else first
                 a = f"{a} {second}" if dice.hit(middle) else a
                 b = last() if dice.hit(renamed) else surname
                 a, b = (b, a) if dice.hit(swapped) else (a, b)
@@ -159,7 +159,7 @@ def organisations(dice):
     )
     write, has_forms, is_one_text = dice.writer(unit), dice.hit(0.6), dice.hit(0.25)
     acronym, moved, staff = dice.rate(0.2, 0.4), dice.rate(1), dice.spread(2, 200)
-    are_dealings = dice.hit(0.5)
+    are_dealings, one_word = dice.hit(0.5), dice.choice([0, dice.random()])
     chances = dict(address=0.4, city=0.5, postcode=0.3, phone=0.3, category=0.4, lat=0.15, vat=0.1)
     has = dice.some(
         chances | dict.fromkeys(["writers", "tags", "amount", "item"], 0.5 * are_dealings)
@@ -173,6 +173,7 @@ def organisations(dice):
         def member():
             telling, form = stem() if dice.hit(0.5) else sector(), dice.choice(_FORMS)
             name = dice.choice([f"{head} {telling}", f"{stem()} {kind}", f"{stem()} {head} {kind}"])
+            name = stem() + stem() if dice.hit(one_word) else name
             own = dict(phone=dice.digits(10), category=kind, vat=dice.digits(9))
             places = [where(door=dice.digits(2)) if dice.hit(0.3) else homes()(), homes()()]
             spots = [(dice.uniform(40, 55), dice.uniform(1, 20)) for _ in places]

@@ -18,11 +18,13 @@ FIGURES = (
     *("rarest word not found",) * 2,
     *("weight not found",) * 2,
     *("numbers not found",) * 2,
+    *("first words not found",) * 2,  # A given name, a house's number or a brand, as a rule.
     "weight found",
     "rarest code found",
 )
 _COUNT = len(FIGURES)
-_TOTAL, _IN_FIELD, _ANYWHERE, _RAREST_LEFT, _NUMBERS_LEFT, _CODE = range(6)  # One side's sums.
+_SUMS = 7  # Those of one side:
+_TOTAL, _IN_FIELD, _ANYWHERE, _RAREST_LEFT, _NUMBERS_LEFT, _FIRSTS_LEFT, _CODE = range(_SUMS)
 _TYPO, _SHORTENED, _INITIAL = 0.8, 0.7, 0.5  # The credit for a word that is not found as it is.
 _MOST_WORDS, _MOST_TRIED = 64, 900  # In a cell, and pairs of words that are tried for likeness.
 _IDEOGRAPHS = 0x2E80  # From here on, each character is a word.
@@ -149,11 +151,12 @@ def _write(sums: Array, figures: Array) -> None:
         figures[2 + side] = 255 * own[_ANYWHERE] / total
         figures[4 + side], figures[6 + side] = 255 * own[_RAREST_LEFT], 255 * left / (left + 1.5)
         figures[8 + side] = 255 * own[_NUMBERS_LEFT] / (own[_NUMBERS_LEFT] + 1)
-    for j in range(0, 10, 2):
+        figures[10 + side] = 255 * own[_FIRSTS_LEFT] / (own[_FIRSTS_LEFT] + 1)
+    for j in range(0, 12, 2):
         if figures[j] > figures[j + 1]:
             figures[j], figures[j + 1] = figures[j + 1], figures[j]
     found = min(sums[0, _ANYWHERE], sums[1, _ANYWHERE])
-    figures[10], figures[11] = 255 * found / (found + 2), 255 * max(sums[0, _CODE], sums[1, _CODE])
+    figures[12], figures[13] = 255 * found / (found + 2), 255 * max(sums[0, _CODE], sums[1, _CODE])
 
 
 def align(letters: Array, words: Array, bounds: Ints, cells: Array, pairs: Ints) -> Array:
@@ -165,7 +168,7 @@ def align(letters: Array, words: Array, bounds: Ints, cells: Array, pairs: Ints)
     figures = np.zeros((fields + 1, len(pairs), _COUNT), np.uint8)
     keys = np.empty((2, 2 * _MOST_WORDS * fields), np.int32)
     firsts, credit = np.zeros((2, fields + 1), np.int64), np.empty((2, 2 * _MOST_WORDS), np.float32)
-    scratch = keys, firsts, credit, np.empty((2, 6)), np.empty((2, 6))
+    scratch = keys, firsts, credit, np.empty((2, _SUMS)), np.empty((2, _SUMS))
     _align(letters, words, bounds, cells, pairs, scratch, figures)
     return figures
 
@@ -216,10 +219,12 @@ def _align(
                         found = 1
                     sums[side, _TOTAL] += weight
                     sums[side, _ANYWHERE] += weight * found
-                    sums[side, _NUMBERS_LEFT] += is_number and not found and theirs[1] > theirs[0]
+                    if theirs[1] > theirs[0]:
+                        sums[side, _NUMBERS_LEFT] += is_number and not found
+                        sums[side, _FIRSTS_LEFT] += (i == 0) * (1 - found)
                     sums[side, _RAREST_LEFT] = max(sums[side, _RAREST_LEFT], weight * (1 - found))
                     sums[side, _CODE] = max(sums[side, _CODE], weight * found * (word.digits > 0))
-                for j in range(6):
+                for j in range(_SUMS):
                     is_most = j in (_RAREST_LEFT, _CODE)
                     both = whole[side, j], sums[side, j]
                     whole[side, j] = max(both) if is_most else both[0] + both[1]

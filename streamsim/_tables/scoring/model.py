@@ -14,13 +14,12 @@ from ..columns.comparer import Compared, Comparer, TableStats
 from ..columns.text_field import TextColumn
 from .correction import Correction, Features
 from .logistic import logistic
-from .network import Ensemble
+from .network import Ensemble, shipped
 from .odds import AT_ONCE, PairOdds, bounded
 from .table_scorer import TableScorer
 from .text_gains import GAINS
 
-VERSION = 2  # Raise it with any change to what a fit holds or means. A stored one is then redone.
-_SLOPE = 0.6  # What a nat of evidence is worth in the networks' calibrated log-odds.
+VERSION = 3  # Raise it with any change to what a fit holds or means. A stored one is then redone.
 _UNLIKELY = 3000  # Candidates that it is fitted to, besides those that may match.
 
 
@@ -55,7 +54,7 @@ class TableModel:
             weights = np.append(weights, taught.weights[-GAINS:])
             correction = replace(taught, features=features, weights=weights)
         # Among them all a record has the same matches, but more chance to meet a lookalike.
-        shift = _SLOPE * float(np.log(max(1, records / scorer.table.size)))
+        shift = shipped().slope * float(np.log(max(1, records / scorer.table.size)))
         return cls(study.stats, odds, correction, shift)
 
     @one_thread

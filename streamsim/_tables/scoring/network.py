@@ -82,6 +82,7 @@ class Ensemble:
 class Networks:
     alone: Ensemble  # It sees a pair by itself.
     in_context: Ensemble  # It also sees how the first has scored the pairs around it.
+    slope: float = 1.0  # What a nat of evidence is worth in the second's log-odds, once calibrated.
 
 
 @functools.cache
