@@ -31,6 +31,7 @@ class Schedule:
     next_changes: int = 1
     next_labels: int = 20
     looked_at: int | None = None  # The places that have had a second look, while some have not.
+    short_wait: int = 0  # The changes between studies, while a new field keeps them closer.
 
     def room(self) -> int:
         """The changes until anything is due."""
@@ -39,7 +40,11 @@ class Schedule:
         return until_study if self.looked_at is None else min(until_study, until_look)
 
     def hasten(self, ahead: int, stored: int) -> None:
-        """Bring the study forward, for a record of a new kind that is so many changes ahead."""
+        """Bring the study forward, for a record of a new kind that is so many changes ahead.
+
+        That study sees few such records, so the next ones come early too.
+        """
+        self.short_wait = 1 + stored // 50
         self.next_changes = min(self.next_changes, self.changes + ahead + stored // 50)
 
     def is_time_to_study(self) -> bool:
@@ -47,7 +52,9 @@ class Schedule:
 
     def note_study(self, stored: int) -> None:
         if self.changes >= self.next_changes:
-            self.next_changes = self.changes + (2 * stored if stored > SAMPLE else 1 + stored)
+            usual = 2 * stored if stored > SAMPLE else 1 + stored
+            self.short_wait = 3 * self.short_wait if 3 * self.short_wait < usual else 0
+            self.next_changes = self.changes + (self.short_wait or usual)
         if self.labels >= self.next_labels:
             self.next_labels = 50 if self.labels < 50 else self.labels + max(50, self.labels // 10)
         self.looked_at = 0 if stored > SAMPLE else None
