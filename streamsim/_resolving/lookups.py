@@ -71,10 +71,11 @@ def excerpt(resolution: Resolution, places: Iterable[int]) -> tuple[Explainer, I
     columns = columns_of([json.loads(record.fields) for record in stored])
     table = Table(np.array(names, object), np.zeros(len(names), np.int64), columns)
     scores, numbers = _ModelScorer(scorer.model, table, pairs), np.unique(entities, False, True)[1]
-    ruled = ruling.matches(np.arange(len(names)), labels.pairs[~labels.are_matches])
-    ruled = distinct_pairs(ruled[np.equal(*numbers[ruled.T])], without=labels.pairs)
+    scored, no = Links(pairs, scores.log_odds), labels.pairs[~labels.are_matches]
+    within = ruling._replace(keys=ruling.keys * (2 * numbers[:, None] + 1))  # Each entity's own.
+    ruled = distinct_pairs(within.match(np.arange(len(names)), no, scored), without=labels.pairs)
     decided = Labels(ruled, np.ones(len(ruled), bool)).and_then(labels)
-    found = Clustering(numbers, Links(pairs, scores.log_odds), decided, ruling)
+    found = Clustering(numbers, scored, decided, ruling)
     rules, threshold = resolution.options.rules, resolution.options.threshold
     return Explainer(scores, found, labels, rules, threshold, names.__getitem__), entities
 

@@ -1,11 +1,9 @@
 """From scored pairs to entities."""
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, logit
 
 from ..._base.types import Floats, Ints
-from ..._kernels.joining import join
 from ..._window.nodes import distinct
 from ..candidates.search import CANDIDATES
 from ..pairs import NO_PAIRS, are_among, distinct_pairs, keys_of
@@ -13,7 +11,7 @@ from ..scoring.labels import Labels
 from ..scoring.scorer import PairScores
 from .clustering import Clustering
 from .links import Links
-from .rules import MIXED, Ruling, marks_of_groups
+from .rules import NEVER, Ruling
 
 # Surer links are followed first, and groups are compared again after each step.
 _SURE, _STEPS = 0.98, (0.9, 0.7)
@@ -21,7 +19,6 @@ AGREEMENT = 0.7  # Of the threshold, for the mean score between two groups.
 # A pair's score is its probability, less this much for each of up to 6 nats that it lies below -3.
 # So a plain contradiction outweighs the easy agreement of records that hold little.
 _CONTRADICTION = 0.2
-_NEVER = -1e12  # The score of a pair labelled "no", which no number of others can outweigh.
 WITNESSES = 24  # Pairs of members that are scored before two groups are joined.
 CROWDED = 5  # So many members may fill each other's candidates, and hide the rest of their entity.
 _MOST_SEARCHES, _SETTLED = 4, 0.002  # Searches for the rest end when so small a share moves.
@@ -32,7 +29,7 @@ _MOST_SPLITS = 3  # Rounds.
 def agreement(log_odds: Floats) -> Floats:
     """Each pair's score, for the mean that decides whether two groups join."""
     scores = expit(log_odds) - _CONTRADICTION * (-3 - log_odds).clip(0, 6)
-    return np.where(log_odds == -np.inf, _NEVER, scores)
+    return np.where(log_odds == -np.inf, NEVER, scores)
 
 
 class Entities(Clustering):
@@ -82,9 +79,9 @@ class Entities(Clustering):
             self.numbers = np.arange(self._scorer.table.size)  # For now, a member names each group.
             self.numbers[together[:, 1]] = together[:, 0]
             self._join(yes[come_first], cut=-np.inf)
-            if len(matched := self.ruling.matches(self.numbers, no)):
+            if self.ruling.keys.size:
+                matched = self.ruling.match(self.numbers, no, Links(self.pairs, self.log_odds))
                 self._settle(Labels(matched, np.ones(len(matched), bool)))
-                self._join(matched, cut=-np.inf)
             self._follow(max(_SURE, self._threshold))
             self._join(yes, cut=-np.inf)
             ours, theirs = self.numbers[no].T
@@ -110,16 +107,13 @@ class Entities(Clustering):
         self._join(links, AGREEMENT * self._threshold)
 
     def _join(self, links: Ints, cut: float) -> None:
-        if not len(links):
-            return
-        apart = ~self.holds(self.pairs)
-        (a, b), log_odds, count = self.pairs[apart].T, self.log_odds[apart], len(self.numbers)
-        scores = agreement(log_odds)
-        both = np.append(scores, scores), (np.append(a, b), np.append(b, a))
-        graph = sparse.csr_matrix(both, (count, count))
-        marks = self.ruling.marks if cut > -np.inf else Ruling.none(count).marks
-        marks = marks_of_groups(marks, self.numbers, count)
-        join(self.numbers, links, graph.indptr, graph.indices, graph.data, cut, marks, MIXED)
+        """With no `cut`, as for a label, rules give way too."""
+        if len(links):
+            apart = ~self.holds(self.pairs)
+            ruling = self.ruling if cut > -np.inf else Ruling.none(len(self.numbers))
+            ruling.join(
+                self.numbers, links, self.pairs[apart], agreement(self.log_odds[apart]), cut
+            )
 
     def _members_of(self, groups: Ints) -> Ints:
         """A random member of each of these groups."""

@@ -1,21 +1,24 @@
 """Rules that users set for entities, and what they come to for some records."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from ..._base.types import Array, Ints
+from ..._base.types import Array, Floats, Ints
 from ..._inputs.names import bare
+from ..._kernels.joining import join
 from ..columns.grouping import grouped
 from ..columns.table import Table
 from ..columns.text_field import TextColumn
 from ..pairs import distinct_pairs
+from .links import Links
 
 MIXED = 2  # The mark of a group that labels have given several. No digest is even.
-_MOST_TRIED = 100  # Groups with one value, that rules keep apart, which another tries to join.
+NEVER = -1e12  # The score of a pair labelled "no", which no number of others can outweigh.
+_MOST_RIVALS = 100  # Entities that share a key, and may take in further records that have it.
 
 
 def names_in(given: Any) -> list[str]:
@@ -106,57 +109,48 @@ class Ruling(NamedTuple):
     def forbids(self, pairs: Ints) -> Array:
         return np.asarray(clash(*self.marks[pairs.T]).any(axis=1))
 
-    def matches(self, groups: Ints, parted: Ints) -> Ints:
-        """Pairs that join these groups by their keys, unless marks or `parted` pairs forbid it."""
-        if not self.keys.size:
-            return distinct_pairs()
-        joiner = _Joiner(marks_of_groups(self.marks, groups, len(groups)), groups[parted])
-        found = list[tuple[int, int]]()
+    def equates(self, pairs: Ints) -> Array:
+        """Pairs × rules: whether both records have the same key."""
+        ours, theirs = self.keys[pairs.T]
+        return np.asarray((ours == theirs) & (ours != 0))
+
+    def join(self, groups: Ints, links: Ints, pairs: Ints, scores: Floats, cut: float) -> None:
+        """Follow links, and join two `groups` if their `pairs` score over `cut` on average.
+
+        Each group is named by one of its members. Marks keep groups apart.
+        """
+        count, (a, b) = len(groups), pairs.T
+        both = np.append(scores, scores), (np.append(a, b), np.append(b, a))
+        graph = sparse.csr_matrix(both, (count, count))
+        marks = marks_of_groups(self.marks, groups, count)
+        join(groups, links, graph.indptr, graph.indices, graph.data, cut, marks, MIXED)
+
+    def match(self, groups: Ints, parted: Ints, scored: Links) -> Ints:
+        """Join `groups` by their keys, unless marks or `parted` pairs forbid it. Return the links.
+
+        Where that leaves a choice, the best scores come first.
+        """
+        found = []
+
+        def refused(links: Ints) -> Ints:
+            if len(links):
+                scores = np.repeat([NEVER, 1], [len(parted), len(links)])
+                self.join(groups, links, np.vstack([parted, links]), scores, 0.0)
+            found.append(links[are_joined := np.equal(*groups[links.T])])
+            return np.sort(links[~are_joined, 1])
+
+        scored = scored.only(np.flatnonzero(self.equates(scored.pairs).any(axis=1)))
+        refused(scored.pairs[np.argsort(-scored.log_odds, kind="stable")])
         for keys in self.keys.T:
-            holders = defaultdict[int, list[int]](list)
-            for row in np.flatnonzero(keys).tolist():
-                holders[keys[row]].append(row)
-            for rows in (own for own in holders.values() if len(own) > 1):
-                found += joiner.join_all(rows, groups[rows].tolist())
-        return distinct_pairs(np.array(found, np.int64).reshape(-1, 2))
+            rows = np.flatnonzero(keys)
+            refused(_with_firsts(rows, np.column_stack([keys, self.marks])))
+            for _ in range(_MOST_RIVALS):
+                if not len(rows := refused(_with_firsts(rows, keys))):
+                    break
+        return distinct_pairs(*found)
 
 
-class _Joiner:
-    """A union-find of groups, each with its marks and the groups that it is parted from."""
-
-    def __init__(self, marks: Array, parted: Ints) -> None:
-        self._marks, self._parent = marks.tolist(), list(range(len(marks)))
-        self._parted = defaultdict[int, list[int]](list)
-        for a, b in parted.tolist():
-            self._parted[a].append(b)
-            self._parted[b].append(a)
-
-    def _root(self, group: int) -> int:
-        while (parent := self._parent[group]) != group:
-            self._parent[group], group = self._parent[parent], parent
-        return group
-
-    def _join(self, a: int, b: int) -> bool:
-        """Whether they are one now."""
-        if (a := self._root(a)) == (b := self._root(b)):
-            return True
-        both = list(zip(self._marks[a], self._marks[b], strict=True))
-        if any(x and y and (x != y or x == MIXED) for x, y in both):
-            return False
-        if a in map(self._root, self._parted.get(b, ())):
-            return False
-        self._parent[b], self._marks[a] = a, [x or y for x, y in both]
-        self._parted[a] += self._parted.pop(b, ())
-        return True
-
-    def join_all(self, rows: list[int], groups: list[int]) -> Iterable[tuple[int, int]]:
-        """Each row joins one before it, if it may. Yield those pairs."""
-        homes, by_marks = list[int](), dict[tuple[int, ...], int]()
-        for place, group in enumerate(groups):
-            first = by_marks.setdefault(tuple(self._marks[self._root(group)]), place)
-            tried = [first] * (first != place) + homes[:-_MOST_TRIED:-1]
-            home = next((own for own in tried if self._join(groups[own], group)), None)
-            if home is None:
-                homes.append(place)
-            else:
-                yield rows[home], rows[place]
+def _with_firsts(rows: Ints, values: Array) -> Ints:
+    """Pairs of each of these rows with the first of them that has the same values."""
+    _, firsts, which = np.unique(values[rows], True, True, axis=0)
+    return distinct_pairs(np.column_stack([rows[firsts][which], rows]))
