@@ -46,6 +46,9 @@ full_option = click.option("--full", is_flag=True, help="Write the records' own 
 one_to_one_option = click.option(
     "--one-to-one", is_flag=True, help="Give each record at most one partner."
 )
+previous_option = click.option(
+    "--previous", metavar="FILE", help="An earlier result, whose entities keep their ids."
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, help="Another seed gives other pairs."
 )
@@ -80,9 +83,7 @@ def _run(task: str, files: Sequence[str], as_json: bool, **options: Any) -> None
 @full_option
 @click.option("--links", type=FOLDER, help="Write the scored pairs within entities here.")
 @click.option("--consolidated", type=FOLDER, help="Write one row for each entity here.")
-@click.option(
-    "--previous", metavar="FILE", help="An earlier result, whose entities keep their ids."
-)
+@previous_option
 @shared.rule_options
 @shared.audit_option
 @output_option
@@ -96,6 +97,7 @@ def dedupe(tables: Sequence[str], **options: Any) -> None:
 @click.argument("tables", nargs=-1, required=True)
 @click.argument("ids", nargs=2, metavar="ID ID")
 @shared.threshold_option
+@previous_option
 @shared.rule_options
 @table_options
 def explain(tables: Sequence[str], **options: Any) -> None:

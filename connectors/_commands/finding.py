@@ -110,9 +110,12 @@ class TableCommand:
         write_tables({path: as_arrays(columns) for path, columns in tables.items()})
         return summary
 
-    def explain(self, ids: Sequence[str], threshold: float, rules: Rules) -> Explanation:
+    def explain(
+        self, ids: Sequence[str], threshold: float, previous: str | None, rules: Rules
+    ) -> Explanation:
+        earlier = read_sheet(previous, Reading()) if previous else None
         with self._matching(*self.read(self.state, are_sources=len(self.files) > 1)) as matching:
-            return tasks.explain(matching, ids, threshold, rules)
+            return tasks.explain(matching, ids, threshold, rules, earlier)
 
     def link(
         self, threshold: float, top: int | None, one_to_one: bool, full: bool, audit: str | None

@@ -81,7 +81,7 @@ def dedupe(
     must_agree
         Records that differ in one of these columns never share an entity.
     previous
-        An earlier result. Entities keep the ids that they have there.
+        An earlier result. Entities keep the ids that they have there, and close calls lean its way.
 
     Examples
     --------
@@ -94,9 +94,8 @@ def dedupe(
     checks.number("threshold", threshold, 0, 1)
     options = _options(id, None, None, missing, rename, kinds)
     rules = Rules.of(unique, match_on, must_agree)
-    earlier = None if previous is None else sheet_of("the previous result", previous)
     with _matching([table], options, ignore, labels, model) as matching:
-        found = tasks.Deduplicated(matching, threshold, rules, earlier)
+        found = tasks.Deduplicated(matching, threshold, rules, _earlier(previous))
     columns = found.columns(True) if full else found.columns(False) | found.confidence()
     return like(table, columns, keeps_index=not isinstance(table, Mapping))
 
@@ -117,6 +116,7 @@ def explain(
     unique: Names = (),
     match_on: Names | Sequence[Sequence[str]] = (),
     must_agree: Names = (),
+    previous: Any = None,
 ) -> Explanation:
     """Say why `dedupe`, with the same arguments, puts two records in one entity, or does not.
 
@@ -133,8 +133,9 @@ def explain(
     """
     checks.number("threshold", threshold, 0, 1)
     options = _options(id, None, None, missing, rename, kinds)
+    rules = Rules.of(unique, match_on, must_agree)
     with _matching([table], options, ignore, labels, model) as matching:
-        return tasks.explain(matching, [a, b], threshold, Rules.of(unique, match_on, must_agree))
+        return tasks.explain(matching, [a, b], threshold, rules, _earlier(previous))
 
 
 def consolidate(result: Any, prefer: Names | None = None, newest: str | None = None) -> Any:
@@ -281,6 +282,10 @@ def _options(
 ) -> TableOptions:
     left, right = (id if own is None else own for own in (left, right))
     return TableOptions(left, right, rename or {}, names_in(missing), None, kinds or {})
+
+
+def _earlier(previous: Any) -> Sheet | None:
+    return None if previous is None else sheet_of("the previous result", previous)
 
 
 def _sheets(given: list[Any], options: TableOptions) -> tuple[list[Sheet], list[str]]:

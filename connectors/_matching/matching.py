@@ -13,6 +13,7 @@ from streamsim._tables.candidates.search import CANDIDATES
 from streamsim._tables.columns.study import Study
 from streamsim._tables.entities.clustering import Clustering, Linkage
 from streamsim._tables.entities.constraints import consistent
+from streamsim._tables.entities.earlier import WithEarlier
 from streamsim._tables.entities.joining import Entities
 from streamsim._tables.entities.links import Links, above, one_each, with_all_partners, with_labels
 from streamsim._tables.entities.rules import Rules
@@ -88,17 +89,23 @@ class Matching:
         describe_columns(study, self.inputs)
         return cast(Scorer, self._studied)
 
-    def clustered(self, threshold: float, rules: Rules, one_to_one: bool = False) -> Explainer:
-        """The entities, or the links of two tables, with all that decided them."""
+    def clustered(
+        self, threshold: float, rules: Rules, one_to_one: bool = False, earlier: Ints | None = None
+    ) -> Explainer:
+        """The entities, or the links of two tables, with all that decided them.
+
+        `earlier` has each record's entity in an earlier result.
+        """
         ruling = self.inputs.ruling(rules) if rules else None
         scorer, labels = self.scorer(one_to_one)
         binding = labels.within(self._table)
+        leaning = None if earlier is None else WithEarlier(scorer, earlier, threshold)
         if self._table.is_linked:
             scored, found = self.links(threshold, None, one_to_one)
             result: Clustering = Linkage(self._table.size, scored, binding, found)
         else:
-            result = Entities(scorer, labels, threshold, ruling)
-        return Explainer(scorer, result, binding, rules, threshold, self.inputs.name_of)
+            result = Entities(leaning or scorer, labels, threshold, ruling)
+        return Explainer(scorer, result, binding, rules, threshold, self.inputs.name_of, leaning)
 
     def links(self, threshold: float, top: int | None, one_to_one: bool) -> tuple[Links, Links]:
         """The pairs that were scored, and those that are links."""

@@ -8,6 +8,7 @@ from streamsim._base.checks import brief
 from streamsim._base.types import Array, Ints
 from streamsim._tables.entities.membership import Membership
 from streamsim._tables.review.locating import UnknownId
+from streamsim._window.nodes import distinct
 
 from .._base.errors import InputError
 from .._files.sheets import Sheet
@@ -52,6 +53,8 @@ class Previous:
             )
         for row, entity in had.items():
             self._groups.put(row, numbers[entity])
+        self.numbers = np.full(inputs.table.size, -1)  # From 0, and -1 for a new record.
+        self.numbers[list(had)] = distinct(had.values())[0]
 
     def entities(self, numbers: Ints) -> Array:
         """The id of each record's entity, of those that are now numbered from 0."""

@@ -25,9 +25,12 @@ from .previous import Previous
 from .results import Columns, Result, beside, cells_of, figures, pair_ids, pairs_within
 
 
-def _entities(matching: Matching, threshold: float, rules: Rules) -> Explainer:
+def _entities(
+    matching: Matching, threshold: float, rules: Rules, previous: Previous | None
+) -> Explainer:
     """Those of one table or of several sources, with warnings."""
-    entities = (found := matching.clustered(threshold, rules)).entities
+    found = matching.clustered(threshold, rules, earlier=previous.numbers if previous else None)
+    entities = found.entities
     describe_rules(rules, entities, matching.inputs)
     warnings.warn_if_guessing(*matching.scorer(), f1_of_entities(entities))
     if not rules.match_on:  # Otherwise an entity needs no support from its scores.
@@ -42,8 +45,8 @@ class Deduplicated:
         self, matching: Matching, threshold: float, rules: Rules, previous: Sheet | None = None
     ) -> None:
         self._matching, self._inputs = matching, matching.inputs
-        earlier = previous and Previous(previous, self._inputs)
-        self._found = _entities(matching, threshold, rules)
+        earlier = Previous(previous, self._inputs) if previous else None
+        self._found = _entities(matching, threshold, rules, earlier)
         self._numbers = numbers = self._found.entities.numbers
         self._entity = earlier.entities(numbers) if earlier else numbers + 1
 
@@ -80,11 +83,14 @@ class Deduplicated:
         return _link_columns(self._matching, self._found.entities.links())
 
 
-def explain(matching: Matching, ids: Sequence[Any], threshold: float, rules: Rules) -> Explanation:
+def explain(
+    matching: Matching, ids: Sequence[Any], threshold: float, rules: Rules, previous: Sheet | None
+) -> Explanation:
     a, b = (matching.inputs.row_named(id_text(own)) for own in ids)
     if a == b:
         raise InputError("both ids are of one record")
-    return _entities(matching, threshold, rules)(a, b)
+    earlier = Previous(previous, matching.inputs) if previous else None
+    return _entities(matching, threshold, rules, earlier)(a, b)
 
 
 def link(

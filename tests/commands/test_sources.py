@@ -7,6 +7,7 @@ import sqlite3
 import warnings
 from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -14,6 +15,7 @@ from helpers import PEOPLE, ROOT, cli, error, people, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rule_checks import IDS, check_rules, records, rules
+from scipy.special import logit
 
 from streamsim import Resolver, consolidate, dedupe, explain, suggest
 
@@ -124,6 +126,20 @@ def test_rules_read_values_as_their_kind_does_and_conflicts_are_counted(caplog):
     assert "equal phone match gave way: 1" in caplog.text
 
 
+def test_where_rules_leave_a_choice_the_scores_make_it():
+    home = {"mail": "vales@post.example", "street": "4 Mill Lane"}
+    billing = [home | {"name": name} for name in ("Annabel Vale", "Thomas Vale", "Ruth Vale")]
+    found = dedupe({"billing": billing, "web": billing[1:2]}, unique="billing", match_on="mail")
+    assert [own["entity"] for own in found] == [1, 2, 3, 2]
+
+
+def test_a_crowd_that_shares_a_value_is_parted_by_what_must_agree():
+    table = FRAME.assign(mail="info@shop.example", tax=[f"t{n % 350}" for n in range(700)])
+    with pytest.warns(UserWarning, match="700 records are equal in mail"):
+        found = dedupe(table, match_on="mail", must_agree="tax")
+    assert found.entity.tolist() == [*range(1, 351)] * 2
+
+
 def test_a_value_that_hundreds_share_is_matched_and_reported():
     with pytest.warns(UserWarning, match="300 records are equal in mail.*'info@shop.example'"):
         found = dedupe(FRAME.assign(mail=["info@shop.example"] * 300 + [""] * 400), match_on="mail")
@@ -136,6 +152,38 @@ def test_entities_keep_their_ids():
     later = dedupe(FRAME[::-1], previous=earlier).sort_index()
     assert (later.entity[:636] == earlier.entity).mean() >= 0.98
     assert later.entity[~later.entity.isin(earlier.entity)].min() == 5000
+
+
+def thinned(frame):
+    """With so many gaps that many pairs are close calls."""
+    gaps = np.random.default_rng(0).random(frame.shape) < 0.45
+    return frame.mask(gaps & (frame.columns != "id"), "")
+
+
+def test_close_calls_stay_as_they_were():
+    table = thinned(FRAME)
+    earlier = dedupe(table[:636])
+
+    def regrouped(later):
+        """The pairs of old records that are together in just one of the results."""
+        was, now = (np.equal.outer(*[own.entity.to_numpy()[:636]] * 2) for own in (earlier, later))
+        return np.argwhere(np.triu(was != now))
+
+    flipped, still = regrouped(dedupe(table)), regrouped(dedupe(table, previous=earlier))
+    assert len(still) < len(flipped) / 2
+    a, b = table.id[next(own for own in flipped.tolist() if own not in still.tolist())]
+    plain, held = explain(table, a, b), explain(table, a, b, previous=earlier)
+    assert held.together != plain.together
+    weight = float(held.reasons[-1].rpartition("which weighs ")[2].rstrip("."))
+    assert logit(held.probability) - logit(plain.probability) == pytest.approx(weight, abs=0.06)
+
+
+def test_earlier_ids_that_say_nothing_change_no_entity():
+    table = thinned(FRAME)
+    plain = dedupe(table)
+    for entity in range(len(table)), 1:
+        found = dedupe(table, previous=table[["id"]].assign(entity=entity))
+        assert found.entity.factorize()[0].tolist() == (plain.entity - 1).tolist()
 
 
 def test_an_id_goes_with_the_larger_part_and_may_be_text():
@@ -197,9 +245,8 @@ def test_what_is_unknown_gets_one_line(files, tmp_path):
 
 def test_an_explanation_is_of_the_score_that_was_used(files, tmp_path):
     cli("dedupe", *files, "--links", links := tmp_path / "links.csv")
-    link = (
-        pd.read_csv(links).query("left_source != right_source").nsmallest(1, "probability").iloc[0]
-    )
+    across = pd.read_csv(links).query("left_source != right_source").sort_values("probability")
+    link = across.iloc[len(across) // 4]
     ids = f"crm:{link.left_id}", link.right_id
     found = json.loads(cli("explain", *files, *ids, "--json").stdout)
     assert (found["together"], found["probability"]) == (

@@ -15,6 +15,7 @@ from ..._base.checks import brief
 from ..._base.types import Ints
 from ..columns.cells import text_of
 from ..entities.clustering import Clustering
+from ..entities.earlier import WithEarlier
 from ..entities.rules import Rules, clash
 from ..pairs import are_among
 from ..scoring.labels import Labels
@@ -84,6 +85,7 @@ class Explainer:
     rules: Rules
     threshold: float
     name: Callable[[int], str]  # Of a row.
+    earlier: WithEarlier | None = None
 
     def side_by_side(self, a: int, b: int, weights: Sequence[float] = ()) -> list[Evidence]:
         """The fields that either record has, in the table's order, with any `weights`."""
@@ -102,9 +104,12 @@ class Explainer:
         pair = np.array([sorted((a, b))])
         evidence = self.side_by_side(a, b, self.scorer.weights_of_fields(pair).tolist())
         evidence.sort(key=lambda own: -(own.weight or 0))
-        probability = float(expit(self.scorer.score(pair)[0]))
+        probability = float(expit((self.earlier or self.scorer).score(pair)[0]))
         together = bool(self.entities.numbers[a] == self.entities.numbers[b])
         reasons = self._chain(a, b) if together else [self._obstacle(a, b, probability)]
+        if self.earlier and (weight := self.earlier.weights(pair)[0]):
+            were = "one entity" if weight > 0 else "apart"
+            reasons.append(f"In the previous result they were {were}, which weighs {weight:+.1f}.")
         return Explanation(self.name(a), self.name(b), together, probability, evidence, reasons)
 
     def _both(self, pair: Ints | tuple[int, int]) -> str:
@@ -122,11 +127,10 @@ class Explainer:
         for step in pairwise(path):
             pair = np.array([sorted(step)])
             own = log_odds[are_among(pairs, pair)][0]
-            ours, theirs = self.entities.ruling.keys[pair[0]]
             if are_among(pair, self.labels.pairs)[0]:
                 why = "are labelled a match"
             elif own == np.inf:
-                columns = self.rules.match_on[int(((ours == theirs) & (ours != 0)).argmax())]
+                columns = self.rules.match_on[int(self.entities.ruling.equates(pair).argmax())]
                 why = f"match by rule, as they are equal in {', '.join(columns)}"
             else:
                 why = f"are linked, with a probability of {expit(own):.3f}"
