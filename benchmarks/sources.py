@@ -10,7 +10,7 @@ from streamsim import dedupe, suggest
 
 from . import common
 from .common import COMMAND, in_turn, table
-from .table_sets import TableSet, pairwise_f1, read, unseen
+from .table_sets import TableSet, names, pairwise_f1, read, unseen
 
 
 def customer_rows():
@@ -40,13 +40,14 @@ def musicbrainz_rows():
         yield "with `--unique` for each", data.f1(dedupe(sources, unique=list(sources)))
 
 
-def kept_row(name):
-    """The share of records that keep their entity's id, when a tenth more come."""
-    (frame,) = TableSet(name).frames()
-    with unseen(name):
+def kept_row(data):
+    """The share of records that keep their entity's id when a tenth more come, and the F1s."""
+    (frame,) = data.frames()
+    with unseen(data.name):
         earlier = dedupe(frame[: len(frame) * 10 // 11])
-        later = dedupe(frame, previous=earlier)
-    return name, float(np.mean(later.entity[: len(earlier)] == earlier.entity))
+        later, afresh = dedupe(frame, previous=earlier), dedupe(frame)
+    kept = float(np.mean(later.entity[: len(earlier)] == earlier.entity))
+    return data.name, kept, data.f1(later), data.f1(afresh)
 
 
 def cost_rows(folder):
@@ -61,7 +62,8 @@ def cost_rows(folder):
 
 def run():
     table("Pairwise F1", ["Run", "F1"], [*customer_rows(), *musicbrainz_rows()])
-    sets = "people", "history-10k", "musicbrainz-20k", "rldata10000", "cora"
-    table("Ids that are kept under `--previous`", ["Set", "Share"], map(kept_row, sets))
+    tables = (data for data in map(TableSet, names()) if not data.is_linked)
+    header = ["Set", "Ids kept", "F1", "F1 without `--previous`"]
+    table("When a tenth more records come", header, map(kept_row, tables))
     with tempfile.TemporaryDirectory() as scratch:
         table("history-50k", ["Run", "Seconds", "Ratio"], cost_rows(Path(scratch)))
