@@ -37,6 +37,7 @@ def taught(
     scores, gains = score(every), np.zeros((sum(sizes), GAINS))
     if labels.are_of_both_kinds:
         text, gains[:count] = TextGains.learned(study, labels)
+        gains[sum(sizes[:2]) :] = text.of(study.texts(surest.pairs))
     x = np.hstack([features(every, scores), TEXT * gains])
     y = np.append(labels.are_matches, np.repeat([False, True], sizes[1:]))
     counts = np.repeat([1, 1, _SUREST_COUNT_AS / (sizes[2] + _SUREST_COUNT_AS)], sizes)
