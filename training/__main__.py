@@ -21,7 +21,7 @@ from .made_up import made_up
 MEMBERS = 3  # Of an ensemble.
 TOO_LARGE = {"history-50k"}
 # For each origin of a table: how many of its pairs are drawn, and how much it counts.
-DRAWN = {"whole": (8000, 5.0), "variant": (2000, 1.0), "made up": (1000, 0.6)}
+DRAWN = {"whole": (8000, 5.0), "variant": (2000, 1.0), "made up": (1000, 0.6), "tiny": (50, 1.2)}
 _TINY_SEEDS = 10**6  # The first.
 lessons = []  # Each with its set and its origin. The processes that train share them.
 
@@ -36,8 +36,8 @@ def real_lessons(folder):
 
 
 def made_up_lessons(seed):
-    tables = made_up(seed), made_up(_TINY_SEEDS + seed, is_tiny=True)
-    return [(None, "made up", lesson_of(own)) for own in tables]
+    tables = {"made up": made_up(seed), "tiny": made_up(_TINY_SEEDS + seed, is_tiny=True)}
+    return [(None, origin, lesson_of(own)) for origin, own in tables.items()]
 
 
 def networks_without(names, steps):

@@ -68,13 +68,14 @@ def _clerk(dice, names, stranger, care):
     typists = {name: dice.typist(care * _CAREFUL.get(name, 1)) for name in names}
     gaps = {n: dice.choice([0, dice.rate(0.6), dice.uniform(0, 0.6)]) * has_gaps for n in names}
     misplaced, main = dice.rate(0.6, 0.1), next((n for n in names if n in _ALWAYS), names[0])
-    mistaken = dice.rate(0.25, 0.3) * (len(names) > 4)
+    mistaken = dict.fromkeys(names, dice.rate(0.25, 0.3) * (len(names) > 4))
+    mistaken["category"] = dice.choice([0, dice.random(), 1])  # It is a matter of opinion.
 
     def spoiled(record):
         cells = {}
         for name, typed in typists.items():
             is_gap = dice.hit(gaps[name] * (0.03 if name in _ALWAYS else 1))
-            is_mistaken = dice.hit(mistaken * (name not in _ALWAYS))
+            is_mistaken = dice.hit(mistaken[name] * (name not in _ALWAYS))
             cells[name] = (
                 "" if is_gap else typed(str((stranger() if is_mistaken else record)[name]))
             )
@@ -149,6 +150,16 @@ def _misleading(dice, rows, names, first_entity):
     return [own | {"entity": first_entity + number} for number, own in enumerate(found)]
 
 
+def _near_miss(dice, row, stranger, names):
+    """A stranger's record, with the first or the last half of this one's name."""
+    cells = row | {name: str(stranger[name]) for name in names}
+    naming = [name for name in names if name in _NAMING] or names[:1]
+    if len(naming) > 1:
+        return cells | {(kept := dice.choice(naming)): row[kept]}
+    first, last = dice.sample([row[naming[0]].split(), cells[naming[0]].split()], 2)
+    return cells | {naming[0]: " ".join(first[: len(first) // 2] + last[len(last) // 2 :])}
+
+
 def _rows(dice, shape, is_tiny):
     """Records, each with its entity and its source."""
     subject = _pick(dice, SUBJECTS)
@@ -189,6 +200,10 @@ def _rows(dice, shape, is_tiny):
                 rows.append(cells | extra | {"entity": entity, "source": side})
     if subject not in (measurements, words) and not is_tiny:
         rows += _misleading(dice, rows, names, len(entities))
+    if subject is not measurements and is_tiny and dice.hit(0.5):
+        near = _near_miss(dice, dice.choice(rows), family()()(), names)
+        if all(any(near[name] != own[name] for name in names) for own in rows):
+            rows.append(near | {"entity": len(entities)})
     dice.shuffle(rows)
     return rows
 

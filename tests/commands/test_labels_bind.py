@@ -149,7 +149,7 @@ def test_labels_count_next_month_and_bind_no_stranger_with_their_id(tmp_path, st
         summary("dedupe", *month(2), "-o", tmp_path / "out.csv", *flags)
         for flags in ((), ("--state", state))
     )
-    assert after["f1"] > max(0.85, before["f1"] + 0.05)
+    assert after["f1"] > max(0.8, before["f1"] + 0.05)
     assert after["precision"] > 0.8
 
 

@@ -112,6 +112,7 @@ def test_two_copies_that_are_no_match_do_not_unlink_the_others():
     labels = pd.DataFrame(pairs, columns=["left_id", "right_id", "label"])
     found = link(left, right, labels=labels, one_to_one=True)
     assert len(found.query("left_id == right_id and left_id % 5 > 0")) > 0.75 * len(left)
+    assert found.probability.median() > 0.7
 
 
 def test_some_questions_check_the_likely_matches():
@@ -149,6 +150,7 @@ def test_a_short_training_gives_weights_that_match(tmp_path):
         (("Jon Smith", "John Smith", "Mary Jones"), True),
         (("Jon Smith", "Jane Smith", "Mary Jones"), False),
         (("Harlow Bakery", "Harlow Garage", "Pell"), False),
+        (("Ann Lee", "Ann Reed", "Tom Fox"), False),
         (("iphone 12", "iphone 13", "lamp"), False),
         (("C++", "C", "Java"), False),
     ],

@@ -47,7 +47,7 @@ def products(dice):
 
             def record():
                 written = model.replace("-", "") if dice.hit(0.3) else model
-                kept = telling * (not dice.hit(hidden / 4))
+                kept = telling * (is_one_model or not dice.hit(hidden / 4))
                 kept += f" {written}" * (shows_code and not dice.hit(hidden))
                 kept += f" {dice.digits(dice.randint(1, 6))}" * dice.hit(numbers)
                 return dict(
@@ -85,7 +85,7 @@ def works(dice):
     )
     late, team, blurb = dice.rate(0.2), dice.choice([0, 0.7, 2]), dice.phrases(word, 30)
     chances = dict(author=0.9, venue=0.6, year=0.7, volume=0.4, pages=0.5, doi=0.2, isbn=0.08)
-    has = dice.some(chances | dict(abstract=0.15, seller=0.1, category=0.2, publisher=0.15))
+    has = dice.some(chances | dict(abstract=0.15, seller=0.1, category=0.3, publisher=0.15))
     # The same title by the same hand is another work only where the table has the means to show it.
     reissued = dice.uniform(0, 0.3) * ({"venue", "pages"} <= set(has))
 
