@@ -101,6 +101,20 @@ def test_it_warns_where_what_it_keeps_apart_is_as_alike_as_what_it_joins():
 
 
 @pytest.mark.filterwarnings("ignore:the result is a guess")
+@pytest.mark.parametrize("seed", [0, 1])
+def test_labels_on_namesakes_do_not_link_those_who_share_a_birthday(seed):
+    chance, count = np.random.default_rng(seed), 3000
+    values = {name: FRAME[name].unique()[1:60] for name in ("name", "surname")}
+    values |= dict(birth_year=range(1950, 1990), birth_month=range(1, 13), birth_day=range(1, 29))
+    table = pd.DataFrame({name: chance.choice(own, count) for name, own in values.items()})
+    copies = table[:300].assign(name=table.name.str[:-1] + "x")
+    table = pd.concat([table, copies], ignore_index=True)
+    labels = suggest(table, n=20)
+    labels["label"] = labels.left_id % count == labels.right_id % count
+    assert dedupe(table, labels=labels).entity.nunique() == pytest.approx(count, abs=40)
+
+
+@pytest.mark.filterwarnings("ignore:the result is a guess")
 def test_two_copies_that_are_no_match_do_not_unlink_the_others():
     """The rows hold only codes, so that most links are of copies, which all have one score."""
     random_codes = np.random.default_rng(0).integers(0, 4, (2000, 7))
