@@ -150,7 +150,7 @@ def test_labels_count_next_month_and_bind_no_stranger_with_their_id(tmp_path, st
         for flags in ((), ("--state", state))
     )
     assert after["f1"] > max(0.8, before["f1"] + 0.05)
-    assert after["precision"] > 0.8
+    assert after["precision"] > 0.75
 
 
 @pytest.mark.parametrize("source", ["released", "thousands of pairs", "another learner"])

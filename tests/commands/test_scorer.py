@@ -105,7 +105,8 @@ def test_it_warns_where_what_it_keeps_apart_is_as_alike_as_what_it_joins():
 def test_labels_on_namesakes_do_not_link_those_who_share_a_birthday(seed):
     chance, count = np.random.default_rng(seed), 3000
     values = {name: FRAME[name].unique()[1:60] for name in ("name", "surname")}
-    values |= dict(birth_year=range(1950, 1990), birth_month=range(1, 13), birth_day=range(1, 29))
+    values["birth_year"] = range(1950, 1990)
+    values |= {"birth_month": range(1, 13), "birth_day": range(1, 29)}
     table = pd.DataFrame({name: chance.choice(own, count) for name, own in values.items()})
     copies = table[:300].assign(name=table.name.str[:-1] + "x")
     table = pd.concat([table, copies], ignore_index=True)
