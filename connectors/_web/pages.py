@@ -97,15 +97,16 @@ def page_routes(review: Review) -> APIRouter:
 
     @routes.post("/review/join")
     def join(left: Text, right: Text) -> None:
-        """The surest members of two entities are labelled a match."""
+        """Each member of two entities is labelled a match of the other entity's surest."""
         found = subject.about(review.learn().result(), [left, right])
-        each = (
+        ours, theirs = (
             sorted(found.mates(r), key=lambda own: -found.confidence[own])
             for r in found.rows([left, right])
         )
-        rows = next((own for own in product(*each) if found.table.may_pair(*own)), None)
-        names = [found.names[row] for row in rows] if rows else [left, right]
-        review.answer({_checked(found, *names): True})
+        rows = [*product(ours[:1], theirs), *product(ours, theirs[:1])]
+        rows = [own for own in rows if found.table.may_pair(*own)]
+        pairs = [pair_of(found.names[a], found.names[b]) for a, b in rows if a != b]
+        review.answer(dict.fromkeys(pairs or [_checked(found, left, right)], True))
 
     @routes.post("/review/kind")
     def kind(field: Text, kind: Text) -> None:
