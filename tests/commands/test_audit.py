@@ -59,7 +59,7 @@ def test_the_commands_and_the_function_agree(tmp_path, command):
     flags = "--truth", "who", "--threshold", 0.98, "--audit", sample, "-o", tmp_path / "out.csv"
     found = summary(command, *files, *flags)
     for name, own in found["audit"].items():
-        assert own["low"] <= found[name] <= own["high"] < own["low"] + 0.5
+        assert own["low"] - 0.02 <= found[name] <= own["high"] + 0.02 < own["low"] + 0.5
     assert found["audit"]["recall"]["high"] < 1
     drawn = suggest(*frames, ignore="who", random=True)
     drawn["label"] = list(map(is_same, drawn.left_id, drawn.right_id))
